@@ -1,0 +1,1 @@
+"""A study on disk: the workspace folder, its tables, migrations and queries."""

@@ -1,0 +1,94 @@
+"""Connections to SQLite or PostgreSQL, with one meaning for a transaction on both."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
+
+from rollouts.errors import HumanScoreError
+
+WRITE_WAIT_SECONDS = 300
+_WRITE_LOCK = 0x48554D41
+
+
+class StorageError(HumanScoreError):
+    """The database could not be read or written. The transaction changed nothing, and may be retried."""
+
+
+class Database:
+    """A SQLite file or a PostgreSQL URL. Readers see a snapshot and never wait; writers take turns."""
+
+    def __init__(self, location: Path | str) -> None:
+        self._turn = threading.Lock()
+        self.is_sqlite = isinstance(location, Path)
+        if isinstance(location, Path):
+            self.name = str(location)
+            url = URL.create("sqlite", database=str(location))
+            arguments = {"timeout": WRITE_WAIT_SECONDS, "isolation_level": None}
+            self.engine = create_engine(url, connect_args=arguments, max_overflow=-1)
+            event.listen(self.engine, "connect", _prepare_sqlite)
+        else:
+            url = _postgres_url(location)
+            self.name = url.render_as_string(hide_password=True)
+            try:
+                self.engine = create_engine(url, pool_pre_ping=True)
+            except ImportError as error:
+                raise HumanScoreError("PostgreSQL needs the extra: pip install '.[postgres]'") from error
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A consistent snapshot."""
+        with self._transaction() as connection:
+            connection.exec_driver_sql(
+                "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
+            )
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """The only writer, across processes, until the block ends. By then its changes are on disk.
+
+        Keep it short, because votes wait for it, and do not nest it.
+        """
+        with self._turn, self._transaction() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(select(func.pg_advisory_xact_lock(_WRITE_LOCK)))
+            yield connection
+
+    def close(self) -> None:
+        """Release the pooled connections."""
+        self.engine.dispose()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        try:
+            with self.engine.begin() as connection:
+                yield connection
+        except (IntegrityError, ProgrammingError):
+            raise
+        except DatabaseError as error:
+            raise StorageError(
+                f"{self.name}: {str(error.orig).strip()}. Nothing was changed. Check that the database is "
+                "reachable and writable and that its disk has room, then try again."
+            ) from error
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    connection.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA foreign_keys=ON;")
+
+
+def _postgres_url(text: str) -> URL:
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
+        raise HumanScoreError("A database URL looks like postgresql://USER@HOST/DATABASE.")
+    return url.set(drivername="postgresql+psycopg")

@@ -1,0 +1,81 @@
+"""Source groups: the side of the split that each is on, and which are kept for the benchmark."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select, update
+
+from db.label_tables import pairs
+from db.tables import models, motions
+
+
+class Group(NamedTuple):
+    """A source group. It has the family of its oldest motion, and no `side` until a split needs one."""
+
+    family: str
+    side: str | None
+    benchmark: bool
+    motions: list[str]
+
+
+def source_groups(connection: Connection) -> dict[int, Group]:
+    """Every group by id."""
+    groups: dict[int, Group] = {}
+    query = select(*motions.c["source_group", "family", "side", "benchmark", "name"]).order_by(motions.c.id)
+    for group, family, side, benchmark, name in connection.execute(query):
+        groups.setdefault(group, Group(family, side, benchmark, [])).motions.append(name)
+    return groups
+
+
+def set_sides(connection: Connection, sides: Mapping[int, str]) -> None:
+    """Store the side of groups that have none. A group that has one keeps it."""
+    if sides:
+        unplaced = update(motions).where(
+            motions.c.source_group == bindparam("group"), motions.c.side.is_(None)
+        )
+        rows = [{"group": group, "new_side": side} for group, side in sides.items()]
+        connection.execute(unplaced.values(side=bindparam("new_side")), rows)
+
+
+def join_groups(connection: Connection, joined: Mapping[int, int]) -> bool:
+    """Move groups into the groups that they map to. Return whether that made older reports stale.
+
+    A group made from two sides goes to train, because a model may have learnt from part of it.
+    """
+    groups = source_groups(connection)
+    members = defaultdict(set)
+    for group, target in joined.items():
+        members[target] |= {group, target}
+    rows, stale = [], False
+    for target, parts in members.items():
+        sides = {groups[part].side for part in parts} - {None}
+        stale |= len(sides) > 1
+        side = "train" if len(sides) > 1 else next(iter(sides), None)
+        benchmark = any(groups[part].benchmark for part in parts)
+        rows += [{"group": part, "target": target, "new_side": side, "kept": benchmark} for part in parts]
+    if rows:
+        moved = update(motions).where(motions.c.source_group == bindparam("group"))
+        values = {
+            "source_group": bindparam("target"),
+            "side": bindparam("new_side"),
+            "benchmark": bindparam("kept"),
+        }
+        connection.execute(moved.values(values), rows)
+        _retire_benchmark_pairs(connection)
+    if stale:
+        stale = connection.execute(update(models).values(stale=True)).rowcount > 0
+    return stale
+
+
+def mark_benchmark(connection: Connection, groups: Iterable[int], marked: bool = True) -> None:
+    """Keep these groups out of pairs and training, or let them back in. Their labels stay stored."""
+    if rows := [{"group": group} for group in groups]:
+        chosen = update(motions).where(motions.c.source_group == bindparam("group"))
+        connection.execute(chosen.values(benchmark=marked), rows)
+        _retire_benchmark_pairs(connection)
+
+
+def _retire_benchmark_pairs(connection: Connection) -> None:
+    benchmark = select(motions.c.benchmark).where(motions.c.id == pairs.c.motion_id).scalar_subquery()
+    connection.execute(update(pairs).where(pairs.c.retired != benchmark).values(retired=benchmark))

@@ -1,0 +1,1 @@
+"""Judge humanoid motion tracking as people do."""

@@ -1,0 +1,5 @@
+"""`python -m humanscore`."""
+
+from humanscore.cli import main
+
+main()

@@ -1,0 +1,32 @@
+"""The command line. Each module holds a few commands, and imports its heavy parts only when one runs."""
+
+import sys
+
+import typer
+
+from humanscore.cli import demo, desk, evaluate, exchange, model, simulate, storage, study, videos
+from humanscore.cli.output import complain
+from rollouts.errors import HumanScoreError
+
+app = typer.Typer(
+    help="Judge humanoid motion tracking as people do: rollouts in; videos, labels and HumanScore out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in (demo, simulate, study, videos, desk, model, evaluate, exchange, storage):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    """Run a command. What the user can fix ends in one message and exit status 1."""
+    try:
+        app(prog_name="humanscore")
+    except HumanScoreError as error:
+        complain(str(error))
+        sys.exit(1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        complain(f"{place}{error.strerror or error}. Fix that and run the command again.")
+        sys.exit(1)

@@ -1,0 +1,5 @@
+"""The command that shows everything at work."""
+
+import typer
+
+app = typer.Typer()

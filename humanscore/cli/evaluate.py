@@ -1,0 +1,5 @@
+"""Commands that measure rollouts and rank trackers."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that move labels in and out."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that train, validate and use HumanScore."""
+
+import typer
+
+app = typer.Typer()

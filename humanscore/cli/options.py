@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from db.location import DEFAULT_WORKSPACE, WORKSPACE_VARIABLE
+from db.verdicts import LabelSelection
+
+__all__ = ["DEFAULT_WORKSPACE"]
+
+WorkspacePath = Annotated[
+    Path, Option("--workspace", "-w", envvar=WORKSPACE_VARIABLE, help="The study's folder.", metavar="DIR")
+]
+RolloutPaths = Annotated[list[Path], Argument(help="Rollout files, or folders of them.", metavar="PATH...")]
+Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
+Jobs = Annotated[int | None, Option(min=1, help="Worker processes.", show_default="every core")]
+Ray = Annotated[str | None, Option(help="Run on the Ray cluster at this address.", metavar="ADDRESS")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.", metavar="S")]
+Robot = Annotated[Path | None, Option(help="Another G1 MJCF.", metavar="FILE", resolve_path=True)]
+Labels = Annotated[LabelSelection, Option(help="The origin of the labels to use.")]
+Fps = Annotated[float | None, Option(help="The frame rate of files that do not state one.", metavar="F")]
+Quat = Annotated[Literal["xyzw", "wxyz"] | None, Option(help="The quaternion order, where it is in doubt.")]
+Family = Annotated[str | None, Option(help="The motion family, in place of the folder's name.")]

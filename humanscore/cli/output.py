@@ -1,0 +1,62 @@
+"""What commands print. Users' text is never read as markup or as terminal codes."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def say(text: str = "") -> None:
+    """Print a result."""
+    print(_plain(text), flush=True)
+
+
+def warn(text: str) -> None:
+    """Print a warning on stderr."""
+    print(f"Warning: {_plain(text)}", file=sys.stderr)
+
+
+def complain(text: str) -> None:
+    """Print an error on stderr."""
+    print(f"Error: {_plain(text)}", file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 pair`, `2,000 pairs`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def print_json(value: Any) -> None:
+    """Print strict JSON: a missing number must be None, not NaN."""
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
+    """Print a table of names in the first column and figures in the others. No cell is ever cut short."""
+    table = Table(title=Text(_plain(title or "")), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    for index, name in enumerate(header):
+        table.add_column(Text(_plain(name)), justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_plain(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def finish_batch(refused: Sequence[object]) -> None:
+    """List what a batch refused, and exit non-zero if it refused anything."""
+    for error in refused:
+        complain(str(error))
+    if refused:
+        raise typer.Exit(1)
+
+
+def _plain(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)

@@ -1,0 +1,5 @@
+"""The command that makes rollouts."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that look after the workspace itself."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that make videos."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,23 @@
+"""Keeping a study's stored split up to date."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection
+
+from db.groups import set_sides, source_groups
+from rm.split import SplitGroup, assign_sides
+
+
+def ensure_sides(connection: Connection, wanted: Collection[int], never_test: Collection[int] = ()) -> None:
+    """Give each of the `wanted` source groups a side for good, inside a write transaction.
+
+    Groups are placed only when labels need it, so that the quotas count groups that have labels, and so
+    that an imported split can still be taken. Benchmark groups get no side.
+    """
+    wanted = set(wanted)
+    placed = {
+        key: SplitGroup(min(group.motions), group.family, group.side)
+        for key, group in source_groups(connection).items()
+        if not group.benchmark and (group.side or key in wanted)
+    }
+    set_sides(connection, assign_sides(placed, set(never_test)))

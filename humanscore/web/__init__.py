@@ -1,0 +1,1 @@
+"""The assembled app and its researcher pages."""

@@ -1,0 +1,1 @@
+"""Two clips to one side-by-side video."""

@@ -1,0 +1,1 @@
+"""The HumanScore reward model: features, network, training, validation and scoring."""

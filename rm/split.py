@@ -1,0 +1,46 @@
+"""The 8:2 split of source groups, stratified by family, with a validation part taken from the 8."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+SIDES = ("train", "validation", "test")
+TEST_SHARE = 0.2
+VALIDATION_SHARE = 0.15
+"""Of the groups that are not test."""
+
+
+class SplitGroup(NamedTuple):
+    """A source group: a name that is the same in any workspace, its family, and its side if it has one."""
+
+    name: str
+    family: str
+    side: str | None = None
+
+
+def assign_sides(groups: Mapping[int, SplitGroup], never_test: Collection[int] = ()) -> dict[int, str]:
+    """A side for each group that has none, filling each family's quotas. No group changes side.
+
+    The order comes from a digest of the names, so neither labels nor a training seed can steer it.
+    """
+    sides = {key: group.side for key, group in groups.items() if group.side}
+    waiting = sorted(groups.keys() - sides.keys(), key=lambda key: (_digest(groups[key].name), key))
+    for side, share in (("test", TEST_SHARE), ("validation", VALIDATION_SHARE)):
+        eligible = [key for key in groups if side == "test" or sides.get(key) != "test"]
+        size = Counter(groups[key].family for key in eligible)
+        held = Counter(groups[key].family for key in eligible if sides.get(key) == side)
+        free = defaultdict(list)
+        for key in waiting:
+            if key not in sides and not (side == "test" and key in never_test):
+                free[groups[key].family].append(key)
+        for family, keys in free.items():
+            sides |= dict.fromkeys(keys[: max(0, round(share * size[family]) - held[family])], side)
+        # Families too small for a quota of their own still need one group of this side between them.
+        if side not in sides.values() and free and len(groups) >= len(SIDES) and len(eligible) > 1:
+            sides[free[max(sorted(free), key=size.__getitem__)][0]] = side
+    return {key: sides.get(key, "train") for key in waiting}
+
+
+def _digest(name: str) -> bytes:
+    return hashlib.sha256(name.encode()).digest()

@@ -1,0 +1,29 @@
+"""Consecutive windows of a rollout, and which of them show only a fallen robot."""
+
+import numpy as np
+
+from rollouts.g1 import WINDOW
+from rollouts.geometry import Array, up_in_root
+from rollouts.rollout import Rollout
+
+FALLEN_DROP = 0.25
+FALLEN_TILT = 1.0
+
+
+def windows(frames: int, length: int = WINDOW) -> list[tuple[int, int]]:
+    """Start and end of each window. A shorter last one is kept."""
+    return [(start, min(start + length, frames)) for start in range(0, frames, length)]
+
+
+def fallen(rollout: Rollout) -> Array:
+    """For each reference frame: the pelvis is 0.25 m too low, tilted 1 rad from the reference, or missing."""
+    reference = rollout.ref_qpos[: rollout.recorded]
+    low = reference[:, 2] - rollout.qpos[:, 2] > FALLEN_DROP
+    tilted = (up_in_root(rollout.qpos) * up_in_root(reference)).sum(axis=1) < np.cos(FALLEN_TILT)
+    return np.concatenate([low | tilted, np.ones(rollout.frames - rollout.recorded, dtype=bool)])
+
+
+def fallen_windows(rollout: Rollout) -> list[int]:
+    """The start of each window in which the robot lies fallen throughout."""
+    down = fallen(rollout)
+    return [start for start, end in windows(rollout.frames) if down[start:end].all()]

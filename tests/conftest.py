@@ -1,0 +1,78 @@
+import io
+import os
+import shutil
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from subprocess import CompletedProcess
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from humanscore.cli import main
+from tests.support import make_study, unavailable
+
+settings.register_profile(
+    "quick", max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def no_ambient_workspace(monkeypatch):
+    monkeypatch.delenv("HUMANSCORE_WORKSPACE", raising=False)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real motions, policies and rollouts."""
+    if not os.environ.get("HUMANSCORE_TEST_DATA"):
+        unavailable("set HUMANSCORE_TEST_DATA to the folder of real motions, policies and rollouts")
+    return Path(os.environ["HUMANSCORE_TEST_DATA"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium. Playwright's event loop stays up for the session, so do not call asyncio.run."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        unavailable("no Chromium on PATH")
+    quiet = [
+        "--disable-gpu",
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+    ]
+    only_loopback = (
+        "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+    )
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[*quiet, only_loopback])
+
+
+@pytest.fixture
+def study(tmp_path):
+    """A workspace with 4 generated motions, 3 trackers and 12 pairs. Its files are in tmp_path/rollouts."""
+    workspace = make_study(tmp_path)
+    yield workspace
+    workspace.close()
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """Like `support.run`, but in this process, which saves the imports."""
+
+    def invoke(*arguments, ok=True):
+        monkeypatch.setattr(sys, "argv", ["humanscore", *map(str, arguments)])
+        with (
+            redirect_stdout(io.StringIO()) as out,
+            redirect_stderr(io.StringIO()) as err,
+            pytest.raises(SystemExit) as end,
+        ):
+            main()
+        assert (not end.value.code) == ok, out.getvalue() + err.getvalue()
+        return CompletedProcess(arguments, end.value.code or 0, out.getvalue(), err.getvalue())
+
+    return invoke
