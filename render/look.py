@@ -1,0 +1,27 @@
+"""The choices that change how a video looks. Importing this loads no painter."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+PainterName = Literal["numba", "mujoco"]
+
+_PICTURE_VERSION = 1
+"""Raise it with any change to the picture, so that stored videos are rendered again."""
+
+
+@dataclass(frozen=True)
+class Look:
+    """`width` and `height` are one pane's, in pixels. `robot` is the path of another G1 MJCF."""
+
+    painter: PainterName = "numba"
+    width: int = 640
+    height: int = 480
+    ghost: bool = True
+    contacts: bool = False
+    robot: str | None = None
+
+    @property
+    def name(self) -> str:
+        """Such as `v1-numba-640x480-ghost`."""
+        extras = [name for name in ("ghost", "contacts", "robot") if getattr(self, name)]
+        return "-".join([f"v{_PICTURE_VERSION}", self.painter, f"{self.width}x{self.height}", *extras])
