@@ -1,0 +1,38 @@
+"""The study's trained models. Each has a file of weights and a validation report."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Row, insert, select
+
+from db.tables import models
+from db.workspace import Workspace
+
+
+def model_path(workspace: Workspace, name: str) -> Path:
+    """Where a model's weights lie."""
+    return workspace.models / f"{name}.safetensors"
+
+
+def report_path(workspace: Workspace, name: str) -> Path:
+    """Where a model's validation lies."""
+    return workspace.reports / f"{name}.json"
+
+
+def add_model(connection: Connection, name: str, preset: str, label_origin: str, stale: bool) -> None:
+    """Record a model whose files are already in place. It becomes the latest."""
+    row = {"name": name, "preset": preset, "label_origin": label_origin, "stale": stale}
+    connection.execute(insert(models).values(**row, created_at=time.time()))
+
+
+def list_models(workspace: Workspace) -> list[Row[Any]]:
+    """Every row of `models`, the latest first."""
+    with workspace.read() as connection:
+        return list(connection.execute(select(models).order_by(models.c.id.desc())))
+
+
+def latest_model(workspace: Workspace) -> Path | None:
+    """The file of the model that was trained last, or None before any was."""
+    rows = list_models(workspace)
+    return model_path(workspace, rows[0].name) if rows else None
