@@ -40,6 +40,12 @@ class Database:
             except ImportError as error:
                 raise HumanScoreError("PostgreSQL needs the extra: pip install '.[postgres]'") from error
 
+    def prepare(self) -> None:
+        """Set up a new database so that readers and a writer can work at once."""
+        if self.is_sqlite:
+            with self._transaction() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A consistent snapshot."""

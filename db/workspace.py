@@ -1,20 +1,34 @@
 """The folder that holds a study."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Row
 
+from db.copying import copy_database
 from db.engine import Database
+from db.network_disk import claim_for_this_machine
 from db.schema import VERSIONS, stored_version, upgrade
+from rollouts.atomic import atomic_path
 from rollouts.clips import Clip, stored_path
 from rollouts.errors import HumanScoreError
 
 DATABASE_FILE = "humanscore.db"
+URL_FILE = "database.url"
+"""Stands in place of the SQLite file when the study's tables are in PostgreSQL."""
+
+
+def is_workspace(root: Path) -> bool:
+    """Whether the folder holds a study."""
+    return (root / DATABASE_FILE).exists() or (root / URL_FILE).exists()
 
 
 class Workspace:
-    """A study's database and files. Use `with workspace.read()` or `.write()` for a connection."""
+    """A study's database and files. Use `with workspace.read()` or `.write()` for a connection.
+
+    Opening one of an older version migrates it, after copying its database into backups/.
+    """
 
     def __init__(self, root: Path, *, create: bool = False) -> None:
         self.root = root.absolute()
@@ -24,19 +38,20 @@ class Workspace:
         self.runs = self.root / "runs"
         self.videos = self.root / "videos"
         self.features = self.root / "features"
-        if not (self.root / DATABASE_FILE).exists():
+        if not is_workspace(self.root):
             if not create:
                 raise HumanScoreError(f"{root}: no workspace here. Start one with `humanscore add ROLLOUTS`.")
             self.root.mkdir(parents=True, exist_ok=True)
-        self.database = Database(self.root / DATABASE_FILE)
+        if (self.root / URL_FILE).exists():
+            self.database = Database((self.root / URL_FILE).read_text(encoding="utf-8").strip())
+        else:
+            claim_for_this_machine(self.root)
+            self.database = Database(self.root / DATABASE_FILE)
         self.read, self.write, self.close = self.database.read, self.database.write, self.database.close
         with self.read() as connection:
             version = stored_version(connection)
         if version != VERSIONS[-1]:
-            with self.database.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            with self.write() as connection:
-                upgrade(connection)
+            self._migrate(version)
 
     def clip(self, content_id: str, start: int, end: int) -> Clip:
         """Frames of a stored rollout."""
@@ -46,3 +61,19 @@ class Workspace:
         """Candidates a and b of a row of `pair_details`."""
         window = (pair.start_frame, pair.end_frame)
         return self.clip(pair.content_a, *window), self.clip(pair.content_b, *window)
+
+    def _migrate(self, version: str | None) -> None:
+        if version and version not in VERSIONS:
+            self.close()
+            raise HumanScoreError(
+                f"{self.root}: this workspace has format {version}, from a newer humanscore; this one reads "
+                f"up to {VERSIONS[-1]}. It was left untouched. Upgrade humanscore to open it."
+            )
+        self.database.prepare()
+        with self.write() as connection:
+            version = stored_version(connection)  # Another process may have been first.
+            if version and version != VERSIONS[-1]:
+                backup = self.root / "backups" / f"format-{version}.db"
+                with atomic_path(backup) as partial, closing(Database(partial)) as copy:
+                    copy_database(self.database, copy)
+            upgrade(connection)

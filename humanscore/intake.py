@@ -1,72 +1,53 @@
 """Taking rollout files into a workspace."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from filelock import FileLock
-from sqlalchemy import Connection, bindparam, insert, select, update
 
+from db.benchmark import apply_benchmark
 from db.groups import join_groups
-from db.tables import landmarks, motions, rollouts
 from db.workspace import Workspace
-from humanscore.grouping import Motion, groups_to_join
+from humanscore.catalogue import Arrival, Catalogue, Intake
 from humanscore.progress import progress
-from rollouts.clips import store, stored_path, stored_reference
+from rollouts.clips import store
 from rollouts.errors import HumanScoreError
 from rollouts.files import AS_FOUND, ReadOptions, read_rollout
-from rollouts.geometry import Array
 from rollouts.metrics import measure
-from rollouts.parallel import Workers, parallel_map
-from rollouts.sameness import LANDMARK_WIDTH, find_landmarks, same_reference
+from rollouts.parallel import parallel_map, workers_for_files
+from rollouts.rollout import Rollout
+from rollouts.sameness import find_landmarks
 from rollouts.windows import fallen_windows
 
-_FILES_WORTH_A_POOL = 400
-
-
-@dataclass
-class Intake:
-    """What `add_rollouts` did. `replaced` counts the added rollouts that took an older one's place."""
-
-    added: int = 0
-    replaced: int = 0
-    known: int = 0
-    rollout_ids: dict[Path, int] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    refused: list[HumanScoreError] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class _Arrival:
-    """A checked and stored file. `row` holds its columns of the `rollouts` table."""
-
-    motion: str
-    family: str
-    source: str
-    landmarks: Array
-    warnings: tuple[str, ...]
-    row: dict[str, Any]
+Reader = Callable[[Path, ReadOptions], Rollout]
 
 
 def add_rollouts(
-    workspace: Workspace, files: Sequence[Path], options: ReadOptions = AS_FOUND, jobs: int | None = None
+    workspace: Workspace,
+    files: Sequence[Path],
+    options: ReadOptions = AS_FOUND,
+    jobs: int | None = None,
+    *,
+    read: Reader = read_rollout,
+    replace: bool = True,
 ) -> Intake:
-    """Check and store rollout files. The good ones enter the database together, or not at all."""
+    """Check and store rollout files. The good ones enter the database together, or not at all.
+
+    Without `replace`, which suits an import, other versions of a known rollout are kept beside the
+    current one and do not take its place.
+    """
     intake = Intake()
-    workers = Workers(jobs or (1 if len(files) < _FILES_WORTH_A_POOL else None))
-    results = parallel_map(partial(_receive, workspace.rollouts, options), files, workers)
-    arrivals: dict[Path, _Arrival] = {}
+    workers = workers_for_files(jobs, files)
+    results = parallel_map(partial(_receive, workspace.rollouts, read, options), files, workers)
+    arrivals: dict[Path, Arrival] = {}
     first_file: dict[tuple[str, str, str], Path] = {}
     for path, result in progress(results, "Reading rollouts", len(files)):
         if isinstance(result, HumanScoreError):
             intake.refused.append(result)
             continue
         first = first_file.setdefault((result.row["tracker"], result.family, result.motion), path)
-        if first != path and arrivals[first].row["content_id"] != result.row["content_id"]:
+        if replace and first != path and arrivals[first].row["content_id"] != result.row["content_id"]:
             intake.refused.append(
                 HumanScoreError(
                     f"{path}: {first} is also tracker {result.row['tracker']!r} on motion {result.motion!r}. "
@@ -78,7 +59,7 @@ def add_rollouts(
         intake.warnings += result.warnings
     # The slow comparisons run under this lock, outside the database's, so that votes do not wait for them.
     with FileLock(workspace.root / "add.lock"):
-        catalogue = _Catalogue(workspace)
+        catalogue = Catalogue(workspace, replace)
         keys = {path: catalogue.take(path, arrival, options, intake) for path, arrival in arrivals.items()}
         joined = catalogue.groups_to_join()
         with workspace.write() as connection:
@@ -88,12 +69,13 @@ def add_rollouts(
                     "New rollouts join motions from two sides of the split. They are now all in train and "
                     "older reports are stale: run `humanscore train` again."
                 )
+            apply_benchmark(connection)
     intake.rollout_ids = {path: ids[key] for path, key in keys.items()}
     return intake
 
 
-def _receive(folder: Path, options: ReadOptions, path: Path) -> _Arrival:
-    rollout = read_rollout(path, options)
+def _receive(folder: Path, read: Reader, options: ReadOptions, path: Path) -> Arrival:
+    rollout = read(path, options)
     metrics = measure(rollout)
     row = {
         "tracker": rollout.tracker,
@@ -108,116 +90,6 @@ def _receive(folder: Path, options: ReadOptions, path: Path) -> _Arrival:
         "glitch": rollout.glitch,
     }
     source = rollout.source or rollout.motion
-    return _Arrival(
+    return Arrival(
         rollout.motion, rollout.family, source, find_landmarks(rollout.ref_qpos), rollout.warnings, row
     )
-
-
-_Key = tuple[int, str, str]
-_KEY_COLUMNS = ("motion_id", "tracker", "content_id")
-
-
-class _Catalogue:
-    """The workspace's motions and rollouts in memory, with the changes that arrivals make to them."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self.folder = workspace.rollouts
-        columns = motions.c["id", "name", "family", "source", "frames", "reference", "source_group"]
-        with workspace.read() as connection:
-            rows = connection.execute(
-                select(*columns, landmarks.c.points).join(landmarks).order_by(motions.c.id)
-            )
-            self.motions = [
-                Motion(*row[:-1], landmarks=np.frombuffer(row.points, "<f4").reshape(-1, LANDMARK_WIDTH))
-                for row in rows
-            ]
-            stored = connection.execute(select(*rollouts.c[_KEY_COLUMNS], rollouts.c.current)).all()
-        self.stored_motions = len(self.motions)
-        self.named: dict[str, list[Motion]] = defaultdict(list)
-        for motion in self.motions:
-            self.named[motion.name].append(motion)
-        self.stored: dict[_Key, bool] = {row[:3]: row.current for row in stored}
-        self.current = {key[:2]: key[2] for key, current in self.stored.items() if current}
-        self.new_rows: dict[_Key, dict[str, Any]] = {}
-        self.changed: set[int] = set()
-
-    def take(self, path: Path, arrival: _Arrival, options: ReadOptions, intake: Intake) -> _Key:
-        """Make the arrival its tracker's current rollout of its motion, and count it."""
-        tracker, content_id = arrival.row["tracker"], arrival.row["content_id"]
-        motion = self._motion_of(path, arrival, intake)
-        if options.family and motion.family != arrival.family:
-            motion.family = arrival.family
-            self.changed.add(motion.id)
-        key = (motion.id, tracker, content_id)
-        if self.current.get(key[:2]) == content_id:
-            intake.known += 1
-            return key
-        namesakes = [other for other in self.named[motion.name] if other.family == motion.family]
-        older = [self.current.pop((other.id, tracker), None) for other in namesakes]
-        intake.added += 1
-        intake.replaced += any(older)
-        self.current[key[:2]] = content_id
-        if key not in self.stored:
-            self.new_rows[key] = arrival.row | {"motion_id": motion.id}
-        return key
-
-    def groups_to_join(self) -> dict[int, int]:
-        return groups_to_join(self.motions, self.changed, self.folder) if self.changed else {}
-
-    def save(self, connection: Connection) -> dict[_Key, int]:
-        """Write the changes, and return the id of every rollout."""
-        for motion in self.motions[: self.stored_motions]:
-            if motion.id in self.changed:
-                values = {"family": motion.family, "frames": motion.frames, "reference": motion.reference}
-                connection.execute(update(motions).where(motions.c.id == motion.id).values(values))
-                own = update(landmarks).where(landmarks.c.motion_id == motion.id)
-                connection.execute(own.values(points=_packed(motion)))
-        if new := self.motions[self.stored_motions :]:
-            connection.execute(insert(motions), [vars(motion) for motion in new])
-            connection.execute(insert(landmarks), [{"motion_id": m.id, "points": _packed(m)} for m in new])
-        if self.new_rows:
-            rows = [row | {"current": self._is_current(key)} for key, row in self.new_rows.items()]
-            connection.execute(insert(rollouts), rows)
-        everything = connection.execute(select(*rollouts.c[_KEY_COLUMNS], rollouts.c.id))
-        ids: dict[_Key, int] = {row[:3]: row.id for row in everything}
-        if flipped := [{"row": ids[key]} for key, was in self.stored.items() if was != self._is_current(key)]:
-            flip = (
-                update(rollouts).where(rollouts.c.id == bindparam("row")).values(current=~rollouts.c.current)
-            )
-            connection.execute(flip, flipped)
-        return ids
-
-    def _is_current(self, key: _Key) -> bool:
-        return self.current.get(key[:2]) == key[2]
-
-    def _motion_of(self, path: Path, arrival: _Arrival, intake: Intake) -> Motion:
-        tracker, content_id, frames = (arrival.row[name] for name in ("tracker", "content_id", "frames"))
-        namesakes = self.named[arrival.motion]
-        for motion in namesakes:
-            if (motion.id, tracker, content_id) in self.stored:
-                return motion
-        for motion in namesakes:
-            if same_reference(self._reference(motion.reference), self._reference(content_id)):
-                if frames > motion.frames:
-                    motion.frames, motion.reference, motion.landmarks = frames, content_id, arrival.landmarks
-                    self.changed.add(motion.id)
-                return motion
-        if any(motion.family == arrival.family for motion in namesakes):
-            intake.warnings.append(
-                f"{path}: its reference is not that of the other rollouts of {arrival.motion!r}, so it is "
-                "kept as another motion and is not paired with them."
-            )
-        new_id = self.motions[-1].id + 1 if self.motions else 1
-        names = (arrival.motion, arrival.family, arrival.source)
-        motion = Motion(new_id, *names, frames, content_id, new_id, arrival.landmarks)
-        self.motions.append(motion)
-        namesakes.append(motion)
-        self.changed.add(new_id)
-        return motion
-
-    def _reference(self, content_id: str) -> Array:
-        return stored_reference(stored_path(self.folder, content_id))
-
-
-def _packed(motion: Motion) -> bytes:
-    return motion.landmarks.astype("<f4").tobytes()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from rollouts.errors import HumanScoreError
@@ -21,6 +22,13 @@ class Workers:
 
 EVERY_CORE = Workers()
 THIS_PROCESS = Workers(jobs=1)
+
+
+def workers_for_files(jobs: int | None, files: Sequence[Path]) -> Workers:
+    """For quick work on each file: `jobs` processes if given, else this one unless there is much to read."""
+    if not jobs and len(files) < 400 and sum(file.stat().st_size for file in files if file.exists()) < 40e6:
+        return THIS_PROCESS
+    return Workers(jobs)
 
 
 def parallel_map(

@@ -1,5 +1,6 @@
 import io
 import os
+import secrets
 import shutil
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -9,6 +10,7 @@ from subprocess import CompletedProcess
 import pytest
 from hypothesis import HealthCheck, settings
 
+from db.engine import Database
 from humanscore.cli import main
 from tests.support import make_study, unavailable
 
@@ -58,6 +60,28 @@ def study(tmp_path):
     workspace = make_study(tmp_path)
     yield workspace
     workspace.close()
+
+
+@pytest.fixture
+def postgres_url():
+    """The URL of a new, empty PostgreSQL database."""
+    if not os.environ.get("HUMANSCORE_TEST_POSTGRES"):
+        unavailable(
+            "set HUMANSCORE_TEST_POSTGRES to the URL of a PostgreSQL server that may get new databases"
+        )
+    server = Database(os.environ["HUMANSCORE_TEST_POSTGRES"])
+    name = f"humanscore_test_{secrets.token_hex(6)}"
+    with server.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield server.engine.url.set(database=name).render_as_string(hide_password=False)
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    """Runs a test on both engines: pass it to `make_study(..., url=)`. None means SQLite."""
+    return request.getfixturevalue("postgres_url") if request.param == "postgres" else None
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 import pytest
 
-from db.workspace import Workspace
+from db.backup import create_workspace
 from humanscore.intake import add_rollouts
 from humanscore.pairing import add_balanced_pairs
 from rollouts.files import find_rollouts, write_rollout
@@ -67,9 +67,9 @@ def make_rollouts(folder, motions=4, frames=60, trackers=TRACKERS, families=FAMI
     return folder
 
 
-def make_study(folder, pairs=1000, **rollouts):
+def make_study(folder, pairs=1000, url=None, **rollouts):
     """A workspace in `folder`/study with pairs of the rollouts generated in `folder`/rollouts."""
-    workspace = Workspace(folder / "study", create=True)
+    workspace = create_workspace(folder / "study", url)
     intake = add_rollouts(workspace, find_rollouts([make_rollouts(folder / "rollouts", **rollouts)]))
     assert not intake.refused
     add_balanced_pairs(workspace, pairs)

@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from humanscore.wording import counted  # noqa: F401
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -30,21 +32,18 @@ def complain(text: str) -> None:
     print(f"Error: {_plain(text)}", file=sys.stderr)
 
 
-def counted(number: int, noun: str) -> str:
-    """`1 pair`, `2,000 pairs`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def print_json(value: Any) -> None:
     """Print strict JSON: a missing number must be None, not NaN."""
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
-    """Print a table of names in the first column and figures in the others. No cell is ever cut short."""
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None, names: int = 1
+) -> None:
+    """Print a table of names in the first `names` columns and figures in the others. No cell is ever cut short."""
     table = Table(title=Text(_plain(title or "")), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
     for index, name in enumerate(header):
-        table.add_column(Text(_plain(name)), justify="right" if index else "left", overflow="fold")
+        table.add_column(Text(_plain(name)), justify="left" if index < names else "right", overflow="fold")
     for row in rows:
         table.add_row(*(Text(_plain(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)

@@ -1,11 +1,14 @@
 """Commands that fill a study and say where it stands."""
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from humanscore.cli import options
-from humanscore.cli.output import counted, finish_batch, say, warn
+from humanscore.cli.output import finish_batch, print_json, say, warn
+from humanscore.wording import counted
 from rollouts.errors import HumanScoreError
 
 app = typer.Typer()
@@ -31,9 +34,8 @@ def add(
     intake = add_rollouts(Workspace(workspace, create=True), files, stated, jobs)
     for warning in intake.warnings:
         warn(warning)
-    say(
-        f"Added {counted(intake.added, 'rollout')}; {intake.known:,} already there, {len(intake.refused):,} refused."
-    )
+    rest = f"{intake.known:,} already there, {len(intake.refused):,} refused"
+    say(f"Added {counted(intake.added, 'rollout')}; {rest}.")
     if intake.replaced:
         say(f"{intake.replaced:,} replaced an older version, which existing pairs and labels go on using.")
     finish_batch(intake.refused)
@@ -73,3 +75,54 @@ def pair(
         )
     rest = "" if added == count else " These rollouts offer no more."
     say(f"Added {counted(added, 'pair')}; the pool has {total:,}.{rest}")
+
+
+@app.command()
+def benchmark(
+    motions: Annotated[list[str], typer.Argument(help="Motion names, or a HumanTracker test.json.")],
+    unmark: Annotated[bool, typer.Option("--unmark", help="Let these motions back in.")] = False,
+    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
+) -> None:
+    """Mark benchmark test motions. They and their copies never enter pairs or training."""
+    from db.benchmark import change_benchmark
+    from db.workspace import Workspace
+    from humanscore.status import study_status
+    from rollouts.motions import SUFFIXES, read_motion_list
+
+    names = []
+    for path in map(Path, motions):
+        if path.suffix.lower() == ".json":
+            names += [listed.name for listed in read_motion_list(path)]
+        else:
+            names.append(path.stem if path.suffix.lower() in SUFFIXES else path.name)
+    study = Workspace(workspace, create=True)
+    with study.write() as connection:
+        unknown = change_benchmark(connection, names, listed=not unmark)
+    if unknown:
+        later = "" if unmark else " They will be marked if they are added."
+        warn(f"{counted(len(unknown), 'name')} matched no motion, such as {unknown[0]!r}.{later}")
+    now = study_status(study)
+    say(f"{now.benchmark_motions:,} of {counted(now.motions, 'motion')} are kept for the benchmark.")
+
+
+@app.command()
+def status(json: options.Json = False, workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE) -> None:
+    """Show counts, and the next useful command."""
+    from db.workspace import Workspace, is_workspace
+    from humanscore.status import Status, study_status
+
+    if not is_workspace(workspace):
+        warn(f"{workspace}: no workspace here yet.")
+    now = study_status(Workspace(workspace)) if is_workspace(workspace) else Status()
+    if json:
+        print_json(asdict(now))
+        return
+    kept = f", {now.benchmark_motions:,} kept for the benchmark" if now.benchmark_motions else ""
+    origins = ", ".join(f"{number:,} {origin}" for origin, number in sorted(now.labels_by_origin.items()))
+    details = {
+        "rollouts": f"{counted(now.trackers, 'tracker')}, {counted(now.motions, 'motion')}{kept}",
+        "labels": origins,
+    }
+    for name in ("rollouts", "pairs", "videos", "labels", "models"):
+        say(f"{name.capitalize():<9}{getattr(now, name):>8,}  {details.get(name, '')}".rstrip())
+    say(f"Next: {now.next}")

@@ -1,0 +1,1 @@
+"""Trackers ranked by Succ, MPJPE and HumanScore, and by the labels themselves."""
