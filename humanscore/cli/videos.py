@@ -1,5 +1,140 @@
 """Commands that make videos."""
 
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+from typer import Argument, Option
+
+from humanscore.cli import options
+from humanscore.cli.output import complain, counted, finish_batch, say, warn
+from render.look import Look, PainterName
+from rollouts.errors import HumanScoreError
+
+if TYPE_CHECKING:
+    from db.workspace import Workspace
 
 app = typer.Typer()
+
+_PAINTER_HELP = "numba needs no OpenGL; mujoco draws the full meshes, and wants a GPU."
+_GHOST_HELP = "Show the reference behind the robot."
+_KEPT = "The study keeps this choice."
+_SMALLEST_PANE, _LARGEST_PANE = 64, 2160
+_LONGEST_CLIP = 180_000
+
+
+@app.command()
+def render(
+    limit: Annotated[int | None, Option(min=1, help="Render at most this many.", metavar="N")] = None,
+    pair: Annotated[
+        list[int] | None,
+        Option(min=1, max=2**31 - 1, help="Only this pair. Repeat it for more.", metavar="ID"),
+    ] = None,
+    clip: Annotated[
+        str | None, Option(help="Only these frames of a rollout, by content id.", metavar="ID:START:END")
+    ] = None,
+    ahead: Annotated[bool, Option("--ahead", help="Stay ahead of the annotators, as `serve` does.")] = False,
+    painter: Annotated[PainterName | None, Option(help=f"{_PAINTER_HELP} {_KEPT}")] = None,
+    ghost: Annotated[bool | None, Option("--ghost/--no-ghost", help=f"{_GHOST_HELP} {_KEPT}")] = None,
+    jobs: options.Jobs = None,
+    ray: options.Ray = None,
+    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
+) -> None:
+    """Render the pool's missing videos. Safe to stop, to repeat, and to run twice at once."""
+    import psutil
+
+    parent = psutil.Process().parent()  # Before the slow imports, during which it could end unnoticed.
+    from db.workspace import Workspace
+    from humanscore import rendering
+    from rollouts.parallel import Workers
+
+    if ahead and (limit or pair or clip or ray):
+        raise HumanScoreError("--ahead chooses its own pairs: leave out --limit, --pair, --clip and --ray.")
+    study = Workspace(workspace)
+    _choose_look(study, painter, ghost)
+    if ahead:
+        from humanscore.render_ahead import follow_parent
+
+        return follow_parent(study, parent, jobs, complain)
+    wanted = rendering.pair_jobs(study, list(dict.fromkeys(pair))) if pair else []
+    if clip:
+        wanted.append(rendering.clip_job(study, *_clip_parts(clip)))
+    if not pair and not clip:
+        wanted = rendering.pool_jobs(study)
+    tally = rendering.render_all(wanted[:limit], Workers(jobs, ray))
+    left = len(wanted) - len(wanted[:limit]) + len(tally.refused)
+    say(f"Rendered {counted(tally.rendered, 'video')}; {f'{left:,}' if left else 'none'} left to render.")
+    return finish_batch(tally.refused)
+
+
+@app.command()
+def compare(
+    a: Annotated[Path, Argument(help="The rollout file on the left.", metavar="A")],
+    b: Annotated[Path, Argument(help="The rollout file on the right.", metavar="B")],
+    out: Annotated[Path, Option("--out", "-o", help="The .mp4 or .gif to write.", metavar="FILE")],
+    start: Annotated[int, Option(min=0, help="The first frame, at 50 Hz.", metavar="N")] = 0,
+    end: Annotated[int | None, Option(min=1, help="The frame to stop before.", metavar="N")] = None,
+    names: Annotated[bool, Option(help="Write each tracker's name on its pane.")] = False,
+    contacts: Annotated[bool, Option(help="Mark the feet that touch the floor.")] = Look.contacts,
+    ghost: Annotated[bool, Option(help=_GHOST_HELP)] = Look.ghost,
+    size: Annotated[str, Option(help="One pane's size.", metavar="WxH")] = f"{Look.width}x{Look.height}",
+    painter: Annotated[PainterName, Option(help=_PAINTER_HELP)] = Look.painter,
+    robot: options.Robot = None,
+    fps: options.Fps = None,
+    quat: options.Quat = None,
+) -> None:
+    """Make one side-by-side video of two rollout files. It needs no workspace."""
+    from render.encoder import check_format
+    from render.video import write_video
+    from rollouts.files import ReadOptions, read_rollout
+    from rollouts.g1 import FPS
+
+    check_format(out)
+    look = Look(painter, *_pane_size(size), ghost, contacts, str(robot) if robot else None)
+    rollouts = [read_rollout(path, ReadOptions(fps=fps, quat=quat)) for path in (a, b)]
+    for warning in dict.fromkeys(rollouts[0].warnings + rollouts[1].warnings):
+        warn(warning)
+    frames = max(rollout.frames for rollout in rollouts)
+    end = min(end or frames, frames)
+    if start >= end:
+        raise HumanScoreError(f"--start {start} must be below {end}: these rollouts have {frames} frames.")
+    captions = [rollout.tracker for rollout in rollouts] if names else []
+    write_video([rollout.window(start, end) for rollout in rollouts], out, look, captions)
+    say(f"Wrote {out}: {(end - start) / FPS:.1f} s, {out.stat().st_size / 1000:,.0f} KB.")
+
+
+def _choose_look(study: "Workspace", painter: PainterName | None, ghost: bool | None) -> None:
+    from humanscore.videos import set_study_look, study_look
+
+    before = study_look(study)
+    look = replace(before, painter=painter or before.painter, ghost=before.ghost if ghost is None else ghost)
+    if look.painter == "mujoco":
+        from render.opengl import choose_backend
+
+        choose_backend()
+    if look != before:
+        set_study_look(study, look)
+        say(f"From now on this study's videos are {look.name}.")
+
+
+def _clip_parts(text: str) -> tuple[str, int, int]:
+    match = re.fullmatch(r"([0-9a-f]+):(\d{1,9}):(\d{1,9})", text)
+    if not match or not 0 < int(match[3]) - int(match[2]) <= _LONGEST_CLIP:
+        raise HumanScoreError(
+            f"--clip {text}: give a content id, a first frame and a later end, such as 3fa9…c2:0:250, "
+            f"for at most {_LONGEST_CLIP:,} frames."
+        )
+    return match[1], int(match[2]), int(match[3])
+
+
+def _pane_size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,5})\s*[x\u00d7]\s*(\d{1,5})\s*", text.lower())
+    if not match or not all(_SMALLEST_PANE <= int(side) <= _LARGEST_PANE for side in match.groups()):
+        raise HumanScoreError(
+            f"--size {text}: give a pane's width and height, such as 640x480, "
+            f"each from {_SMALLEST_PANE} to {_LARGEST_PANE}."
+        )
+    width, height = (int(side) + int(side) % 2 for side in match.groups())  # Browsers need even sides.
+    return width, height

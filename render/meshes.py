@@ -1,0 +1,83 @@
+"""The robot's visible surface, simplified once and kept in the user's cache."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from rollouts.atomic import atomic_path
+from rollouts.geometry import Array
+from rollouts.robot import MENAGERIE_G1, bare_model, robot_spec
+
+_FINE_FACES = 24_000
+_COARSE_FACES = 6_000
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Triangles on the robot's bodies.
+
+    `vertices` is 7 x N: position and normal in the body's frame, then the grey of the material.
+    Body i owns vertices `starts[i]` to `starts[i + 1]`. `faces` is F x 3, anticlockwise from outside.
+    """
+
+    vertices: Array
+    starts: Array
+    faces: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """The robot in two levels of detail: `fine` for itself, `coarse` for its ghost and its shadow."""
+
+    bodies: tuple[str, ...]
+    fine: Mesh
+    coarse: Mesh
+
+    def corners(self) -> tuple[Array, Array]:
+        """The indices of the bodies that can be seen, and a box round each: bodies x 8 x 3."""
+        seen = np.flatnonzero(np.diff(self.fine.starts))
+        parts = np.split(self.fine.vertices[:3], self.fine.starts[1:-1], axis=1)
+        ranges = (zip(parts[body].min(axis=1), parts[body].max(axis=1), strict=True) for body in seen)
+        return seen, np.array([list(product(*axes)) for axes in ranges], dtype=np.float64)
+
+
+@cache
+def robot_surface(robot: Path | None = None) -> Surface:
+    """The surface of this MJCF; by default Menagerie's G1. The first call on a computer takes seconds."""
+    model = bare_model(robot)
+    path = user_cache_path("humanscore") / f"surface-{_digest(robot)}.safetensors"
+    try:
+        arrays = load(path.read_bytes())
+    except (OSError, SafetensorError):
+        from render.simplify import simplified_robot
+
+        levels = simplified_robot(robot, {"fine": _FINE_FACES, "coarse": _COARSE_FACES})
+        arrays = {f"{level}.{name}": part for level, mesh in levels.items() for name, part in mesh.items()}
+        with suppress(OSError), atomic_path(path) as partial:  # Without a cache it is only slower.
+            partial.write_bytes(save(arrays))
+    fine, coarse = (
+        Mesh(*(arrays[f"{level}.{field.name}"].copy() for field in fields(Mesh)))
+        for level in ("fine", "coarse")
+    )
+    return Surface(tuple(model.body(index).name for index in range(1, model.nbody)), fine, coarse)
+
+
+def _digest(robot: Path | None) -> str:
+    """Changes with the model's files, and with the code that simplifies them."""
+    digest = hashlib.sha256(f"{_FINE_FACES} {_COARSE_FACES}".encode())
+    digest.update(Path(__file__).with_name("simplify.py").read_bytes())
+    digest.update((robot or MENAGERIE_G1).read_bytes())
+    if robot:
+        spec = robot_spec(robot)
+        meshes = [robot.parent / spec.meshdir / mesh.file for mesh in spec.meshes]
+        for path in [*sorted(robot.parent.glob("*.xml")), *meshes]:
+            digest.update(path.read_bytes() if path.is_file() else b"")
+    return digest.hexdigest()[:16]

@@ -1,0 +1,107 @@
+"""From a model's CAD meshes to a few thousand smoothly shaded triangles."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import fast_simplification
+import mujoco
+import numpy as np
+from scipy.sparse import csr_array
+
+from rollouts.errors import HumanScoreError
+from rollouts.geometry import Array
+from rollouts.robot import compile_robot, robot_spec
+
+_CREASE = np.cos(np.radians(50))
+_FEWEST_FACES = 24
+_VISIBLE_GROUPS = 3
+"""MuJoCo shows geom groups 0 to 2 unless told otherwise."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    body: int
+    grey: float
+    points: Array
+    faces: Array
+
+    @property
+    def normals(self) -> Array:
+        """Of the faces, each twice as long as its face is large."""
+        a, b, c = self.points[self.faces.T]
+        return np.cross(b - a, c - a)
+
+
+def simplified_robot(robot: Path | None, levels: dict[str, int]) -> dict[str, dict[str, Array]]:
+    """The arrays of a `Mesh` for each level, given about how many faces it may have, finest first."""
+    model = compile_robot(robot_spec(robot))
+    parts = [_part(model, geom) for geom in visible_geoms(model)]
+    if not parts:
+        raise HumanScoreError(f"{robot}: no body has a mesh to draw. Use a G1 model with its visual meshes.")
+    shares = np.array([np.linalg.norm(part.normals, axis=1).sum() ** 0.75 for part in parts])
+    meshes = {}
+    for level, faces in levels.items():
+        budgets = np.maximum(faces * shares / shares.sum(), _FEWEST_FACES)
+        parts = [_decimated(part, int(budget)) for part, budget in zip(parts, budgets, strict=True)]
+        meshes[level] = _joined(parts, model.nbody - 1)
+    return meshes
+
+
+def visible_geoms(model: mujoco.MjModel) -> Array:
+    """The mesh geoms that MuJoCo would show on the robot, in the order of their bodies."""
+    meshes = model.geom_type == mujoco.mjtGeom.mjGEOM_MESH
+    on_robot = model.body_rootid[model.geom_bodyid] == model.body("pelvis").id
+    return np.flatnonzero(meshes & on_robot & (model.geom_group < _VISIBLE_GROUPS))
+
+
+def geom_grey(model: mujoco.MjModel, geom: int) -> float:
+    """How light a geom is, 0 to 1. Robots are drawn in grey, so that colour always means the reference."""
+    material = model.geom_matid[geom]
+    return float((model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom])[:3].mean())
+
+
+def _part(model: mujoco.MjModel, geom: int) -> _Part:
+    mesh = model.geom_dataid[geom]
+    points = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+    faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
+    rotation = np.empty(9)
+    mujoco.mju_quat2Mat(rotation, model.geom_quat[geom])
+    points = points @ rotation.reshape(3, 3).T + model.geom_pos[geom]
+    return _Part(model.geom_bodyid[geom] - 1, geom_grey(model, geom), points, faces.copy())
+
+
+def _decimated(part: _Part, budget: int) -> _Part:
+    if len(part.faces) <= budget:
+        return part
+    points, faces = fast_simplification.simplify(part.points, part.faces, target_count=budget, agg=4)
+    return replace(part, points=points, faces=faces)
+
+
+def _shaded(part: _Part) -> tuple[Array, Array]:
+    """Vertices, N x 7, and faces. A corner's normal is its neighbours' mean, but not across a crease."""
+    normals = part.normals
+    directions = _unit(normals)
+    corners = part.faces.ravel()
+    at_point = csr_array((np.ones(len(corners)), (np.arange(len(corners)), corners)))
+    mine, theirs = (at_point @ at_point.T).nonzero()
+    smooth = (directions[mine // 3] * directions[theirs // 3]).sum(axis=1) > _CREASE
+    summed = np.zeros((len(corners), 3))
+    np.add.at(summed, mine[smooth], normals[theirs[smooth] // 3])
+    rows = np.c_[part.points[corners], _unit(summed).round(2), np.full(len(corners), part.grey)]
+    vertices, index = np.unique(rows, axis=0, return_inverse=True)
+    return vertices, index.reshape(-1, 3)
+
+
+def _joined(parts: list[_Part], bodies: int) -> dict[str, Array]:
+    vertices, faces = zip(*map(_shaded, parts), strict=True)
+    counts = [len(rows) for rows in vertices]
+    offsets = np.cumsum([0, *counts])
+    return {
+        "vertices": np.ascontiguousarray(np.concatenate(vertices).T, dtype=np.float32),
+        "starts": offsets[np.searchsorted([part.body for part in parts], np.arange(bodies + 1))],
+        "faces": np.concatenate([f + at for f, at in zip(faces, offsets, strict=False)]).astype(np.uint32),
+    }
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-20)
