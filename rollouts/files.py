@@ -1,72 +1,112 @@
 """Reading and writing rollout files."""
 
-import json
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
 from rollouts.atomic import atomic_path
 from rollouts.errors import HumanScoreError
-from rollouts.g1 import FPS
+from rollouts.g1 import FAMILIES, FPS
+from rollouts.reading.access import about, find_files
+from rollouts.reading.assembly import assemble, is_humantracker
+from rollouts.reading.fields import Fields, text
+from rollouts.reading.layouts import meta_beside, with_meta
+from rollouts.reading.names import OTHER_FAMILY, clean_name, family_name, folder_names
+from rollouts.reading.npz import open_npz
+from rollouts.reading.options import AS_FOUND, ReadOptions
 from rollouts.rollout import Rollout
 
+__all__ = [
+    "AS_FOUND",
+    "ReadOptions",
+    "family_name",
+    "find_rollouts",
+    "read_named_rollout",
+    "read_rollout",
+    "rollout_from_arrays",
+    "write_rollout",
+]
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user states about files that do not say it themselves."""
-
-    tracker: str | None = None
-    family: str | None = None
-    fps: float | None = None
-    quat: str | None = None
-
-
-AS_FOUND = ReadOptions()
+_RUN = re.compile(r"^\d{8}_\d{6}_")
+_RUN_FOLDER = re.compile(r"\d{8}_\d{6}_(.+)_\[.*\]")
 
 
 def find_rollouts(paths: Iterable[Path]) -> list[Path]:
     """The files named, and the rollout files under the folders named, each once."""
-    found: list[Path] = []
-    for path in paths:
-        if not path.exists():
-            raise HumanScoreError(f"{path}: no such file or folder.")
-        found += sorted(path.rglob("[!.]*.npz")) if path.is_dir() else [path]
-    return list(dict.fromkeys(found))
+    return find_files(paths, (".npz",), "rollout")
 
 
 def read_rollout(path: Path, options: ReadOptions = AS_FOUND) -> Rollout:
-    """Read and check a plain or HumanTracker rollout."""
-    with np.load(path) as file:
-        arrays = {name: file[name] for name in file}
-    names = {
-        "tracker": path.absolute().parent.parent.name,
-        "family": path.absolute().parent.name,
-        "motion": path.stem,
-    }
-    names["source"] = str(arrays.pop("source", path.stem))
-    arrays.pop("fps", None)
-    if "imu_pose" in arrays:
-        meta = json.loads(path.with_suffix(".meta.json").read_text())
-        names = {
-            "tracker": meta["tracker"],
-            "family": meta["category"],
-            "motion": meta.get("clip_id", meta["motion_id"]),
-            "source": Path(meta["source_motion_path"]).stem,
-        }
-        arrays["qpos"] = np.hstack([arrays.pop("imu_pose"), arrays.pop("joint_pos")])
-        arrays["ref_qpos"] = np.hstack([arrays.pop("ref_pose"), arrays.pop("ref_joint_pos")])
-        arrays["foot_contact"] = arrays["foot_contact"] > 0.5
-    names["tracker"] = options.tracker or names["tracker"]
-    names["family"] = options.family or names["family"]
-    arrays = {name: values.astype(np.float32) for name, values in arrays.items()}
-    return Rollout(arrays.pop("qpos"), arrays.pop("ref_qpos"), arrays, warnings=(), **names)
+    """Read and check a plain or HumanTracker rollout. A tracker that nothing names is left empty."""
+    with about(path), open_npz(path) as arrays:
+        meta = meta_beside(path)
+        described = meta if is_humantracker(arrays) else {}
+        diverged = described.get("truncated_nonfinite_at") is not None
+        rollout = assemble(with_meta(arrays, meta), options, diverged=diverged)
+        tracker, family, motion = _names(path, described)
+        source = rollout.source or PureWindowsPath(text(described, "source_motion_path")).stem
+    notes = rollout.warnings
+    if diverged:
+        notes += ("its simulation diverged, and its reference stops there too. It counts as failed.",)
+    return replace(
+        rollout,
+        tracker=clean_name(options.tracker or tracker),
+        family=family_name(options.family or family) or OTHER_FAMILY,
+        motion=clean_name(motion),
+        source=clean_name(source or text(described, "motion_id") or motion),
+        warnings=tuple(f"{path}: {note}" for note in notes),
+    )
+
+
+def read_named_rollout(path: Path, options: ReadOptions = AS_FOUND) -> Rollout:
+    """As `read_rollout`, for a study: the tracker must be known, and a doubtful name is pointed out."""
+    rollout = read_rollout(path, options)
+    if not rollout.tracker:
+        raise HumanScoreError(
+            f"{path}: nothing says which tracker made it. Give --tracker NAME and --family NAME, or put it at "
+            "<tracker>/<family>/<motion>.npz."
+        )
+    if rollout.family == rollout.tracker and not options.family:  # The file lies in its tracker's own folder.
+        rollout = replace(rollout, family=OTHER_FAMILY)
+    if rollout.family in FAMILIES or (options.family and options.tracker):
+        return rollout
+    note = (
+        f"Files in {path.absolute().parent} were taken as tracker {rollout.tracker!r} and family "
+        f"{rollout.family!r}. To name them yourself, give --tracker and --family."
+    )
+    return replace(rollout, warnings=(*rollout.warnings, note))
+
+
+def rollout_from_arrays(arrays: Mapping[str, Any], options: ReadOptions = AS_FOUND) -> Rollout:
+    """Check arrays in memory, named as in a rollout file. They are copied, never changed."""
+    with about("The rollout's arrays"):
+        rollout = assemble(arrays, options)
+    return replace(
+        rollout, tracker=clean_name(options.tracker or ""), family=family_name(options.family or "")
+    )
 
 
 def write_rollout(rollout: Rollout, path: Path) -> None:
     """Write a plain rollout file."""
     content: dict[str, Any] = {**rollout.arrays, "fps": FPS, "source": rollout.source or rollout.motion}
-    with atomic_path(path) as partial:
-        np.savez_compressed(partial, **content)
+    if rollout.glitch:  # Resampling may have softened the jump past recognition.
+        content["glitch"] = True
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        np.savez_compressed(file, **content)
+
+
+def _names(path: Path, meta: Fields) -> tuple[str, str, str]:
+    """The tracker, family and motion: from HumanTracker's metadata, or else from where the file lies."""
+    (tracker, family), motion = folder_names(path), path.stem
+    if run := _RUN_FOLDER.fullmatch(path.absolute().parent.parent.name):
+        tracker, motion = run[1], _RUN.sub("", motion)
+        family = next((name for name in FAMILIES if motion.startswith(f"{name}_")), "")
+    return (
+        text(meta, "tracker") or tracker,
+        text(meta, "category") or family,
+        text(meta, "clip_id") or text(meta, "motion_id") or motion,
+    )

@@ -12,7 +12,7 @@ from rollouts.reading.access import about, find_files
 from rollouts.reading.conventions import Recording, check_sound, joint_orders, settle, sound
 from rollouts.reading.fields import Fields, same_length, series, text
 from rollouts.reading.glitches import clean_span, describe_jumps, find_jumps
-from rollouts.reading.layouts import find_recording, pickled_fields, with_meta
+from rollouts.reading.layouts import find_recording, meta_beside, pickled_fields, with_meta
 from rollouts.reading.motion_lists import ListedMotion, listed_family, read_motion_list
 from rollouts.reading.names import OTHER_FAMILY, clean_name, family_name, folder_names
 from rollouts.reading.npz import open_npz
@@ -64,7 +64,8 @@ def read_motion(path: Path, options: ReadOptions = AS_FOUND) -> Motion:
             return _motion(path, find_recording(fields, options.fps), fields, options)
         if suffix == ".npz":
             with open_npz(path) as arrays:
-                return _motion(path, find_recording(with_meta(arrays, path), options.fps), arrays, options)
+                fields = with_meta(arrays, meta_beside(path))
+                return _motion(path, find_recording(fields, options.fps), fields, options)
         raise HumanScoreError(f"not a motion file. Its name must end in one of {', '.join(SUFFIXES)}.")
 
 
@@ -82,8 +83,8 @@ def _motion(path: Path, recording: Recording, fields: Fields, options: ReadOptio
     if end - start < frames:
         cause = describe_jumps([jump for jump in jumps if jump not in inside], first)
         notes.append(
-            f"glitch at an end: {cause or 'frames hold no pose'}. It was trimmed to frames {first + start} to "
-            f"{first + end - 1} of {frames}."
+            f"glitch at an end: {cause or 'frames hold no pose'}. It was trimmed to frames "
+            f"{first + start} to {first + end - 1} of {frames}."
         )
     if inside:
         notes.append(f"glitch in the middle: {describe_jumps(inside, first)}. It is kept and flagged.")

@@ -24,7 +24,7 @@ def released_arrays(rollout: Rollout, keys: Iterable[str] = RELEASED_KEYS) -> di
     """These arrays as float32, simulated frames x width: as recorded, or else derived from the poses.
 
     `action`, `motor_target` and the six-column `foot_force` cannot be derived, and are refused by name.
-    Derive from a whole rollout and cut afterwards where you can: differences at a window's edge are one-sided.
+    Where you can, derive from a whole rollout and cut afterwards: differences at an edge are one-sided.
     """
     keys = list(keys)
     if unknown := [key for key in keys if key not in RELEASED_WIDTHS]:

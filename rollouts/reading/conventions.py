@@ -66,8 +66,8 @@ def check_sound(poses: Array, subject: str, offset: int = 0) -> None:
     if not finite(poses[frame : frame + 1])[0]:
         raise HumanScoreError(f"{where} is not finite (NaN or infinity). Repair it or cut it off.")
     raise HumanScoreError(
-        f"{where} has a quaternion of length {np.linalg.norm(poses[frame, 3:7]):.3g}. A pose must be the root's "
-        "position (3), its unit quaternion (4), and then the joints."
+        f"{where} has a quaternion of length {np.linalg.norm(poses[frame, 3:7]):.3g}. A pose must be "
+        "the root's position (3), its unit quaternion (4), and then the joints."
     )
 
 

@@ -26,12 +26,16 @@ class JointOrder:
 
     def arrange(self, values: Array) -> Array:
         """Columns in this order, as frames x 29 in MuJoCo's. A joint that is absent stays at zero."""
-        if self.names[: len(JOINTS)] == JOINTS:
+        if self.is_mujocos:
             return values[:, : len(JOINTS)]
         present = [name for name in JOINTS if name in self.names]
         arranged = np.zeros((len(values), len(JOINTS)), values.dtype)
         arranged[:, list(map(JOINTS.index, present))] = values[:, list(map(self.names.index, present))]
         return arranged
+
+    @property
+    def is_mujocos(self) -> bool:
+        return self.names[: len(JOINTS)] == JOINTS
 
     @property
     def width(self) -> int:

@@ -23,10 +23,17 @@ def pickled_fields(path: Path) -> Fields:
     return fields
 
 
-def with_meta(fields: Fields, path: Path) -> Fields:
-    """The fields, and behind them the rate and names in a JSON file beside `path`."""
-    meta = read_meta(path.with_suffix(".meta.json"), path.with_name("meta.json"))
+def meta_beside(path: Path) -> Fields:
+    return read_meta(path.with_suffix(".meta.json"), path.with_name("meta.json"))
+
+
+def with_meta(fields: Fields, meta: Fields) -> Fields:
+    """The fields, and behind them the rate and the names of joints and bodies from a JSON file."""
     return ChainMap(fields, {key: meta[key] for key in ("fps", "joint_names", "body_names") if key in meta})  # type: ignore[arg-type]
+
+
+def joint_names(fields: Fields) -> list[str] | None:
+    return texts(fields, "joint_names") or texts(fields, "dof_names")
 
 
 def side_by_side(fields: Fields, *parts: tuple[str, int | None]) -> Array:
@@ -39,7 +46,7 @@ def side_by_side(fields: Fields, *parts: tuple[str, int | None]) -> Array:
 
 def find_recording(fields: Fields, fps_option: float | None) -> Recording:
     """The reference in a GMR, mjlab, BeyondMimic, holosoma or HumanTracker file, or in a rollout."""
-    fps, names = fields.get("fps"), texts(fields, "joint_names") or texts(fields, "dof_names")
+    fps, names = fields.get("fps"), joint_names(fields)
     quat, bodies = "wxyz", None
     if "dof_pos" in fields:
         poses, quat = side_by_side(fields, ("root_pos", 3), ("root_rot", 4), ("dof_pos", None)), "xyzw"
@@ -54,8 +61,8 @@ def find_recording(fields: Fields, fps_option: float | None) -> Recording:
         poses, bodies = _from_bodies(fields)
     else:
         raise HumanScoreError(
-            f"not a motion: it holds {listing(fields)}. Expected root_pos, root_rot and dof_pos; or joint_pos, "
-            "body_pos_w and body_quat_w; or qpos."
+            f"not a motion: it holds {listing(fields)}. Expected root_pos, root_rot and dof_pos; or "
+            "joint_pos, body_pos_w and body_quat_w; or qpos."
         )
     return Recording(poses, frame_rate(fps, fps_option), quat, names, bodies)
 
