@@ -1,5 +1,94 @@
 """Commands that move labels in and out."""
 
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Literal
+
 import typer
+from typer import Argument, Option
+
+from humanscore.cli import options
+from humanscore.cli.output import counted, say, warn
+from humanscore.exchange.options import ExportOptions, Format, Unit
 
 app = typer.Typer()
+
+_SKIPPED = {
+    "known": "already there",
+    "undone": "since undone or revised here, and left so",
+    "repeated": "given twice in the file, and taken once",
+}
+
+
+@app.command("import")
+def import_(
+    path: Annotated[Path, Argument(help="A label table, an hf export or a HumanTracker folder.")],
+    origin: Annotated[
+        Literal["human", "scripted"], Option(help="The origin of labels whose file states none.")
+    ] = "human",
+    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
+) -> None:
+    """Take in labels: all of them, or none if any is bad. Safe to repeat."""
+    from db.workspace import Workspace
+    from humanscore.exchange.importing import import_labels
+
+    result = import_labels(Workspace(workspace, create=path.is_dir()), path, origin)
+    for warning in result.warnings:
+        warn(warning)
+    skipped = "".join(
+        f"; {result.skipped[key]:,} {why}" for key, why in _SKIPPED.items() if result.skipped[key]
+    )
+    say(f"Imported {_by_origin(result.added)}{skipped}.")
+    if result.rollouts or result.pairs:
+        say(f"Added {counted(result.rollouts, 'rollout')} and {counted(result.pairs, 'pair')}.")
+
+
+@app.command()
+def export(
+    out: Annotated[Path, Argument(help="The file, or for hf and humantracker the folder, to write.")],
+    file_format: Annotated[Format | None, Option("--format", show_default="from the suffix")] = None,
+    labels: options.Labels = ExportOptions.labels,
+    by: Annotated[Unit, Option(help="What a row of a table is.")] = ExportOptions.by,
+    family: Annotated[list[str] | None, Option(help="Only this family. Repeatable.")] = None,
+    annotator: Annotated[list[str] | None, Option(help="Only this annotator. Repeatable.")] = None,
+    split: Annotated[list[str] | None, Option(help="Only train, validation or test. Repeatable.")] = None,
+    names: Annotated[
+        bool | None,
+        Option(
+            "--names/--pseudonyms",
+            help="Annotators' names and notes, or pseudonyms and no notes.",
+            show_default="names in tables, pseudonyms in folders",
+        ),
+    ] = None,
+    videos: Annotated[bool, Option("--videos", help="hf: include each pair's video.")] = False,
+    relative_paths: Annotated[
+        bool, Option("--relative-paths", help="humantracker: give clip paths from the folder, not in full.")
+    ] = False,
+    force: Annotated[bool, Option("--force", help="Replace a file, or an earlier export's folder.")] = False,
+    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
+) -> None:
+    """Write a preference dataset."""
+    from db.workspace import Workspace
+    from humanscore.exchange.exporting import export_labels
+
+    asked = ExportOptions(
+        format=file_format,
+        labels=labels,
+        by=by,
+        families=tuple(family or ()),
+        annotators=tuple(annotator or ()),
+        splits=tuple(split or ()),
+        names=names,
+        videos=videos,
+        relative_paths=relative_paths,
+        force=force,
+    )
+    result = export_labels(Workspace(workspace), out, asked)
+    pairs = "" if result.pairs is None else f"{counted(result.pairs, 'pair')} from "
+    say(f"Wrote {pairs}{_by_origin(result.labels)} to {out}.")
+    for reason, count in result.left_out.items():
+        say(f"Left out, {reason}: {count:,}.")
+
+
+def _by_origin(labels: Counter[str]) -> str:
+    return " and ".join(counted(labels[origin], f"{origin} label") for origin in sorted(labels)) or "0 labels"

@@ -1,0 +1,133 @@
+"""Taking labels into a study: all of a file's, or none."""
+
+import secrets
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sqlalchemy import Connection, func, select
+
+from db.label_tables import pairs
+from db.labels import NewLabel, add_labels, ensure_annotators
+from db.pairs import ensure_pairs
+from db.verdicts import verdict_of
+from db.workspace import Workspace
+from humanscore.exchange.incoming import Incoming
+from humanscore.exchange.ledger import Entry, Ledger, People
+from humanscore.exchange.resolving import Named, Resolver, stored_rollouts
+from humanscore.exchange.rows import BadRow, Problems
+from humanscore.exchange.sides import stated_sides, store_sides
+from humanscore.exchange.table_reader import read_table
+from rollouts.errors import HumanScoreError
+
+_BATCH = 20_000
+
+
+@dataclass
+class Imported:
+    """What an import did.
+
+    `added` counts new labels by origin. `skipped` counts the other rows: `known` to the study, `undone` or
+    revised in it, or `repeated` in the file. `pairs` and `rollouts` count those that are new.
+    """
+
+    added: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+    pairs: int = 0
+    rollouts: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Plan:
+    new: list[Entry]
+    skipped: Counter[str]
+    sides: dict[int, str]
+    newest_label: int
+
+
+def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Imported:
+    """Take in a label table, an `hf` export or a HumanTracker study. A stated origin beats `origin`."""
+    if not path.exists():
+        raise HumanScoreError(f"{path}: no such file or folder.")
+    incoming = read_table(path)
+    result = Imported(warnings=incoming.warnings)
+    with workspace.read() as connection:
+        plan = _plan(connection, incoming, stored_rollouts(connection))
+    result.skipped = plan.skipped
+    with workspace.write() as connection:
+        # Annotators may have voted while the file was checked.
+        latest = Ledger(connection, incoming.problems, after=plan.newest_label)
+        if latest.newest != plan.newest_label:
+            plan.new = _sift(plan.new, latest, incoming.problems, result.skipped)
+            incoming.problems.check()
+        before = _count_pairs(connection)
+        _store(connection, plan.new, origin)
+        result.pairs = _count_pairs(connection) - before
+        result.warnings += store_sides(connection, plan.sides)
+    result.added.update(entry.row.origin or origin for entry in plan.new)
+    return result
+
+
+def _plan(connection: Connection, incoming: Incoming, known: list[Named]) -> _Plan:
+    problems, entries = incoming.problems, []
+    resolver, people = Resolver(connection, known), People(connection)
+    for row in incoming.rows:
+        try:
+            entries.append(Entry(row, resolver.pair(row), people.named(row)))
+        except BadRow as error:
+            problems.add(row.place, error)
+    ledger = Ledger(connection, problems)
+    skipped: Counter[str] = Counter()
+    plan = _Plan(
+        _sift(entries, ledger, problems, skipped), skipped, stated_sides(entries, problems), ledger.newest
+    )
+    problems.check()
+    return plan
+
+
+def _sift(entries: list[Entry], ledger: Ledger, problems: Problems, skipped: Counter[str]) -> list[Entry]:
+    new = []
+    for entry in entries:
+        try:
+            status = ledger.admit(entry)
+        except BadRow as error:
+            problems.add(entry.row.place, error)
+            continue
+        if status == "new":
+            new.append(entry)
+        else:
+            skipped[status] += 1
+    return new
+
+
+def _store(connection: Connection, new: list[Entry], origin: str) -> None:
+    people = ensure_annotators(connection, (entry.annotator for entry in new))
+    wanted = list(dict.fromkeys(entry.pair for entry in new))
+    stored = dict(zip(wanted, ensure_pairs(connection, wanted), strict=True)) if wanted else {}
+    now = time.time()
+    for start in range(0, len(new), _BATCH):
+        batch = []
+        for row, pair, annotator in new[start : start + _BATCH]:
+            pair_id, swapped = stored[pair]
+            label = NewLabel(
+                pair_id=pair_id,
+                annotator_id=people[annotator],
+                verdict=verdict_of(row.choice, swapped),
+                swapped=swapped,
+                origin=row.origin or origin,
+                kind=row.kind or "vote",
+                seconds=row.seconds,
+                watched=row.watched,
+                render_settings=row.render_settings,
+                note=row.note,
+                label_id=row.label_id or secrets.token_hex(16),
+                created_at=now if row.created_at is None else row.created_at,
+            )
+            batch.append(label)
+        add_labels(connection, batch)
+
+
+def _count_pairs(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(pairs)) or 0
