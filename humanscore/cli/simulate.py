@@ -1,5 +1,67 @@
 """The command that makes rollouts."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Argument, Option
+
+from humanscore.cli import options
+from humanscore.cli.output import finish_batch, say, warn
+from humanscore.wording import counted
+from rollouts.errors import HumanScoreError
 
 app = typer.Typer()
+
+
+@app.command()
+def simulate(
+    paths: Annotated[list[Path], Argument(help="Motion files, or folders of them.", metavar="PATH...")],
+    tracker: Annotated[str, Option(help="twist2, wbc, or your own as FILE.py:Class.", metavar="NAME")],
+    out: Annotated[Path, Option(help="Writes DIR/<name>/<family>/<motion>.npz.", metavar="DIR")],
+    policy: Annotated[Path | None, Option(help="The tracker's ONNX file.", metavar="FILE")] = None,
+    name: Annotated[
+        str | None, Option(help="The name in the results.", metavar="N", show_default="the tracker's")
+    ] = None,
+    fps: options.Fps = None,
+    quat: options.Quat = None,
+    family: options.Family = None,
+    noise: Annotated[float, Option(help="Gaussian noise on motor targets, in rad.", metavar="X")] = 0.0,
+    delay: Annotated[float, Option(help="How late targets reach the motors, in ms.", metavar="MS")] = 0.0,
+    friction: Annotated[
+        float | None, Option(help="The floor's friction.", metavar="MU", show_default="the model's")
+    ] = None,
+    seed: options.Seed = 0,
+    robot: options.Robot = None,
+    jobs: options.Jobs = None,
+    ray: options.Ray = None,
+) -> None:
+    """Run a tracker on reference motions and write its rollouts. Run it again to resume."""
+    from humanscore.progress import progress
+    from rollouts.files import ReadOptions
+    from rollouts.parallel import Workers
+    from rollouts.simulation import Conditions
+    from rollouts.simulation.batch import Simulation, motion_files, simulate_files
+    from rollouts.simulation.tracker import TrackerSource
+
+    source = TrackerSource.parse(tracker, policy)
+    conditions = Conditions(noise, delay, friction, seed)
+    reading = ReadOptions(family=family, fps=fps, quat=quat)
+    simulation = Simulation(source, out, name or source.name, conditions, robot, reading)
+    files = motion_files(paths, out)
+    refused, done = [], []
+    for outcome in progress(simulate_files(simulation, files, Workers(jobs, ray)), "Simulating", len(files)):
+        if isinstance(outcome, HumanScoreError):
+            refused.append(outcome)
+            continue
+        done.append(outcome)
+        for warning in outcome.warnings:
+            warn(warning)
+    kept, replaced = sum(outcome.kept for outcome in done), sum(outcome.replacing for outcome in done)
+    say(
+        f"Simulated {counted(len(done) - kept, 'motion')} into {out / simulation.name}; "
+        f"{kept:,} already there, {len(refused):,} refused."
+    )
+    if replaced:
+        say(f"{replaced:,} replaced an outdated rollout. To keep several variants, give each its own --name.")
+    finish_batch(refused)

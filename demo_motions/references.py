@@ -1,0 +1,23 @@
+"""Writing every reference motion to a folder."""
+
+from pathlib import Path
+
+import numpy as np
+
+from demo_motions import daily, dynamic, ground, interaction
+from rollouts.atomic import atomic_path
+from rollouts.g1 import FAMILIES, FPS
+
+CATALOGUE = dict(
+    zip(FAMILIES, (daily.MOTIONS, dynamic.MOTIONS, interaction.MOTIONS, ground.MOTIONS), strict=True)
+)
+
+
+def write_references(folder: Path) -> None:
+    """Write `folder/<family>/<motion>.npz`, each with `qpos` at 50 Hz."""
+    for family, motions in CATALOGUE.items():
+        for motion in motions:
+            qpos = motion().poses()
+            qpos[:, 3:7] /= np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
+            with atomic_path(folder / family / f"{motion.__name__}.npz") as partial:
+                np.savez(partial, qpos=qpos, fps=FPS)

@@ -1,0 +1,117 @@
+"""One tracker on one reference, from its first frame to its last."""
+
+import random
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rollouts.errors import HumanScoreError
+from rollouts.g1 import JOINTS, QPOS_WIDTH, QVEL_WIDTH
+from rollouts.geometry import Array
+from rollouts.rollout import Rollout
+from rollouts.simulation.reference import Reference
+from rollouts.simulation.tracker import Tracker
+from rollouts.simulation.world import SUBSTEPS, TIMESTEP, World
+
+_LIMITS = {"noise": 10, "delay": 10_000, "friction": 100}
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What makes variants of one policy.
+
+    `noise` is the standard deviation, in rad, of what is added to each motor target. `delay` is how many
+    milliseconds a target takes to reach the motors. `friction` replaces the floor's coefficient.
+    """
+
+    noise: float = 0.0
+    delay: float = 0.0
+    friction: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, most in _LIMITS.items():
+            value = getattr(self, name)
+            if value is not None and not 0 <= value <= most:
+                raise HumanScoreError(f"--{name} must be from 0 to {most:,}, not {value}.")
+
+
+IDEAL = Conditions()
+
+
+def run_episode(
+    make_tracker: Callable[[Reference], Tracker],
+    reference: Reference,
+    conditions: Conditions = IDEAL,
+    frames: int | None = None,
+) -> Rollout:
+    """Simulate the reference, or its first `frames`. A fall stops nothing; a divergence ends the rollout.
+
+    Row t holds the state after step t, which is compared with reference frame t.
+    """
+    ref_qpos = reference.qpos.astype(np.float32)
+    rng = _seed_everything(conditions.seed, ref_qpos)
+    start = ref_qpos[0], reference.qvel[0].copy()
+    tracker = make_tracker(reference)
+    world = World(_gains(tracker), conditions.friction, reference.robot)
+    world.place(*start)
+    frames = min(frames or len(ref_qpos), len(ref_qpos))
+    noise = rng.normal(0, conditions.noise, (frames, len(JOINTS)))
+    recorded = _track(tracker, world, noise, round(conditions.delay / 1000 / TIMESTEP))
+    return Rollout(recorded.pop("qpos"), ref_qpos, recorded)
+
+
+def _track(tracker: Tracker, world: World, noise: Array, delay: int) -> dict[str, Array]:
+    """Run a control step for each row of `noise`, with targets arriving `delay` physics steps late."""
+    frames = len(noise)
+    qpos, qvel = np.empty((frames, QPOS_WIDTH)), np.empty((frames, QVEL_WIDTH))
+    contact, force = np.zeros((frames, 2)), np.zeros((frames, 2, 3))
+    late_frames, late_steps = divmod(delay, SUBSTEPS)
+    targets = [world.qpos[7:].copy()] * (late_frames + 1)  # The first pose is held until a target arrives.
+    actions: list[Array] = []
+    for frame in range(frames):
+        action, target = _decision(tracker.step(frame, world.qpos.copy(), world.qvel.copy()))
+        targets.append(target + noise[frame])
+        if late_steps:
+            world.advance(targets[frame], late_steps)
+        world.advance(targets[frame + 1], SUBSTEPS - late_steps)
+        if world.diverged or not np.isfinite(action.sum() + target.sum()):
+            break
+        actions.append(action)
+        qpos[frame], qvel[frame] = world.qpos, world.qvel
+        world.read_feet(contact[frame], force[frame])
+    recorded = {
+        "qpos": qpos,
+        "qvel": qvel,
+        "action": np.array([*actions, action]),
+        "motor_target": np.array(targets[late_frames + 1 :]),
+        "foot_contact": contact,
+        "foot_force": force.reshape(frames, -1),
+    }
+    return {name: values[: len(actions)].astype(np.float32) for name, values in recorded.items()}
+
+
+def _seed_everything(seed: int, ref_qpos: Array) -> np.random.Generator:
+    """Random numbers that depend on the seed and the motion alone, also for a tracker that draws its own."""
+    rng = np.random.default_rng([seed, zlib.crc32(ref_qpos.tobytes())])
+    random.seed(int(rng.integers(2**32)))
+    np.random.seed(rng.integers(2**32))
+    return rng
+
+
+def _gains(tracker: Tracker) -> Array:
+    gains = np.empty((3, len(JOINTS)))
+    given = {"kp": tracker.kp, "kd": tracker.kd, "torque_limit": getattr(tracker, "torque_limit", np.inf)}
+    for row, (name, value) in enumerate(given.items()):
+        if np.size(value) not in (1, len(JOINTS)) or not np.all(np.asarray(value) >= 0):
+            raise ValueError(f"{name} must be one number or {len(JOINTS)}, and none negative")
+        gains[row] = value
+    return gains
+
+
+def _decision(returned: tuple[Array, Array]) -> tuple[Array, Array]:
+    if not isinstance(returned, tuple | list) or len(returned) != 2 or np.size(returned[1]) != len(JOINTS):
+        raise ValueError(f"step must return (action, target), with {len(JOINTS)} angles in the target")
+    return np.array(returned[0], np.float32).ravel(), np.asarray(returned[1], np.float64).ravel()

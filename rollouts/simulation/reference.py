@@ -1,0 +1,56 @@
+"""A reference motion as a tracker sees it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from rollouts.g1 import FPS
+from rollouts.geometry import Array, rate
+from rollouts.kinematics import body_poses
+
+
+class BodyMotion(NamedTuple):
+    """A body's world `position` (frames x 3) and `rotation` (... x 3 x 3); velocities in its own frame."""
+
+    position: Array
+    rotation: Array
+    linear_velocity: Array
+    angular_velocity: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The whole motion at 50 Hz: `qpos` is frames x 36. Velocities are central differences."""
+
+    qpos: Array
+    name: str = ""
+    robot: Path | None = None
+
+    @cached_property
+    def root(self) -> BodyMotion:
+        """How the pelvis moves."""
+        return _body_motion(self.qpos[:, :3], Rotation.from_quat(self.qpos[:, 3:7], scalar_first=True))
+
+    @cached_property
+    def qvel(self) -> Array:
+        """Frames x 35, as in MuJoCo: world linear velocity, pelvis-frame angular velocity, 29 joints."""
+        return np.hstack([rate(self.qpos[:, :3]), self.root.angular_velocity, rate(self.qpos[:, 7:])])
+
+    def body(self, name: str) -> BodyMotion:
+        """How a body of the model, such as `torso_link`, moves."""
+        poses = body_poses(self.qpos, (name,), self.robot)
+        return _body_motion(poses.position[:, 0], Rotation.from_matrix(poses.rotation[:, 0]))
+
+
+def _body_motion(position: Array, rotation: Rotation) -> BodyMotion:
+    frame = np.arange(len(position))
+    before, after = np.maximum(frame - 1, 0), np.minimum(frame + 1, frame[-1])
+    turn = (rotation[after] * rotation[before].inv()).as_rotvec()
+    spin = turn * FPS / np.maximum(after - before, 1)[:, None]
+    matrices = rotation.as_matrix()
+    linear, angular = (np.einsum("fij,fi->fj", matrices, world) for world in (rate(position), spin))
+    return BodyMotion(position, matrices, linear, angular)
