@@ -5,9 +5,22 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from db.label_tables import annotators, labels
+from db.overlap import refresh_filled
+
+_INSERT = insert(labels)
+_RETRACT = (
+    update(labels)
+    .where(
+        labels.c.pair_id == bindparam("pair"),
+        labels.c.annotator_id == bindparam("person"),
+        labels.c.kind == bindparam("of_kind"),
+        labels.c.retracted_at.is_(None),
+    )
+    .values(retracted_at=bindparam("now"))
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +44,15 @@ class NewLabel:
 def add_labels(connection: Connection, new: Sequence[NewLabel]) -> None:
     """Store labels. The database refuses a second standing one of a kind by one person on one pair."""
     if new:
-        connection.execute(insert(labels), [vars(label) for label in new])
+        connection.execute(_INSERT, [vars(label) for label in new])
+        refresh_filled(connection, {label.pair_id for label in new if label.origin == "human"})
+
+
+def retract_label(connection: Connection, pair_id: int, annotator_id: int, kind: str) -> None:
+    """Withdraw a person's standing label of a kind on a pair, if there is one. Its row stays as history."""
+    which = {"pair": pair_id, "person": annotator_id, "of_kind": kind}
+    if connection.execute(_RETRACT, which | {"now": time.time()}).rowcount:
+        refresh_filled(connection, [pair_id])
 
 
 def ensure_annotators(connection: Connection, names: Iterable[str]) -> dict[str, int]:

@@ -1,5 +1,69 @@
 """Commands that run the app and let people in."""
 
+from typing import Annotated, Literal
+
 import typer
 
+from humanscore.cli import options
+from humanscore.cli.output import say
+from humanscore.web.options import DEFAULT_HOST, DEFAULT_PORT
+
 app = typer.Typer()
+
+Host = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 lets a network in.", metavar="H")]
+Port = Annotated[
+    int | None,
+    typer.Option(min=0, max=65535, metavar="P", show_default=f"the first free one from {DEFAULT_PORT}"),
+]
+MinWatch = Annotated[
+    float | None,
+    typer.Option(
+        min=0, help="How much must play before a vote.", metavar="SECONDS", show_default="the whole clip"
+    ),
+]
+Url = Annotated[
+    str | None,
+    typer.Option(help="The address to put in links, such as that of a proxy or a tunnel.", metavar="ADDRESS"),
+]
+
+
+@app.command()
+def serve(
+    host: Host = DEFAULT_HOST,
+    port: Port = None,
+    min_watch: MinWatch = None,
+    url: Url = None,
+    render: Annotated[bool, typer.Option(help="Render videos ahead of the annotators.")] = True,
+    open_browser: Annotated[bool, typer.Option("--open", help="Open your link in a browser.")] = False,
+    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
+) -> None:
+    """Run the labelling app and the researcher pages, and print your sign-in link."""
+    from db.workspace import Workspace
+    from humanscore.web import server
+
+    server.serve(
+        Workspace(workspace, create=True), host, port, min_watch, open_browser, url=url, render=render
+    )
+
+
+@app.command()
+def invite(
+    name: Annotated[str, typer.Argument(help="A name from imported labels signs in that same person.")],
+    role: Annotated[
+        Literal["annotator", "researcher"] | None,
+        typer.Option(help="Researchers also see trackers and scores.", show_default="annotator, if new"),
+    ] = None,
+    url: Url = None,
+    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
+) -> None:
+    """Print a sign-in link for one person. It works until it is revoked."""
+    from annotate import addresses, people
+    from db.workspace import Workspace
+
+    url = url and addresses.checked_url(url)
+    study = Workspace(workspace, create=True)
+    with study.write() as connection:
+        token = people.invite(connection, name, role)
+        url = url or addresses.get_url(connection) or addresses.server_url(DEFAULT_HOST, DEFAULT_PORT)
+    say(f"Send this link to {name.strip()} alone. It signs them in to {study.root}, and is not shown again.")
+    say(addresses.sign_in_link(url, token))

@@ -1,0 +1,102 @@
+"""People, their roles, and the links that sign them in."""
+
+import hashlib
+import secrets
+import time
+import unicodedata
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
+
+from db.label_tables import annotators, links
+from db.labels import ensure_annotators
+from db.overlap import refresh_queue
+from rollouts.errors import HumanScoreError
+
+ROLES = ("annotator", "researcher")
+MAX_NAME = 100
+
+
+class Person(NamedTuple):
+    """Someone who can label. The labels of an `excluded` person are kept, and count for nothing."""
+
+    id: int
+    name: str
+    role: str
+    excluded: bool
+
+    @property
+    def is_researcher(self) -> bool:
+        return self.role == "researcher"
+
+
+_PEOPLE = select(*annotators.c[Person._fields])
+_HOLDER = _PEOPLE.join(links).where(links.c.digest == bindparam("digest"), links.c.revoked_at.is_(None))
+
+
+def list_people(connection: Connection) -> list[Person]:
+    """Everyone by name, those known only from imported or scripted labels too."""
+    return [Person(*row) for row in connection.execute(_PEOPLE.order_by(annotators.c.name))]
+
+
+def invite(connection: Connection, name: str, role: str | None = None) -> str:
+    """The token of a new link for this person, who is created if new. It cannot be read back later.
+
+    A name that differs only in case is the same person. With no `role`, a known person keeps theirs.
+    """
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise HumanScoreError(f"{name[:MAX_NAME]!r} is not a name. Use 1 to {MAX_NAME} printable characters.")
+    known = ensure_annotators(connection, [])
+    if name not in known:
+        name = next((other for other in known if other.casefold() == name.casefold()), name)
+    person_id = ensure_annotators(connection, [name])[name]
+    if role:
+        set_role(connection, person_id, role)
+    token = secrets.token_hex(24)
+    link = {"annotator_id": person_id, "digest": _digest(_digest(token)), "created_at": time.time()}
+    connection.execute(insert(links), link)
+    return token
+
+
+def list_links(connection: Connection) -> list[Row[Any]]:
+    """Links, newest first: id, annotator_id, name, role, created_at, used_at (last) and revoked_at."""
+    columns = links.c["id", "annotator_id", "created_at", "used_at", "revoked_at"]
+    query = select(*columns, annotators.c.name, annotators.c.role).join(annotators)
+    return list(connection.execute(query.order_by(links.c.id.desc())))
+
+
+def revoke_link(connection: Connection, link_id: int) -> None:
+    """End a link, and sign out every browser that came in by it."""
+    standing = update(links).where(links.c.id == link_id, links.c.revoked_at.is_(None))
+    connection.execute(standing.values(revoked_at=time.time()))
+
+
+def set_role(connection: Connection, person_id: int, role: str) -> None:
+    """Change a role, for links and browsers already in use too."""
+    if role not in ROLES:
+        raise HumanScoreError(f"{role!r} is not a role. Choose from {', '.join(ROLES)}.")
+    connection.execute(update(annotators).where(annotators.c.id == person_id).values(role=role))
+
+
+def set_excluded(connection: Connection, person_id: int, excluded: bool) -> None:
+    """Leave a person's labels out of training and exports, or let them back. Their pairs go to others."""
+    connection.execute(update(annotators).where(annotators.c.id == person_id).values(excluded=excluded))
+    refresh_queue(connection)
+
+
+def redeem(connection: Connection, token: str) -> str | None:
+    """The cookie for a link's token, or None for a bad one. A link works until it is revoked."""
+    cookie = _digest(token)
+    standing = update(links).where(links.c.digest == _digest(cookie), links.c.revoked_at.is_(None))
+    return cookie if connection.execute(standing.values(used_at=time.time())).rowcount else None
+
+
+def signed_in(connection: Connection, cookie: str) -> Person | None:
+    """Whose cookie this is, if its link still stands."""
+    row = connection.execute(_HOLDER, {"digest": _digest(cookie)}).first()
+    return Person(*row) if row else None
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

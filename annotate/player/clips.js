@@ -1,0 +1,83 @@
+// The videos of the pairs at hand, each fetched whole and decoded ahead, so that the next starts at once.
+
+const RETRY_MS = 700;
+const BROKEN_RETRY_MS = 4000;
+
+/** One task's video. `status` is loading, rendering, offline, broken or loaded. */
+class Clip {
+  status = "loading";
+  #life = new AbortController();
+  #retry = null;
+
+  constructor(task, shelf, onChange) {
+    Object.assign(this, { id: task.id, onChange });
+    /** Which frames this person has had on the screen. */
+    this.seen = new Uint8Array(task.frames);
+    this.video = Object.assign(document.createElement("video"), { muted: true, playsInline: true, preload: "auto" });
+    this.video.disablePictureInPicture = this.video.disableRemotePlayback = true;
+    const { signal } = this.#life;
+    this.video.addEventListener("loadedmetadata", () => this.#become("loaded"), { signal });
+    this.video.addEventListener("error", () => this.#again("broken", BROKEN_RETRY_MS), { signal });
+    shelf.append(this.video);
+    this.#fetch();
+  }
+
+  /** Give back the file and the decoder, which a browser would otherwise keep. */
+  close() {
+    this.#life.abort();
+    clearTimeout(this.#retry);
+    URL.revokeObjectURL(this.video.src);
+    this.video.removeAttribute("src");
+    this.video.load();
+    this.video.remove();
+  }
+
+  async #fetch() {
+    try {
+      const response = await fetch(`/desk/video/${this.id}`, { signal: this.#life.signal });
+      const file = await response.blob();
+      if (response.status !== 200) return this.#again(response.status === 202 ? "rendering" : "offline");
+      if (this.#life.signal.aborted) return;
+      URL.revokeObjectURL(this.video.src);
+      this.video.src = URL.createObjectURL(file);
+    } catch {
+      this.#again("offline");
+    }
+  }
+
+  #again(status, delay = RETRY_MS) {
+    if (this.#life.signal.aborted) return;
+    this.#retry = setTimeout(() => this.#fetch(), delay);
+    this.#become(status);
+  }
+
+  #become(status) {
+    if (status === this.status) return;
+    this.status = status;
+    this.onChange();
+  }
+}
+
+export class Clips {
+  #clips = new Map();
+
+  constructor(shelf, onChange) {
+    Object.assign(this, { shelf, onChange });
+  }
+
+  get(task) {
+    if (!this.#clips.has(task.id)) this.#clips.set(task.id, new Clip(task, this.shelf, this.onChange));
+    return this.#clips.get(task.id);
+  }
+
+  /** Have these tasks' videos at hand, keep those of `spare` if they are here, and let the rest go. */
+  hold(tasks, spare = []) {
+    const wanted = new Set([...tasks, ...spare].map((task) => task.id));
+    for (const [id, clip] of this.#clips) {
+      if (wanted.has(id)) continue;
+      clip.close();
+      this.#clips.delete(id);
+    }
+    for (const task of tasks) this.get(task);
+  }
+}

@@ -1,0 +1,120 @@
+// Writing the player's state into the page. This runs on every frame, so it touches only what has changed.
+
+import { COVERS, FIRST_PAIRS, answerOf, counted } from "./words.js";
+
+export class Display {
+  #found = new Map();
+
+  constructor(root) {
+    this.root = root;
+  }
+
+  /** What moves with the video. */
+  playback({ playback, stage, task, state, waited, needed }) {
+    const { frame, frames, fps } = playback;
+    const showing = playback.clip && stage.drawn;
+    assign(this.root.dataset, { task: task?.id ?? "", state, frame: showing ? `${frame}` : "" });
+    assign(this.root.dataset, { playing: `${playback.playing}`, showing: `${Boolean(showing)}` });
+    assign(this.$(".scrub"), { max: `${Math.max(frames - 1, 1)}`, value: `${frame}` });
+    this.#text(".clock", `${(frame / fps).toFixed(2)} / ${(frames / fps).toFixed(2)} s`);
+    this.#text(".speed", `${playback.speed}×`);
+    this.#text(".zoom", `${Math.round(stage.zoom * 100)}%`);
+    assign(this.$("[data-do=play]"), { ariaLabel: playback.playing ? "Pause" : "Play" });
+    assign(this.$("[data-do=loop]"), { ariaPressed: `${playback.loop}` });
+    assign(this.$(".seen").style, { background: seenGradient(playback.clip?.seen ?? []) });
+    assign(this.$(".wait-bar").style, { scale: `${needed ? waited / needed : Number(state === "ready")} 1` });
+    this.#text(".prompt", prompt(state, task, (needed - waited) / fps / playback.speed, playback.playing));
+    for (const button of this.#all(".choice")) {
+      const chosen = task?.state === "voted" && task.choice === button.dataset.do;
+      assign(button, { ariaDisabled: `${state !== "ready"}`, ariaPressed: `${chosen}` });
+    }
+  }
+
+  /** What changes with an answer or a reply. */
+  desk({ ledger, panels, task, state, settings, revising, canUndo }) {
+    const [title, advice] = COVERS[state] ?? COVERS.loading;
+    const unpaired = state === "empty" && settings.researcher && !ledger.done.length;
+    this.#text(".cover h2", title);
+    this.#text(".cover p", unpaired ? FIRST_PAIRS : advice);
+    this.#progress(ledger, settings.held);
+    this.#saving(ledger);
+    this.root.dataset.revising = Boolean(revising);
+    this.$("[data-do=undo]").disabled = !canUndo;
+    this.$("[data-do=skip]").disabled = task?.state !== "open";
+    this.$(".note").disabled = !task;
+    for (const name of ["guide", "history"]) this.$(`[data-do=${name}]`).ariaPressed = panels.open === name;
+  }
+
+  /** Say what has just happened. */
+  tell(text, alarming = false) {
+    this.#text(".news", text);
+    this.$(".news").classList.toggle("alarm", alarming);
+  }
+
+  /** Light a button, so that a key press is seen to land. */
+  flash(choice) {
+    const lit = { background: "var(--accent)", color: "white", opacity: 1, offset: 0 };
+    this.$(`[data-do=${choice}]`).animate([lit], { duration: 450, easing: "ease-in" });
+  }
+
+  /** Point at the reason why a vote was not taken. */
+  nudge() {
+    this.$(".prompt").animate([{ color: "var(--alarm)", scale: 1.08, offset: 0 }], { duration: 600, easing: "ease-in" });
+  }
+
+  $(selector) {
+    return this.#all(selector)[0];
+  }
+
+  #progress({ loaded, labelled, open, total, unsent }, held) {
+    const allHeld = open.length < held && !unsent.length;
+    const left = allHeld ? open.length : Math.max((total ?? 0) - labelled, open.length);
+    const known = loaded && (allHeld || total !== null);
+    this.#text(".labelled", loaded ? counted(labelled, "label") : "");
+    this.#text(".to-go", known ? `${left.toLocaleString("en")} to go` : "");
+    this.$(".meter i").style.scale = `${known ? labelled / (labelled + left || 1) : 0} 1`;
+  }
+
+  #saving({ connection, unsent }) {
+    const waiting = unsent.length && counted(unsent.length, "answer");
+    const texts = {
+      connecting: "",
+      fine: waiting ? "Saving…" : "All saved",
+      slow: waiting ? `Still saving ${waiting}…` : "All saved",
+      failing: waiting ? `${waiting} not saved yet. Retrying…` : "No connection. Retrying…",
+      "signed-out": waiting ? `Signed out, with ${waiting} not saved yet` : "Signed out",
+    };
+    this.#text(".saving", texts[connection]);
+    assign(this.root.dataset, { connection, unsent: `${unsent.length}` });
+  }
+
+  #text(selector, textContent) {
+    assign(this.$(selector), { textContent });
+  }
+
+  #all(selector) {
+    if (!this.#found.has(selector)) this.#found.set(selector, this.root.querySelectorAll(selector));
+    return this.#found.get(selector);
+  }
+}
+
+function prompt(state, task, secondsLeft, playing) {
+  if (state !== "watching" && state !== "ready") return "";
+  if (task.state === "voted") return `You chose ${answerOf(task)}. Choose again to change it.`;
+  if (state === "ready" || secondsLeft <= 0) return "Which robot follows the motion better?";
+  return `${playing ? "Watch" : "Play"} it through first: ${Math.ceil(secondsLeft)} s to go`;
+}
+
+/** The timeline's colour: filled where the clip has been seen. */
+function seenGradient(seen) {
+  const stops = [];
+  seen.forEach((value, frame) => {
+    if (value === seen[frame + 1]) return;
+    stops.push(`${value ? "var(--accent)" : "transparent"} 0 ${((100 * (frame + 1)) / seen.length).toFixed(1)}%`);
+  });
+  return stops.length ? `linear-gradient(to right, ${stops.join(", ")})` : "none";
+}
+
+function assign(target, values) {
+  for (const [name, value] of Object.entries(values)) if (target[name] !== value) target[name] = value;
+}

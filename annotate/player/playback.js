@@ -1,0 +1,133 @@
+// Playing one clip by frames, and keeping count of the frames that were really shown.
+
+export const SPEEDS = [0.25, 0.5, 1, 1.5, 2];
+
+export class Playback {
+  clip = null;
+  speed = 1;
+  loop = true;
+  /** The frame on the screen, or the one on its way there while paused. */
+  frame = 0;
+  #counted = 0;
+  #life = null;
+
+  /** `onPicture` is called with the video when it has a new picture, and `onChange` when anything else moves. */
+  constructor(fps, { onPicture, onChange }) {
+    Object.assign(this, { fps, onPicture, onChange });
+  }
+
+  get playing() {
+    return Boolean(this.clip) && (!this.clip.video.paused || (this.clip.video.ended && this.loop));
+  }
+
+  get frames() {
+    return this.clip?.seen.length ?? 0;
+  }
+
+  get seenFrames() {
+    return this.clip?.seen.reduce((sum, seen) => sum + seen, 0) ?? 0;
+  }
+
+  /** Play a loaded clip from its start, or nothing. */
+  show(clip) {
+    this.#life?.abort();
+    this.clip?.video.pause();
+    this.clip = clip;
+    this.frame = this.#counted = 0;
+    if (!clip) return;
+    this.#life = new AbortController();
+    this.#listen(clip.video, this.#life.signal);
+    clip.video.playbackRate = this.speed;
+    if (clip.video.currentTime > 0) this.seek(0);
+    else this.#picture();
+    this.play();
+  }
+
+  play() {
+    if (!this.clip) return;
+    if (this.frame === this.frames - 1) this.seek(0);
+    this.clip.video.play().catch(() => this.onChange()); // Refused or interrupted: it shows as paused.
+  }
+
+  pause() {
+    if (!this.playing) return;
+    this.clip.video.pause();
+    this.seek(this.frame);
+  }
+
+  toggle() {
+    if (this.playing) this.pause();
+    else this.play();
+  }
+
+  /** Go to the middle of a frame, since at its edge a browser may show either neighbour. */
+  seek(frame) {
+    if (!this.clip) return;
+    this.#count();
+    this.frame = this.#counted = this.#inClip(frame);
+    this.clip.video.currentTime = (this.frame + 0.5) / this.fps;
+    this.onChange();
+  }
+
+  step(frames) {
+    this.clip?.video.pause();
+    this.seek(this.frame + frames);
+  }
+
+  setSpeed(speed) {
+    this.speed = speed;
+    if (this.clip) this.clip.video.playbackRate = speed;
+    this.onChange();
+  }
+
+  #listen(video, signal) {
+    const on = (name, action) => video.addEventListener(name, action, { signal });
+    on("loadeddata", () => this.#picture());
+    on("seeking", () => (this.frame = this.#counted = this.#frameAt(video.currentTime)));
+    on("seeked", () => this.#picture());
+    on("timeupdate", () => this.#count());
+    on("ended", () => this.#ended());
+    on("play", () => this.onChange());
+    on("pause", () => this.onChange());
+    const presented = (_, { mediaTime }) => {
+      if (signal.aborted) return;
+      video.requestVideoFrameCallback(presented);
+      if (!video.paused && !video.seeking) this.frame = this.#frameAt(mediaTime + 0.5 / this.fps);
+      this.#picture();
+    };
+    video.requestVideoFrameCallback(presented);
+  }
+
+  #picture() {
+    const { video } = this.clip;
+    if (video.readyState < video.HAVE_CURRENT_DATA) return;
+    this.#count();
+    this.onPicture(video);
+    this.onChange();
+  }
+
+  #ended() {
+    if (!this.clip.video.ended) return;
+    this.#count();
+    this.frame = this.frames - 1;
+    if (this.loop) this.play();
+    this.onChange();
+  }
+
+  /** Mark what played since the last count. A seek restarts the count, so what it jumps over stays unseen. */
+  #count() {
+    const { video, seen } = this.clip;
+    if (video.seeking || video.readyState < video.HAVE_CURRENT_DATA) return;
+    const now = video.ended ? this.frames - 1 : this.#frameAt(video.currentTime);
+    if (!document.hidden) seen.fill(1, this.#counted, now + 1);
+    this.#counted = now;
+  }
+
+  #frameAt(seconds) {
+    return this.#inClip(Math.floor(seconds * this.fps));
+  }
+
+  #inClip(frame) {
+    return Math.max(0, Math.min(this.frames - 1, frame));
+  }
+}

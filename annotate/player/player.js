@@ -1,0 +1,196 @@
+// The player: which task is on the screen, whether a vote on it would count, and what an answer does.
+
+import { Clips } from "./clips.js";
+import { commands, listenToScrub } from "./commands.js";
+import { listen } from "./controls.js";
+import { Display } from "./display.js";
+import { Ledger } from "./ledger.js";
+import { Panels } from "./panels.js";
+import { Playback, SPEEDS } from "./playback.js";
+import { Presence } from "./presence.js";
+import { Memory, randomId } from "./server.js";
+import { SkipDialog } from "./skipping.js";
+import { Stage } from "./stage.js";
+import { CHOICES, answerOf } from "./words.js";
+
+/** No vote is taken this soon after a pair appears, whatever the minimum watch: it was meant for the last. */
+const SETTLE_MS = 400;
+
+export class Player {
+  task = null;
+  /** A task from the history, shown in place of the next open one. */
+  revising = null;
+  /** The tasks as they were before each revision since the last new answer, for undo. */
+  #revised = [];
+  #settled = false;
+  #settling = null;
+  #life = new AbortController();
+
+  constructor(root, settings) {
+    Object.assign(this, { root, settings, display: new Display(root), memory: new Memory(settings.seat) });
+    this.#assemble();
+    this.#listen();
+    this.ledger.sync().then(() => this.#greet());
+  }
+
+  close() {
+    this.#life.abort();
+    this.playback.show(null);
+    this.clips.hold([]);
+  }
+
+  get state() {
+    const { connection, loaded, unsent } = this.ledger;
+    if (connection === "signed-out") return "signed-out";
+    if (!this.task && connection === "failing") return "offline";
+    if (!this.task) return loaded && !unsent.length ? "empty" : "loading";
+    if (this.skipDialog.isOpen) return "skipping";
+    if (this.clip.status !== "loaded") return this.clip.status;
+    if (!this.stage.drawn) return "loading";
+    return this.#settled && this.waited >= this.needed ? "ready" : "watching";
+  }
+
+  /** The frames that must be seen before a vote. A pair that was voted on before has been watched. */
+  get needed() {
+    if (!this.task || this.task.label) return 0;
+    return Math.min(this.task.frames, Math.ceil((this.settings.minWatch ?? Infinity) * this.settings.fps));
+  }
+
+  get waited() {
+    return Math.min(this.needed, this.playback.seenFrames);
+  }
+
+  get canUndo() {
+    return this.ledger.connection !== "signed-out" && this.ledger.done.length + this.#revised.length > 0;
+  }
+
+  vote(choice) {
+    if (this.state !== "ready") return this.display.nudge();
+    const { task } = this;
+    const watched = this.playback.seenFrames / task.frames;
+    this.#revised = task.state === "voted" ? [...this.#revised, task] : [];
+    this.revising = null;
+    this.#sendVote(task, { choice, watched, seconds: this.presence.seconds, note: this.#noteText() });
+    this.display.flash(choice);
+    this.display.tell(`${task.state === "voted" ? "Changed to" : "Last:"} ${CHOICES[choice]}`);
+  }
+
+  undo() {
+    if (!this.canUndo) return;
+    const earlier = this.#revised.pop();
+    this.revising = earlier ?? null;
+    if (earlier) {
+      this.#sendVote(earlier, { choice: earlier.choice, watched: 0, seconds: 0, note: earlier.note });
+      this.display.tell(`Changed back to ${answerOf(earlier)}`);
+    } else this.#takeBack(this.ledger.done.at(-1));
+  }
+
+  /** Show a task from the history: a vote, to change it, or a skip, to answer after all. */
+  revisit(task) {
+    this.revising = task.state === "voted" ? task : null;
+    if (task.state === "skipped") this.#takeBack(task);
+  }
+
+  #skip(reason) {
+    this.#revised = [];
+    this.ledger.total &&= this.ledger.total - 1;
+    this.ledger.answer(this.task, { do: "skip", reason, note: this.#noteText() });
+    this.display.tell("Last: Skipped");
+  }
+
+  #takeBack(task) {
+    this.ledger.answer(task, { do: "undo", label: task.state === "voted" ? task.label : null });
+    this.display.tell(`Undone: ${answerOf(task)}`);
+  }
+
+  #sendVote(task, fields) {
+    this.ledger.answer(task, { do: "vote", label: randomId(), ...fields });
+  }
+
+  /** The length limit can cut an emoji in half, which is no longer valid text. */
+  #noteText() {
+    return this.note.value.toWellFormed();
+  }
+
+  /** Bring everything in line with the ledger. */
+  #update = () => {
+    if (this.#life.signal.aborted) return;
+    const { open, done, loaded } = this.ledger;
+    this.revising &&= this.ledger.latest(this.revising);
+    const task = loaded ? (this.revising ?? open[0] ?? null) : null;
+    const changed = task?.id !== this.task?.id;
+    this.task = task;
+    this.clip = task && this.clips.get(task);
+    if (changed) this.#begin(task);
+    const playable = this.clip?.status === "loaded" ? this.clip : null;
+    if (playable !== this.playback.clip) this.#play(playable);
+    this.clips.hold(task ? [task, ...open.slice(0, this.settings.held)] : [], done.slice(-1));
+    this.panels.update(task?.id);
+    this.display.desk(this);
+    this.#redraw();
+  };
+
+  #redraw = () => this.display.playback(this);
+
+  #begin(task) {
+    this.skipDialog.close();
+    this.note.value = task?.note ?? "";
+    this.note.blur();
+    this.stage.begin(task?.swapped);
+  }
+
+  #play(clip) {
+    this.#settled = false;
+    clearTimeout(this.#settling);
+    this.#settling = setTimeout(() => {
+      this.#settled = true;
+      this.#redraw();
+    }, SETTLE_MS);
+    this.presence.restart();
+    this.playback.show(clip);
+  }
+
+  #greet() {
+    this.ledger.recount();
+    if (this.task && !this.ledger.done.length) this.panels.toggle("guide");
+    this.#update();
+  }
+
+  #assemble() {
+    const { display, settings } = this;
+    const onChange = this.#update;
+    const onRefusal = (reason) => display.tell(`An answer was not saved. ${reason}`, true);
+    const onPicture = (video) => this.stage.draw(video);
+    this.note = Object.assign(display.$(".note"), { maxLength: settings.maxNote });
+    this.ledger = new Ledger(settings.seat, { onChange, onRefusal, signal: this.#life.signal });
+    this.clips = new Clips(display.$(".shelf"), onChange);
+    this.playback = new Playback(settings.fps, { onPicture, onChange: this.#redraw });
+    this.playback.speed = SPEEDS.find((speed) => speed === this.memory.get("speed")) ?? this.playback.speed;
+    this.stage = new Stage(display.$(".stage"), { onTap: () => this.playback.toggle(), onChange: this.#redraw });
+    this.panels = new Panels(display.$(".panel"), this.ledger, settings.reasons, onChange);
+    const onSkip = (reason) => this.#skip(reason);
+    this.skipDialog = new SkipDialog(display.$("dialog"), settings.reasons, { note: this.note, onSkip, onChange });
+    display.$(".name").textContent = settings.name;
+    this.root.classList.toggle("under-menu", settings.researcher);
+  }
+
+  #listen() {
+    const { ledger, playback } = this;
+    const { signal } = this.#life;
+    const actions = commands(this);
+    const run = (command, value) => {
+      if (this.skipDialog.isOpen) this.skipDialog.run(command, value);
+      else actions[command](value);
+      this.#update();
+    };
+    listen(this.root, run, signal);
+    listenToScrub(this.display.$(".scrub"), playback);
+    addEventListener("beforeunload", (event) => ledger.connection !== "fine" && ledger.unsent.length && event.preventDefault(), { signal });
+    const onBeat = (due) => (due || !this.task) && ledger.sync().then(() => (due || this.task) && ledger.recount());
+    const onReturn = () => {
+      playback.play();
+      onBeat(true);
+    };
+    this.presence = new Presence({ onBeat, onLeave: () => playback.pause(), onReturn, signal });
+  }
+}

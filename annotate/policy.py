@@ -1,0 +1,56 @@
+"""What a researcher sets for the annotators: how often they are checked, and their guide."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from db.settings import get_setting, set_setting
+from rollouts.errors import HumanScoreError
+
+MAX_RATE = 0.5
+MAX_GUIDE = 20_000
+DEFAULT_GUIDE = """\
+Two robots try to follow the same motion, which the see-through figure shows. Pick the better one.
+
+Go down this list, and stop at the first clear difference:
+
+1. **Stays up.** It gets to the end without falling.
+2. **Is steady.** It shakes and twitches less.
+3. **Plants its feet.** They slide less on the floor.
+4. **Steps soundly.** It does not stumble, limp or shuffle.
+5. **Looks human.**
+
+With no clear winner, choose **Both good** if either would do, and **Both bad** if neither would.
+"""
+
+
+class Rates(NamedTuple):
+    """The share of tasks that are gold pairs, and the share that repeat a pair with sides swapped."""
+
+    gold: float = 0.05
+    repeat: float = 0.03
+
+
+def get_rates(connection: Connection) -> Rates:
+    """The study's rates."""
+    return Rates(*get_setting(connection, "rates", ()))
+
+
+def set_rates(connection: Connection, gold: float, repeat: float) -> None:
+    """Change the rates for tasks handed out from now on."""
+    for name, rate in (("gold", gold), ("repeat", repeat)):
+        if not 0 <= rate <= MAX_RATE:
+            raise HumanScoreError(f"The {name} rate is {rate}. Choose from 0 to {MAX_RATE}.")
+    set_setting(connection, "rates", [gold, repeat])
+
+
+def get_guide(connection: Connection) -> str:
+    """The annotators' guide, in Markdown."""
+    return get_setting(connection, "guide") or DEFAULT_GUIDE
+
+
+def set_guide(connection: Connection, text: str) -> None:
+    """Replace the guide. Empty text brings the default back."""
+    if len(text) > MAX_GUIDE:
+        raise HumanScoreError(f"The guide has {len(text):,} characters. Shorten it to {MAX_GUIDE:,}.")
+    set_setting(connection, "guide", text.strip())

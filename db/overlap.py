@@ -1,0 +1,94 @@
+"""How many people should label each pair, and the bookkeeping that finds the next free pair in flat time.
+
+Two facts are kept in step with the labels: `pairs.filled`, and each person's place in the pool,
+`annotators.passed`. Whatever frees a pair must rewind the people who have gone past it.
+"""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Integer, bindparam, case, exists, func, or_, select, update
+
+from db.judgments import counted
+from db.label_tables import annotators, labels, pairs, tasks
+from db.settings import get_setting, set_setting
+from rollouts.errors import HumanScoreError
+
+MAX_OVERLAP = 100
+
+
+class Overlap(NamedTuple):
+    """`labels` people label each of a `share` of the pairs. The other pairs get one label."""
+
+    labels: int = 1
+    share: float = 1.0
+
+    def parameters(self) -> dict[str, int]:
+        """The values that `TARGET` needs."""
+        return {"overlap": self.labels, "per_mille": round(self.share * 1000)}
+
+
+# A stride near the golden ratio spreads any share evenly over the pool, and a larger share keeps a smaller.
+TARGET = case(
+    (pairs.c.id % 1000 * 617 % 1000 < bindparam("per_mille"), bindparam("overlap", type_=Integer)), else_=1
+)
+_human = select(func.count()).select_from(labels.join(annotators)).where(*counted("human"))
+_human = _human.where(labels.c.pair_id == pairs.c.id).correlate(pairs)
+VOTES = _human.where(labels.c.kind == "vote").scalar_subquery()
+_filled = or_(VOTES >= TARGET, _human.where(labels.c.kind == "ruling").scalar_subquery() > 0)
+_REFRESH = update(pairs).where(pairs.c.filled != _filled).values(filled=~pairs.c.filled)
+_REFRESH_ONE = _REFRESH.where(pairs.c.id == bindparam("pair"))
+
+
+def has_had(pair_id: Any, annotator_id: Any) -> ColumnElement[bool]:
+    """The condition that a person has labelled a pair, has skipped it, or holds it now."""
+    labelled = exists().where(
+        labels.c.pair_id == pair_id, labels.c.annotator_id == annotator_id, labels.c.retracted_at.is_(None)
+    )
+    met = exists().where(
+        tasks.c.pair_id == pair_id,
+        tasks.c.annotator_id == annotator_id,
+        tasks.c.kind == "vote",
+        or_(tasks.c.state != "open", tasks.c.expires_at.is_not(None)),
+    )
+    return or_(labelled.correlate_except(labels), met.correlate_except(tasks))
+
+
+_REWIND = (
+    update(annotators)
+    .where(annotators.c.passed >= bindparam("pair"), ~has_had(bindparam("pair"), annotators.c.id))
+    .values(passed=bindparam("before"))
+)
+
+
+def get_overlap(connection: Connection) -> Overlap:
+    """The study's overlap."""
+    return Overlap(*get_setting(connection, "overlap", ()))
+
+
+def set_overlap(connection: Connection, labels: int, share: float = 1.0) -> None:
+    """Ask for `labels` people on a `share` of the pairs, those already labelled included."""
+    if not 1 <= labels <= MAX_OVERLAP:
+        raise HumanScoreError(f"The overlap is {labels}. Choose from 1 to {MAX_OVERLAP} labels a pair.")
+    if not 0 <= share <= 1:
+        raise HumanScoreError(f"The share of pairs is {share}. Choose from 0 to 1.")
+    set_setting(connection, "overlap", [labels, share])
+    refresh_queue(connection)
+
+
+def refresh_filled(connection: Connection, pair_ids: Collection[int]) -> None:
+    """Work out again whether these pairs need more votes."""
+    if pair_ids:
+        target = get_overlap(connection).parameters()
+        connection.execute(_REFRESH_ONE, [target | {"pair": pair_id} for pair_id in pair_ids])
+
+
+def rewind(connection: Connection, pair_id: int) -> None:
+    """Offer a pair that has come free to the people who went past it while it was not."""
+    connection.execute(_REWIND, {"pair": pair_id, "before": pair_id - 1})
+
+
+def refresh_queue(connection: Connection) -> None:
+    """Work everything out again, after a change that may have freed any pair."""
+    connection.execute(_REFRESH, get_overlap(connection).parameters())
+    connection.execute(update(annotators).values(passed=0))

@@ -1,0 +1,57 @@
+"""Researchers' routes to a workspace's videos and exports, which stream from disk, and their URLs."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import BaseRoute, Route
+
+from annotate.guard import refusal
+from annotate.routes import VideoResponse
+from db.workspace import Workspace
+from rollouts.atomic import PARTIAL_PREFIX
+
+
+def exports_folder(workspace: Workspace) -> Path:
+    """Where the app keeps the exports that it offers for download."""
+    return workspace.root / "exports"
+
+
+def video_url(workspace: Workspace, path: Path) -> str:
+    """The URL, from the site's root, of a file under the workspace's videos folder."""
+    return f"/files/videos/{quote(path.relative_to(workspace.videos).as_posix())}"
+
+
+def export_url(workspace: Workspace, path: Path) -> str:
+    """The URL, from the site's root, that downloads a file under `exports_folder`."""
+    return f"/files/exports/{quote(path.relative_to(exports_folder(workspace)).as_posix())}"
+
+
+def file_routes(workspace: Workspace) -> list[BaseRoute]:
+    """The routes behind those URLs. `Guard` keeps annotators from them."""
+
+    def video(request: Request) -> Response:
+        path = _file_in(workspace.videos, request.path_params["name"])
+        return VideoResponse(path) if path else _missing(request)
+
+    def export(request: Request) -> Response:
+        path = _file_in(exports_folder(workspace), request.path_params["name"])
+        if path is None:
+            return _missing(request)
+        return FileResponse(path, filename=path.name, headers={"Cache-Control": "no-store"})
+
+    return [Route("/files/videos/{name:path}", video), Route("/files/exports/{name:path}", export)]
+
+
+def _file_in(folder: Path, name: str) -> Path | None:
+    try:
+        path = (folder / name).resolve()
+        found = path.is_relative_to(folder.resolve()) and path.is_file()
+    except (OSError, ValueError):
+        return None
+    return path if found and PARTIAL_PREFIX not in name else None
+
+
+def _missing(request: Request) -> Response:
+    return refusal(request, 404, "There is no such file", "It may have been deleted, or not be finished yet.")

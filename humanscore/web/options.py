@@ -1,0 +1,19 @@
+"""The app's defaults. Importing this loads nothing heavy."""
+
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8501
+OWNER = "owner"
+
+STREAMLIT_OPTIONS = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "viewer",
+    "client.allowedOrigins": [],
+    "server.enableAgentApi": False,
+    "server.fileWatcherType": "none",
+    "runner.postScriptGC": False,  # A full collection after each page would hold up everyone's votes.
+    "theme.light.primaryColor": "#2563eb",
+    "theme.dark.primaryColor": "#3b82f6",
+}
+"""Set however the app starts. What Streamlit needs before it imports app.py is in .streamlit/config.toml."""
