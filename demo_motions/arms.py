@@ -9,7 +9,7 @@ from rollouts.geometry import Array
 
 
 class Arm(NamedTuple):
-    """Joint angles in rad. A negative pitch lifts the arm forwards; the elbow is square at 0, straight at 1.5."""
+    """In rad. A negative pitch lifts the arm forwards; the elbow is square at 0 and straight at 1.5."""
 
     pitch: float
     roll: float
@@ -26,7 +26,7 @@ FORWARD = Arm(-1.35, 0.15, 0, 1.25)
 SIDEWAYS = Arm(0, 1.35, 0, 1.3)
 OVERHEAD = Arm(-2.6, 0.35, 0, 1.2)
 BACKWARD = Arm(0.75, 0.3, 0, 1.2)
-GUARD = Arm(-0.6, 0.25, -0.25, -0.65)
+GUARD = Arm(-0.55, 0.3, -0.05, -0.65)
 HOLDING = Arm(-0.4, 0.2, -0.1, 0.35)
 
 

@@ -6,7 +6,7 @@ from demo_motions.upright import Upright
 
 def walk_forward() -> Upright:
     motion = Upright()
-    motion.posture(0.7, 0.752, lean=0.06)
+    motion.posture(0.7, 0.742, lean=0.06)
     motion.walk(0.5, 8, 0.52, (0.3, 0, 0), lift=0.08)
     return motion
 
@@ -20,7 +20,7 @@ def walk_backward() -> Upright:
 
 def walk_a_curve() -> Upright:
     motion = Upright()
-    motion.posture(0.7, 0.755, lean=0.05, twist=-0.15)
+    motion.posture(0.7, 0.748, lean=0.05, twist=-0.15)
     motion.walk(0.45, 9, 0.47, (0.23, 0, -0.22), swing=HANGING._replace(roll=0.33), first="right")
     return motion
 
@@ -48,7 +48,7 @@ def turn_around() -> Upright:
 
 def squats() -> Upright:
     motion = Upright(half_stance=0.14)
-    for time, height in ((0.3, 0.55), (2.6, 0.48)):
+    for time, height in ((0.3, 0.58), (2.6, 0.52)):
         motion.posture(time)
         motion.gesture(time, HANGING, HANGING)
         motion.posture(time + 1.1, height, lean=0.6)

@@ -10,8 +10,8 @@ def jog() -> Upright:
     motion.walk(start, count, beat, (0.36, 0, 0), lift=0.15, swing=BENT, airtime=1.1)
     motion.trunk.key(0.8, [0, 0, 0.18])
     for index in range(count):
-        motion.height.key(start + (index + 0.05) * beat, 0.755)
-        motion.height.key(start + (index + 0.55) * beat, 0.72)
+        motion.height.key(start + (index + 0.05) * beat, 0.73)
+        motion.height.key(start + (index + 0.55) * beat, 0.7)
     motion.posture(4.9, 0.76, lean=0.05)
     return motion
 

@@ -14,11 +14,12 @@ SQUAT = Pose("foot", 0.7, (-2.1, 2.2, -0.8), arm=FORWARD, waist=0.3)
 SPLIT = Pose("left_foot right_toe", 0.15, (-0.85, 0.8, -0.1), (0.3, 0.5, -0.35), arm=BENT)
 HALF_KNEEL = Pose("left_foot right_toe right_knee", 0.1, (-1.6, 1.7, -0.2), (-0.05, 1.8, -0.5), arm=HOLDING)
 KNEEL = Pose("knee toe", 0, (-0.1, 1.95, -0.5))
-ALL_FOURS = Pose("knee toe hand", 1.35, (-1.5, 2.0, -0.5), arm=_ON_FLOOR)
+ALL_FOURS = Pose("knee toe hand", 1.15, (-1.4, 2.1, -0.5), arm=_ON_FLOOR, waist=0.25)
 SIT = Pose("seat heel", -0.15, (-1.6, 0.35, 0.1), arm=HOLDING, waist=0.25)
 SIT_PROPPED = Pose("seat foot hand", -0.6, (-1.8, 1.9, 0.45), arm=_PROPPED, waist=0.2)
-LIE = Pose("seat back heel", -1.52, (-0.15, 0.2, 0.2), arm=_AT_SIDES)
-LIE_KNEES_UP = Pose("seat back foot", -1.52, (-0.9, 1.9, 0.5), arm=_AT_SIDES)
+# The back is arched, since a pelvis that faces straight up has no heading for the metrics to use.
+LIE = Pose("seat back heel", -1.2, (-0.45, 0.2, 0.2), arm=_AT_SIDES, waist=-0.38)
+LIE_KNEES_UP = replace(LIE, touching="seat back foot", left=(-1.2, 1.9, 0.5))
 
 
 def kneel_on_one_knee() -> Floorwork:
@@ -39,7 +40,7 @@ def rise_from_one_knee() -> Floorwork:
 def kneel_to_all_fours() -> Floorwork:
     on_heels = Pose("knee toe", 0.35, (-1.2, 2.7, -0.5), arm=HOLDING)
     tipping = Pose("knee toe", 1.0, (-1.7, 2.55, -0.5), arm=_ON_FLOOR, waist=0.2)
-    pointing = replace(ALL_FOURS, touching="knee toe left_hand", right_arm=OVERHEAD)
+    pointing = replace(ALL_FOURS, touching="knee toe left_hand", right_arm=OVERHEAD._replace(pitch=-2.2))
     return Floorwork({0: KNEEL, 1.2: on_heels, 2.2: tipping, 3.0: ALL_FOURS, 3.4: ALL_FOURS, 4.5: pointing})
 
 
@@ -50,15 +51,15 @@ def sit_and_reach() -> Floorwork:
 
 
 def lie_down() -> Floorwork:
-    reclined = Pose("seat foot", -1.1, (-1.3, 1.9, 0.5), arm=Arm(0.8, 0.45, 0, 0.3), waist=0.3)
-    one_leg = replace(LIE_KNEES_UP, touching="seat back left_foot", right=(-0.4, 0.3, 0.2))
+    reclined = Pose("seat foot", -0.95, (-1.45, 1.9, 0.5), arm=Arm(0.8, 0.45, 0, 0.3), waist=0.1)
+    one_leg = replace(LIE_KNEES_UP, touching="seat back left_foot", right=(-0.7, 0.3, 0.2))
     return Floorwork(
         {0: SIT_PROPPED, 0.5: SIT_PROPPED, 1.7: reclined, 2.7: LIE_KNEES_UP, 3.7: one_leg, 4.7: LIE}
     )
 
 
 def lying_leg_raises() -> Floorwork:
-    lying, raised = replace(LIE, arm=SIDEWAYS._replace(roll=0.9)), (-1.2, 0.3, 0.1)
+    lying, raised = replace(LIE, arm=SIDEWAYS._replace(roll=0.9)), (-1.4, 0.3, 0.1)
     left = replace(lying, touching="seat back right_heel", left=raised, right=LIE.left)
     right = replace(lying, touching="seat back left_heel", right=raised)
     return Floorwork({0: lying, 0.3: lying, 1.4: left, 2.5: lying, 3.6: right, 4.7: lying})

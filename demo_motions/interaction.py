@@ -48,12 +48,12 @@ def reach_shelf() -> Upright:
     motion.step("left", 0.5, 0.95, [0.22, 0.12, 0])
     motion.weigh(1.2, "left", "right")
     motion.gesture(0.7)
-    motion.posture(0.9, 0.76)
+    motion.posture(0.7, 0.745)
     for time, grip in ((1.9, 0.0), (2.4, 0.6)):
         motion.gesture(time, left=Arm(-2.3, 0.2, 0, 1.2, 0, grip))
-        motion.posture(time, 0.765, lean=0.1, twist=-0.3)
+        motion.posture(time, 0.755, lean=0.1, twist=-0.3)
     motion.gesture(3.4, HOLDING, HOLDING)
-    motion.posture(3.4, 0.76)
+    motion.posture(3.4, 0.75)
     motion.gesture(4.6, HANGING, Arm(-0.9, 0.5, 0.3, 1.0))
     motion.posture(4.6, 0.72, lean=0.3, twist=-0.5)
     return motion
@@ -62,7 +62,7 @@ def reach_shelf() -> Upright:
 def push_cart() -> Upright:
     motion = Upright(arms=BENT)
     motion.gesture(0.8, *[Arm(-0.95, 0.2, 0, 0.7, -1.2)] * 2)
-    motion.posture(0.9, 0.73, lean=0.35)
+    motion.posture(0.9, 0.71, lean=0.35)
     motion.walk(0.9, 6, 0.62, (0.24, 0, 0), swing=None, first="right")
     return motion
 
@@ -86,7 +86,7 @@ def throw_ball() -> Upright:
     motion.gesture(0.8, HOLDING, HOLDING)
     motion.posture(0.8, 0.76)
     motion.gesture(1.9, FORWARD, Arm(-2.3, 0.8, 0.3, -0.5))
-    motion.posture(1.9, 0.745, lean=-0.1, twist=-0.7)
+    motion.posture(1.9, 0.725, lean=-0.1, twist=-0.7)
     motion.weigh(1.2, "left", "right")
     motion.step("left", 1.55, 2.05, [0.3, 0.13, 0], lift=0.1)
     motion.weigh(2.3, "left", "right")
@@ -97,7 +97,8 @@ def throw_ball() -> Upright:
     motion.step("right", 3.5, 3.95, [0.3, -0.11, 0])
     motion.weigh(4.2, "left", "right")
     motion.gesture(4.2, HANGING, HANGING)
-    motion.posture(4.0, 0.76)
+    motion.posture(3.6, 0.72, lean=0.2)
+    motion.posture(4.5, 0.76)
     return motion
 
 

@@ -17,11 +17,11 @@ VARIANTS = {
     "twist2": ("twist2", Conditions()),
     "wbc": ("wbc", Conditions()),
     "wbc_noisy": ("wbc", Conditions(noise=0.12, delay=10)),
-    "wbc_slippery": ("wbc", Conditions(friction=0.15, delay=20)),
+    "wbc_slippery": ("wbc", Conditions(friction=0.2, delay=10)),
 }
 
-_STEPS = {"qpos": 2**-13, "ref_qpos": 2**-13, "action": 2**-5, "motor_target": 2**-7, "foot_force": 1}
-"""Each array is rounded to this step, so that it compresses. A pose moves by at most 0.06 mm or 0.004°."""
+_STEPS = {"qpos": 2**-13, "ref_qpos": 2**-13, "action": 2**-4, "motor_target": 2**-6, "foot_force": 4}
+"""Each array is rounded to this step, so that it compresses. A position moves under 0.1 mm, a joint 0.004°."""
 
 
 def write_rollouts(references: Path, policies: dict[str, Path], out: Path) -> None:

@@ -19,6 +19,7 @@ OTHER = dict(zip(SIDES, reversed(SIDES), strict=True))
 _ANKLE_HEIGHT, _MID_FOOT = 0.035, 0.03
 _PENDULUM = 0.68 / 9.81  # The centre of mass's height over gravity, in s².
 _BENT_LEGS = [-0.3, 0, 0, 0.6, -0.3, 0] * 2
+_LEGS, _KNEES = slice(7, 19), [10, 16]
 _FREEDOM = np.r_[0.3, 0.3, np.zeros(4), np.ones(12), np.zeros(17)]  # The root slides and the legs bend.
 
 
@@ -69,7 +70,7 @@ class Upright:
         first: str = "left",
         airtime: float = 0.8,
     ) -> None:
-        """Take `count` steps that each go (forwards, leftwards, turning), the last bringing the feet together.
+        """Take `count` steps of (forwards, leftwards, turning), the last bringing the feet together.
 
         The arms `swing` about that pose. A foot is in the air for `airtime` of a `beat`.
         """
@@ -90,13 +91,13 @@ class Upright:
         self.weigh(start + count * beat + 0.1, *SIDES)
 
     def jump(self, time: float, rise: float, forwards: float = 0, half_stance: float = HALF_STANCE) -> float:
-        """Crouch, leave the floor at `time`, fly `rise` metres high, and land. Returns the time of landing."""
+        """Crouch, leave the floor at `time`, fly `rise` metres high, and return the time of landing."""
         flight = 2 * np.sqrt(2 * rise / 9.81)
         landing, dip = time + flight, 0.04 + rise
         self.posture(time - 0.22, STANDING - dip, lean=2.5 * dip)
-        self.posture(time, STANDING + 0.01, lean=0.08)
-        self.height.key(time + flight / 2, STANDING + 0.01 + rise)
-        self.posture(landing, STANDING, lean=0.08)
+        self.posture(time, STANDING, lean=0.08)
+        self.height.key(time + flight / 2, STANDING + rise)
+        self.posture(landing, STANDING - 0.01, lean=0.08)
         self.posture(landing + 0.18, STANDING - dip, lean=2.5 * dip)
         self.weigh(time, *SIDES)
         for side, sign in OUTWARDS.items():
@@ -106,7 +107,7 @@ class Upright:
         return landing
 
     def kick(self, side: str, time: float, to: tuple[float, float, float], pitch: float = 0) -> None:
-        """Draw a knee up, have the foot (forwards, outwards, up) from its place at `time`, and put it back."""
+        """Draw a knee up, have the foot out by (forwards, outwards, up) at `time`, and put it back."""
         foot, home = self.feet[side], self.feet[side].last
         away = np.array([to[0], OUTWARDS[side] * to[1], 0, pitch])
         self.weigh(time - 0.8, *SIDES)
@@ -128,6 +129,8 @@ class Upright:
         qpos = self._without_legs(goals[MASS], softened((feet["left"][:, 2] + feet["right"][:, 2]) / 2, 8))
         skeleton = Skeleton()
         for frame, guess in enumerate(qpos):
+            guess[_LEGS] = qpos[max(0, frame - 1), _LEGS]
+            guess[_KNEES] = guess[_KNEES].clip(min=0.4)  # A straight knee does not know which way to bend.
             qpos[frame] = skeleton.reach(guess, {name: goal[frame] for name, goal in goals.items()}, _FREEDOM)
         return softened(qpos, 0.7)
 
