@@ -1,0 +1,80 @@
+"""Running the paper's ablations on a study's model."""
+
+from dataclasses import replace
+from typing import Any
+
+from db.models import model_path
+from db.workspace import Workspace
+from humanscore.reports import ablation_path, load_report, write_json
+from humanscore.training import fit_model
+from humanscore.training_data import TrainingData, prepared_features, training_data
+from rm.ablation import ablations
+from rm.align import Tally, hits
+from rm.comparisons import clips_of
+from rm.features import View
+from rm.fitting import Run
+from rm.inputs import Recipe
+from rm.model import read_model
+from rm.settings import Settings
+from rm.training import reward_gaps, views_needed
+from rm.validation import strict_test_pairs
+from rollouts.errors import HumanScoreError
+from rollouts.geometry import Array
+
+
+def ablate(workspace: Workspace, name: str | None = None, *, retrain: bool = True) -> dict[str, Any]:
+    """Measure, store and return a model's ablations on today's test pairs. By default it is the latest.
+
+    Each of `rows` has a `study` (`signals`, `context` or `training`), a `name`, the figures of a report, and
+    its `lead` over the unchanged model. `retrain` adds the training study, which fits up to two more models.
+    """
+    report = load_report(workspace, name)
+    if report["stale"]:
+        raise HumanScoreError(
+            f"{report['model']} is stale: it may have seen test motions. Run `humanscore train`."
+        )
+    model, data = (
+        read_model(model_path(workspace, report["model"])),
+        training_data(workspace, report["labels"]),
+    )
+    if not (test := strict_test_pairs(data.comparisons)):
+        raise HumanScoreError("No test pair has a strict preference. Label pairs of more motions.")
+    features = prepared_features(workspace, model.recipe, test, map(View, clips_of(test)))
+    tally, whole = Tally(test), reward_gaps(model, features, test)
+
+    def row(study: str, variant: str, gaps: Array, unchanged: Array = whole) -> dict[str, Any]:
+        own = hits(test, gaps)
+        return {"study": study, "name": variant, **tally.rates(own), **tally.lead(own, hits(test, unchanged))}
+
+    rows = [
+        row("signals", "all signals", whole),
+        *(row(*found) for found in ablations(model, features, test)),
+    ]
+    if retrain:
+        gaps = {}
+        for future in (False, True):
+            signals = (
+                *(s for s in model.recipe.signals if s != "future_reference"),
+                *["future_reference"] * future,
+            )
+            recipe = replace(model.recipe, signals=signals)
+            same = recipe == model.recipe and data.digest == report["labels_digest"]
+            gaps[future] = (
+                whole if same else _retrained(workspace, data, recipe, model.network.settings, report["seed"])
+            )
+        rows.append(row("training", "present reference", gaps[False], gaps[False]))
+        rows.append(row("training", "future reference", gaps[True], gaps[False]))
+    origin = "+".join(sorted({*model.label_origin.split("+"), *data.label_origin.split("+")}))
+    result = {"model": report["model"], "label_origin": origin, "pairs": len(test), "rows": rows}
+    write_json(ablation_path(workspace, report["model"]), result)
+    return result
+
+
+def _retrained(
+    workspace: Workspace, data: TrainingData, recipe: Recipe, settings: Settings, seed: int
+) -> Array:
+    features = prepared_features(
+        workspace, recipe, data.comparisons, views_needed(data.comparisons, settings)
+    )
+    model, _ = fit_model(workspace, data, features, settings, Run(seed))
+    return reward_gaps(model, features, strict_test_pairs(data.comparisons))

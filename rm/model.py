@@ -1,0 +1,91 @@
+"""A trained model, and its safetensors file."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from zipfile import is_zipfile
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from rm.calibration import Calibration
+from rm.inputs import FORMAT, SIGNALS, Recipe
+from rm.network import RewardNetwork, network_with
+from rm.settings import Settings
+from rollouts.atomic import atomic_path
+from rollouts.errors import HumanScoreError
+
+_METADATA_KEY = "humanscore"
+
+
+@dataclass(frozen=True)
+class Model:
+    """A network with what it reads and its scale.
+
+    `label_origin` is `human`, `scripted` or `human+scripted`, and `unknown` for the authors' checkpoints,
+    which do not say. `trained_on` names the motions of the train and validation sides.
+    """
+
+    network: RewardNetwork
+    recipe: Recipe
+    calibration: Calibration
+    label_origin: str
+    trained_on: tuple[str, ...]
+
+
+def save_model(model: Model, path: Path) -> None:
+    """Write the weights and input scaling as tensors, and all else as JSON in the header."""
+    description = {
+        "format": FORMAT,
+        "settings": asdict(model.network.settings),
+        "signals": model.recipe.signals,
+        "calibration": asdict(model.calibration),
+        "label_origin": model.label_origin,
+        "trained_on": model.trained_on,
+    }
+    tensors = {name: value.cpu().contiguous() for name, value in model.network.state_dict().items()}
+    with atomic_path(path) as partial:
+        partial.write_bytes(save(tensors, {_METADATA_KEY: json.dumps(description)}))
+
+
+def read_model(path: Path) -> Model:
+    """Read one of our model files, or one of the authors' checkpoints. Neither can run code."""
+    if not path.is_file():
+        raise HumanScoreError(f"{path}: no such model file. `humanscore train` makes one.")
+    try:
+        return _read_checkpoint(path) if is_zipfile(path) else _read_ours(path)
+    except HumanScoreError as error:
+        raise HumanScoreError(f"{path}: {error}") from error
+    except (SafetensorError, LookupError, TypeError, ValueError, RuntimeError, AttributeError) as error:
+        raise HumanScoreError(
+            f"{path}: not a HumanScore model or a HumanTracker checkpoint, or a damaged one "
+            f"({str(error).splitlines()[0] if str(error) else type(error).__name__}). Copy it again."
+        ) from error
+
+
+def _read_ours(path: Path) -> Model:
+    with safe_open(path, framework="pt") as file:
+        description = json.loads(file.metadata()[_METADATA_KEY])
+        if description["format"] != FORMAT:
+            raise HumanScoreError(
+                f"this model has format {description['format']} and this version reads {FORMAT}. "
+                "Upgrade humanscore to use it."
+            )
+        tensors: dict[str, torch.Tensor] = {name: file.get_tensor(name) for name in file.offset_keys()}
+    settings, signals = Settings(**description["settings"]), tuple(description["signals"])
+    if not set(signals) <= set(SIGNALS):
+        raise ValueError("it reads signals that do not exist")
+    return Model(
+        network_with(settings, tensors),
+        Recipe(settings.inputs, signals, settings.token_frames),
+        Calibration(**description["calibration"]),
+        str(description["label_origin"]),
+        tuple(description["trained_on"]),
+    )
+
+
+def _read_checkpoint(path: Path) -> Model:
+    from rm.checkpoint import read_checkpoint
+
+    return Model(*read_checkpoint(path), Calibration(), label_origin="unknown", trained_on=())

@@ -1,0 +1,188 @@
+"""The reward network: an ensemble of masked temporal Transformers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, linear
+
+from rm.features import Features, View
+from rm.settings import Settings
+from rollouts.errors import HumanScoreError
+from rollouts.g1 import WINDOW
+from rollouts.geometry import Array
+
+_LARGEST_INPUT = 8.0
+"""In units of a standardised column's spread. It keeps one wild column from deciding a score."""
+_COMPACT_WIDTH = 64
+_TOKENS_A_PASS = 2000
+_VIEWS_AT_ONCE = 320
+
+
+class RewardNetwork(nn.Module):
+    """Gives a window one reward from each member. `centre`, `spread` and `odd` describe its input columns."""
+
+    centre: Tensor
+    spread: Tensor
+    odd: Tensor
+    positions: Tensor
+
+    def __init__(self, settings: Settings, columns: int) -> None:
+        super().__init__()
+        self.settings = settings
+        self.register_buffer("centre", torch.zeros(columns))
+        self.register_buffer("spread", torch.ones(columns))
+        self.register_buffer("odd", torch.zeros(columns, dtype=torch.bool))
+        self.register_buffer("positions", _sinusoids(settings.width), persistent=False)
+        self.members = nn.ModuleList(_Member(settings, columns) for _ in range(settings.members))
+
+    def forward(self, tokens: Tensor, frames: Tensor, hidden: Tensor | None = None) -> Tensor:
+        """Windows x members, from windows x tokens x columns and each window's number of real frames.
+
+        Whatever lies past those frames is ignored. Columns marked in `hidden` are zeroed after scaling.
+        """
+        step = self.settings.token_frames
+        starts = torch.arange(tokens.shape[1], device=tokens.device) * step
+        weights = (frames[:, None] - starts).clamp(0, step) / frames[:, None]
+        padding = weights == 0
+        if self.settings.standardise:
+            tokens = ((tokens - self.centre) / self.spread).clamp_(-_LARGEST_INPUT, _LARGEST_INPUT)
+        tokens = tokens.masked_fill(padding[..., None], 0)
+        if hidden is not None:
+            tokens = tokens.masked_fill(hidden, 0)
+        summary = None
+        if self.settings.linear_path:
+            summary = _pool(tokens, weights, padding, peak=True) * (~self.odd).repeat(2)
+        positions = self.positions[: tokens.shape[1]]
+        return torch.cat(
+            [member(tokens, self.odd, positions, weights, summary) for member in self.members], 1
+        )
+
+    def rewards(self, windows: Sequence[Array], frames: Sequence[int], hidden: Array | None = None) -> Array:
+        """Windows x members, for any number of token arrays, with no gradients and no dropout."""
+        self.eval()
+        mask = None if hidden is None else torch.as_tensor(hidden, device=self.centre.device)
+        size = max(1, _TOKENS_A_PASS * self.settings.token_frames // WINDOW)
+        found = np.empty((len(windows), self.settings.members))
+        with torch.inference_mode(), suitable_threads(self.settings):
+            for start in range(0, len(windows), size):
+                part = slice(start, start + size)
+                found[part] = self(*self.batch(windows[part], frames[part]), mask).cpu().numpy()
+        return found
+
+    def view_rewards(
+        self, features: Features, views: Sequence[View], hidden: Array | None = None, limit: int = WINDOW
+    ) -> Array:
+        """`rewards` of prepared views, read a few at a time. One with no recorded frame gets NaN."""
+        found = np.full((len(views), self.settings.members), np.nan)
+        shown = [index for index, view in enumerate(views) if features.recorded[view.clip]]
+        for start in range(0, len(shown), _VIEWS_AT_ONCE):
+            part = shown[start : start + _VIEWS_AT_ONCE]
+            found[part] = self.rewards(*features.windows([views[index] for index in part], limit), hidden)
+        return found
+
+    def batch(self, windows: Sequence[Array], frames: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """The arguments of `forward`, padded with zeros on the right, on the network's device."""
+        padded = np.zeros((len(windows), max(map(len, windows)), len(self.centre)), dtype=np.float32)
+        for row, tokens in zip(padded, windows, strict=True):
+            row[: len(tokens)] = tokens
+        return torch.from_numpy(padded).to(self.centre.device), torch.tensor(
+            frames, device=self.centre.device
+        )
+
+
+class _Member(nn.Module):
+    def __init__(self, settings: Settings, columns: int) -> None:
+        super().__init__()
+        width, dropout = settings.width, settings.dropout
+        self.symmetric = settings.inputs == "fast"
+        self.peak = settings.pooling == "mean+max"
+        self.embed = nn.Linear(columns, width)
+        self.embed_norm = nn.LayerNorm(width)
+        self.dropout = nn.Dropout(dropout)
+        self.layers = nn.ModuleList(
+            nn.TransformerEncoderLayer(
+                width,
+                settings.heads,
+                settings.feedforward,
+                dropout,
+                "gelu",
+                batch_first=True,
+                norm_first=True,
+            )
+            for _ in range(settings.layers)
+        )
+        self.norm = nn.LayerNorm(width)
+        self.head = nn.Sequential(
+            *(nn.Linear(width * (1 + self.peak), width // 2), nn.GELU(), nn.Dropout(dropout)),
+            *(nn.Linear(width // 2, width // 4), nn.GELU(), nn.Dropout(dropout)),
+            nn.Linear(width // 4, 1),
+        )
+        if settings.linear_path:
+            self.shortcut = nn.Parameter(torch.zeros(2 * columns, 1))
+
+    def forward(
+        self, tokens: Tensor, odd: Tensor, positions: Tensor, weights: Tensor, summary: Tensor | None
+    ) -> Tensor:
+        if self.symmetric:
+            # A mirror negates the odd columns, which only swaps the two terms of this sum.
+            plain = self.embed(tokens)
+            mirrored = linear(
+                tokens, torch.where(odd, -self.embed.weight, self.embed.weight), self.embed.bias
+            )
+            states = gelu(plain) + gelu(mirrored)
+        else:
+            states = self.embed(tokens)
+        states, padding = self.dropout(self.embed_norm(states) + positions), weights == 0
+        for layer in self.layers:
+            states = layer(states, src_key_padding_mask=padding)
+        reward = self.head(_pool(self.norm(states), weights, padding, self.peak))
+        return reward if summary is None else reward + summary @ self.shortcut
+
+
+def _pool(states: Tensor, weights: Tensor, padding: Tensor, peak: bool) -> Tensor:
+    mean = (weights[:, None] @ states)[:, 0]
+    if not peak:
+        return mean
+    return torch.cat([mean, states.masked_fill(padding[..., None], -torch.inf).amax(dim=1)], dim=1)
+
+
+def _sinusoids(width: int) -> Tensor:
+    angles = torch.arange(WINDOW)[:, None] * 10_000 ** (-torch.arange(0, width, 2) / width)
+    return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
+
+
+@contextmanager
+def suitable_threads(settings: Settings) -> Iterator[None]:
+    """Run a compact network on one thread: its operations are too short to share, above all on busy cores."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1 if settings.width <= _COMPACT_WIDTH else before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def pick_device(name: str) -> torch.device:
+    """`cpu`, `cuda`, or `auto` for CUDA when it is present."""
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if name in ("auto", "cuda") and torch.cuda.is_available():
+        return torch.device("cuda")
+    raise HumanScoreError(f"The device {name!r} is not available here. Use --device cpu.")
+
+
+def network_with(settings: Settings, tensors: dict[str, Tensor]) -> RewardNetwork:
+    """A network that holds these saved tensors. Raises ValueError or RuntimeError when they do not fit."""
+    columns, width = len(tensors["centre"]), settings.width
+    needed = settings.members * width * (columns + settings.layers * (4 * width + 2 * settings.feedforward))
+    if needed > sum(tensor.untyped_storage().nbytes() for tensor in tensors.values()):
+        raise ValueError("its settings ask for more weights than it holds")
+    with torch.random.fork_rng(devices=[]):
+        network = RewardNetwork(settings, columns)
+    network.load_state_dict(tensors)
+    if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
+        raise ValueError("some of its weights are not finite")
+    return network.eval()
