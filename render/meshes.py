@@ -1,13 +1,14 @@
 """The robot's visible surface, simplified once and kept in the user's cache."""
 
 import hashlib
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, fields
 from functools import cache
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from platformdirs import user_cache_path
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
@@ -16,7 +17,7 @@ from rollouts.atomic import atomic_path
 from rollouts.geometry import Array
 from rollouts.robot import MENAGERIE_G1, bare_model, robot_spec
 
-_FINE_FACES = 24_000
+_FINE_FACES = 20_000
 _COARSE_FACES = 6_000
 
 
@@ -54,15 +55,10 @@ def robot_surface(robot: Path | None = None) -> Surface:
     """The surface of this MJCF; by default Menagerie's G1. The first call on a computer takes seconds."""
     model = bare_model(robot)
     path = user_cache_path("humanscore") / f"surface-{_digest(robot)}.safetensors"
-    try:
-        arrays = load(path.read_bytes())
-    except (OSError, SafetensorError):
-        from render.simplify import simplified_robot
-
-        levels = simplified_robot(robot, {"fine": _FINE_FACES, "coarse": _COARSE_FACES})
-        arrays = {f"{level}.{name}": part for level, mesh in levels.items() for name, part in mesh.items()}
-        with suppress(OSError), atomic_path(path) as partial:  # Without a cache it is only slower.
-            partial.write_bytes(save(arrays))
+    with ExitStack() as held:
+        with suppress(OSError):  # Without a cache it is only slower.
+            held.enter_context(FileLock(path.with_suffix(".lock")))
+        arrays = _stored(path) or _built(robot, path)
     fine, coarse = (
         Mesh(*(arrays[f"{level}.{field.name}"].copy() for field in fields(Mesh)))
         for level in ("fine", "coarse")
@@ -70,10 +66,27 @@ def robot_surface(robot: Path | None = None) -> Surface:
     return Surface(tuple(model.body(index).name for index in range(1, model.nbody)), fine, coarse)
 
 
+def _stored(path: Path) -> dict[str, Array] | None:
+    with suppress(OSError, SafetensorError):
+        return load(path.read_bytes())
+    return None
+
+
+def _built(robot: Path | None, path: Path) -> dict[str, Array]:
+    from render.simplify import simplified_robot
+
+    levels = simplified_robot(robot, {"fine": _FINE_FACES, "coarse": _COARSE_FACES})
+    arrays = {f"{level}.{name}": part for level, mesh in levels.items() for name, part in mesh.items()}
+    with suppress(OSError), atomic_path(path) as partial:
+        partial.write_bytes(save(arrays))
+    return arrays
+
+
 def _digest(robot: Path | None) -> str:
     """Changes with the model's files, and with the code that simplifies them."""
     digest = hashlib.sha256(f"{_FINE_FACES} {_COARSE_FACES}".encode())
-    digest.update(Path(__file__).with_name("simplify.py").read_bytes())
+    for module in ("simplify.py", "skin.py"):
+        digest.update(Path(__file__).with_name(module).read_bytes())
     digest.update((robot or MENAGERIE_G1).read_bytes())
     if robot:
         spec = robot_spec(robot)

@@ -4,13 +4,11 @@ import numpy as np
 
 from render import raster
 from render.camera import FORWARD, RIGHT, lens
-from render.floor import Floor
 from render.look import Look
 from render.meshes import Mesh, robot_surface
 from render.picture import Picture, ink
-from render.shot import Take, robot_file, surface_poses
+from render.shot import Take, robot_file
 from rollouts.geometry import Array
-from rollouts.kinematics import Poses
 
 ROBOT_INK = ink((0, 0, 0), (255, 255, 255))
 GHOST_INK = ink((215, 95, 0), (255, 205, 120), opacity=0.42)
@@ -21,6 +19,7 @@ _VERTICAL = np.array([0.0, 0.0, 1.0])
 _LEVEL = np.cross(_VERTICAL, RIGHT)
 _SHADOW_DRIFT = 0.3 * RIGHT + 0.12 * _LEVEL
 """How far along the floor a point's shadow falls, for each metre of its height."""
+_ONTO_FLOOR = np.eye(3) + np.outer(_SHADOW_DRIFT - _VERTICAL, _VERTICAL)
 _SHADOW_FADE = 0.12
 """A shadow is darkest where the robot touches the floor, and has half faded at this height."""
 _MARKER_RADIUS = 0.15
@@ -36,71 +35,64 @@ _LIGHTS = np.array([KEY_LIGHT, _VERTICAL, -FORWARD, _unit(KEY_LIGHT - FORWARD)])
 
 
 class Painter:
-    """Paints one take, a frame at a time, into `pane`."""
+    """Adds the robot, and what goes with it, to the floor that `pane` holds."""
 
-    def __init__(self, take: Take, distance: float, look: Look) -> None:
-        self.take, self.look = take, look
+    def __init__(self, look: Look) -> None:
+        self.look = look
         self.pane = Picture(look.width, look.height)
         self._surface = robot_surface(robot_file(look))
-        self._robot = surface_poses(take.robot, look)
-        self._ghost = surface_poses(take.ghost, look)
         self._lens = lens(look.width, look.height)
-        self._floor = Floor(self._lens, look.width, look.height, distance)
         self._undersides = np.ascontiguousarray(self._surface.coarse.faces[:, ::-1])
         self._samples = np.zeros((look.height, look.width * raster.SAMPLES), dtype=np.int32)
         self._spans = np.tile(np.array([look.width, 0], dtype=np.int32), (look.height, 1))
         self._places = np.tile(raster.SAMPLE_OFFSETS, look.width)
         self._places[0] += np.repeat(np.arange(look.width), raster.SAMPLES)
 
-    def paint(self, frame: int) -> None:
+    def close(self) -> None:
+        """Release what a painter holds besides memory. This one holds nothing."""
+
+    def paint(self, take: Take, frame: int) -> None:
         """Paint a recorded frame. The robot goes on last, so that nothing can hide it."""
-        self.paint_floor(frame)
         if self.look.contacts:
-            self._paint_contacts(frame)
-        self._paint_shadow(frame)
+            self._paint_contacts(take, frame)
+        self._paint_shadow(take, frame)
         if self.look.ghost:
-            self.paint_ghost(frame)
-        self.paint_robot(frame)
+            self.paint_ghost(take, frame)
+        self.paint_robot(take, frame)
 
-    def paint_floor(self, frame: int) -> None:
-        """Paint the empty stage."""
-        self._floor.paint(self.take.eye[frame], self.pane)
-
-    def paint_ghost(self, frame: int) -> None:
+    def paint_ghost(self, take: Take, frame: int) -> None:
         """Add the reference."""
-        self._paint_solid(self._surface.coarse, self._ghost, frame, GHOST_INK)
+        self._paint_solid(self._surface.coarse, take.ghost.at(frame), take.eye[frame], GHOST_INK)
 
-    def paint_robot(self, frame: int) -> None:
+    def paint_robot(self, take: Take, frame: int) -> None:
         """Add the robot."""
-        self._paint_solid(self._surface.fine, self._robot, frame, ROBOT_INK)
+        self._paint_solid(self._surface.fine, take.robot.at(frame), take.eye[frame], ROBOT_INK)
 
-    def _paint_solid(self, mesh: Mesh, poses: Poses, frame: int, colour: Array) -> None:
-        rotation = poses.rotation[frame]
-        points = self._projected(mesh, rotation, poses.position[frame], frame, self._lens)
-        raster.light(mesh.vertices, mesh.starts, (_LIGHTS @ rotation).astype(np.float32), points[3])
+    def _paint_solid(self, mesh: Mesh, pose: tuple[Array, Array], eye: Array, colour: Array) -> None:
+        points = self._projected(mesh, *pose, eye, self._lens)
+        raster.light(mesh.vertices, mesh.starts, (_LIGHTS @ pose[0]).astype(np.float32), points[3])
         self._paint_layer(points, mesh.faces, colour)
 
-    def _paint_shadow(self, frame: int) -> None:
-        flatten = np.eye(3) + np.outer(_SHADOW_DRIFT - _VERTICAL, _VERTICAL)
-        rotation, position = self._robot.rotation[frame], self._robot.position[frame]
-        points = self._projected(self._surface.coarse, rotation, position, frame, self._lens @ flatten)
-        points[2] = points[3] = 64 + 190 * _SHADOW_FADE / (_SHADOW_FADE + points[4].clip(min=0))
+    def _paint_shadow(self, take: Take, frame: int) -> None:
+        view = self._lens @ _ONTO_FLOOR
+        points = self._projected(self._surface.coarse, *take.robot.at(frame), take.eye[frame], view)
+        points[2] = points[3] = 56 + 198 * _SHADOW_FADE / (_SHADOW_FADE + points[4].clip(min=0))
         points[4] = 0  # A foot that has sunk into the floor still casts its shadow.
         self._paint_layer(points, self._undersides, _SHADOW_INK)
 
-    def _paint_contacts(self, frame: int) -> None:
-        contact = self._robot.contact if self.take.contact is None else self.take.contact
-        for foot in self._robot.feet[frame, contact[frame] > 0.5]:
-            points = self._projected(_MARKER, np.eye(3)[None], foot[None] * [1, 1, 0], frame, self._lens)
+    def _paint_contacts(self, take: Take, frame: int) -> None:
+        for foot in take.robot.poses.feet[frame, take.contact[frame]]:
+            under = foot[None] * [1, 1, 0]
+            points = self._projected(_MARKER, np.eye(3)[None], under, take.eye[frame], self._lens)
             points[3] = 1
             self._paint_layer(points, _MARKER.faces, _CONTACT_INK)
 
-    def _projected(self, mesh: Mesh, rotation: Array, position: Array, frame: int, view: Array) -> Array:
-        """`view` takes a world position to the camera's frame, but for the camera's own offset."""
+    def _projected(self, mesh: Mesh, rotation: Array, position: Array, eye: Array, view: Array) -> Array:
+        """`view` is the lens, times whatever moves the world's points first."""
         rows = np.concatenate([view, _VERTICAL[None]])
         matrices = np.empty((len(rotation), 4, 4), dtype=np.float32)
         matrices[..., :3] = rows @ rotation
-        matrices[..., 3] = position @ rows.T - np.append(self._lens @ self.take.eye[frame], 0)
+        matrices[..., 3] = position @ rows.T - np.append(self._lens @ eye, 0)
         points = np.empty((5, mesh.vertices.shape[1]), dtype=np.float32)
         raster.project(mesh.vertices, mesh.starts, matrices, points)
         return points

@@ -8,26 +8,41 @@ import numpy as np
 
 from render.camera import frame_robots
 from render.look import Look
-from render.meshes import Surface, robot_surface
+from render.meshes import robot_surface
 from rollouts.geometry import Array, aligned, heading
 from rollouts.kinematics import Poses, body_poses
 from rollouts.rollout import Rollout
 
 _FAR = 1e6
 """A diverged simulation is drawn no farther out than this, in metres."""
+_TALLEST_GHOST = 2.0
+_UPRIGHT = np.array([0, 0, 0, 1, 0, 0, 0])
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """The robot or its ghost on stage: `qpos`, and the poses of the bodies that its surface lies on."""
+
+    qpos: Array
+    poses: Poses
+
+    def at(self, frame: int) -> tuple[Array, Array]:
+        """Every body's rotation and position."""
+        return self.poses.rotation[frame], self.poses.position[frame]
 
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """One pane, for its recorded frames: the robot's and the ghost's `qpos`, and the camera's position.
+    """One pane's `recorded` frames. `eye` is the camera's position; `contact`, frames x 2, is boolean.
 
-    `eye` has one frame even when nothing was recorded. `contact`, frames x 2, is None unless recorded.
+    When nothing was recorded the arrays hold one frame, of the reference, for the camera to look at.
     """
 
-    robot: Array
-    ghost: Array
+    recorded: int
+    robot: Figure
+    ghost: Figure
     eye: Array
-    contact: Array | None
+    contact: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +61,11 @@ def plan_shot(clips: Sequence[Rollout], look: Look) -> Shot:
     to start where it does, so that drift from before the clip changes neither the angle nor the light.
     """
     facing = float(np.angle(sum(_facing(clip) for clip in clips)))
-    staged = [_staged(clip, facing) for clip in clips]
-    surface = robot_surface(robot_file(look))
-    outlines = [_outline(robot if len(robot) else ghost[:1], ghost, surface, look) for robot, ghost in staged]
-    framing = frame_robots(outlines, look.width / look.height)
+    figures = [_staged(clip, facing, look) for clip in clips]
+    framing = frame_robots([_outline(*pair, look) for pair in figures], look.width / look.height)
     takes = [
-        Take(robot, ghost[: len(robot)], eye, clip.signals.get("foot_contact"))
-        for (robot, ghost), eye, clip in zip(staged, framing.eyes, clips, strict=True)
+        Take(clip.recorded, robot, ghost, eye, clip.signals.get("foot_contact", robot.poses.contact) > 0.5)
+        for clip, (robot, ghost), eye in zip(clips, figures, framing.eyes, strict=True)
     ]
     return Shot(takes, max(clip.frames for clip in clips), framing.distance)
 
@@ -60,12 +73,6 @@ def plan_shot(clips: Sequence[Rollout], look: Look) -> Shot:
 def robot_file(look: Look) -> Path | None:
     """The MJCF to draw, or None for the default G1."""
     return Path(look.robot) if look.robot else None
-
-
-def surface_poses(qpos: Array, look: Look) -> Poses:
-    """The poses of the bodies that the robot's surface lies on."""
-    robot = robot_file(look)
-    return body_poses(qpos, robot_surface(robot).bodies, robot)
 
 
 def _turn(qpos: Array, origin: Array) -> Array:
@@ -82,38 +89,37 @@ def _start_turn(clip: Rollout) -> float:
     return float(np.angle(_turn(clip.ref_qpos[0], _UPRIGHT)))
 
 
-_UPRIGHT = np.array([0, 0, 0, 1, 0, 0, 0])
-
-
 def _facing(clip: Rollout) -> complex:
     """The way that the reference mostly faces while the robot is shown, relative to its first frame."""
     return complex(_turn(clip.ref_qpos[: clip.recorded], _UPRIGHT).sum() * np.exp(-1j * _start_turn(clip)))
 
 
-def _staged(clip: Rollout, facing: float) -> tuple[Array, Array]:
-    ghost = _at_origin(clip.ref_qpos, -_start_turn(clip) - facing)
+def _staged(clip: Rollout, facing: float, look: Look) -> tuple[Figure, Figure]:
+    ghost = _at_origin(clip.ref_qpos[: clip.recorded or 1], -_start_turn(clip) - facing, look)
     if not clip.recorded:
-        return ghost[:0], ghost
-    return _at_origin(clip.qpos, float(np.angle(_turn(ghost[0], clip.qpos[0])))), ghost
+        return ghost, ghost
+    return _at_origin(clip.qpos, float(np.angle(_turn(ghost.qpos[0], clip.qpos[0]))), look), ghost
 
 
-def _at_origin(qpos: Array, turn: float) -> Array:
+def _at_origin(qpos: Array, turn: float, look: Look) -> Figure:
     half = (heading(qpos[0]) + turn) / 2
-    return np.clip(aligned(qpos, np.array([0, 0, 0, np.cos(half), 0, 0, np.sin(half)])), -_FAR, _FAR)
+    moved = np.clip(aligned(qpos, np.array([0, 0, 0, np.cos(half), 0, 0, np.sin(half)])), -_FAR, _FAR)
+    robot = robot_file(look)
+    return Figure(moved, body_poses(moved, robot_surface(robot).bodies, robot))
 
 
-def _outline(robot: Array, ghost: Array, surface: Surface, look: Look) -> Array:
+def _outline(robot: Figure, ghost: Figure, look: Look) -> Array:
     """Points that enclose the robot, and one above it as high as the ghost: frames x points x 3."""
-    seen, corners = surface.corners()
+    seen, corners = robot_surface(robot_file(look)).corners()
 
-    def boxes(qpos: Array) -> Array:
-        poses = surface_poses(qpos, look)
+    def boxes(poses: Poses) -> Array:
         points = corners @ poses.rotation[:, seen].swapaxes(2, 3) + poses.position[:, seen, None]
-        return points.reshape(len(qpos), -1, 3)
+        return points.reshape(len(points), -1, 3)
 
-    points = boxes(robot)
+    points = boxes(robot.poses)
     if not look.ghost:
         return points
     headroom = points.mean(axis=1)
-    headroom[:, 2] = np.maximum(headroom[:, 2], boxes(ghost[: len(robot)])[..., 2].max(axis=1).clip(max=2))
+    tops = boxes(ghost.poses)[..., 2].max(axis=1)
+    headroom[:, 2] = np.maximum(headroom[:, 2], tops.clip(max=_TALLEST_GHOST))
     return np.concatenate([points, headroom[:, None]], axis=1)

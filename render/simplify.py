@@ -8,12 +8,17 @@ import mujoco
 import numpy as np
 from scipy.sparse import csr_array
 
+from render.skin import outer_skin
 from rollouts.errors import HumanScoreError
 from rollouts.geometry import Array
 from rollouts.robot import compile_robot, robot_spec
 
 _CREASE = np.cos(np.radians(50))
+_MM = 1000
+"""The simplifier's error thresholds are absolute, and suit millimetres."""
 _FEWEST_FACES = 24
+_LETTERING = "logo_link"
+"""Its strokes are narrower than a pixel, and would only flicker."""
 _VISIBLE_GROUPS = 3
 """MuJoCo shows geom groups 0 to 2 unless told otherwise."""
 
@@ -34,16 +39,16 @@ class _Part:
 
 def simplified_robot(robot: Path | None, levels: dict[str, int]) -> dict[str, dict[str, Array]]:
     """The arrays of a `Mesh` for each level, given about how many faces it may have, finest first."""
-    model = compile_robot(robot_spec(robot))
-    parts = [_part(model, geom) for geom in visible_geoms(model)]
+    bodies, parts = _parts(robot)
     if not parts:
         raise HumanScoreError(f"{robot}: no body has a mesh to draw. Use a G1 model with its visual meshes.")
+    parts = [_Part(part.body, part.grey, *outer_skin(part.points, part.faces)) for part in parts]
     shares = np.array([np.linalg.norm(part.normals, axis=1).sum() ** 0.75 for part in parts])
     meshes = {}
     for level, faces in levels.items():
         budgets = np.maximum(faces * shares / shares.sum(), _FEWEST_FACES)
         parts = [_decimated(part, int(budget)) for part, budget in zip(parts, budgets, strict=True)]
-        meshes[level] = _joined(parts, model.nbody - 1)
+        meshes[level] = _joined(parts, bodies)
     return meshes
 
 
@@ -60,6 +65,12 @@ def geom_grey(model: mujoco.MjModel, geom: int) -> float:
     return float((model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom])[:3].mean())
 
 
+def _parts(robot: Path | None) -> tuple[int, list[_Part]]:
+    model = compile_robot(robot_spec(robot))
+    geoms = [geom for geom in visible_geoms(model) if model.mesh(model.geom_dataid[geom]).name != _LETTERING]
+    return model.nbody - 1, [_part(model, geom) for geom in geoms]
+
+
 def _part(model: mujoco.MjModel, geom: int) -> _Part:
     mesh = model.geom_dataid[geom]
     points = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
@@ -73,8 +84,8 @@ def _part(model: mujoco.MjModel, geom: int) -> _Part:
 def _decimated(part: _Part, budget: int) -> _Part:
     if len(part.faces) <= budget:
         return part
-    points, faces = fast_simplification.simplify(part.points, part.faces, target_count=budget, agg=4)
-    return replace(part, points=points, faces=faces)
+    points, faces = fast_simplification.simplify(part.points * _MM, part.faces, target_count=budget)
+    return replace(part, points=points / _MM, faces=faces)
 
 
 def _shaded(part: _Part) -> tuple[Array, Array]:

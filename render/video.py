@@ -1,10 +1,12 @@
 """Clips in, one side-by-side video out."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from render.captions import Caption, paint_notice
 from render.encoder import encode
+from render.floor import Floor
 from render.look import Look
 from render.painter import Painter
 from render.picture import Picture
@@ -21,26 +23,30 @@ def write_video(clips: Sequence[Rollout], path: Path, look: Look, names: Sequenc
 
 def paint_frames(shot: Shot, look: Look, names: Sequence[str] = ()) -> Iterator[Array]:
     """Yield each frame's `Picture.data`. It is one buffer, painted over each time."""
-    if look.painter == "mujoco":
-        from render.mujoco_painter import MujocoPainter
-
-        painters: list[Painter] = [MujocoPainter(take, shot.distance, look) for take in shot.takes]
-    else:
-        painters = [Painter(take, shot.distance, look) for take in shot.takes]
+    floors = [Floor(look, shot.distance) for _ in shot.takes]
     captions = [Caption(name, look.width, look.height, down=0) for name in names]
-    picture = Picture(look.width * len(painters), look.height)
-    for frame in range(shot.frames):
-        for index, painter in enumerate(painters):
-            recorded = len(painter.take.robot)
-            if frame > recorded:
-                continue
-            if frame < recorded:
-                painter.paint(frame)
-            else:
-                painter.paint_floor(-1)
-                when = f"at {recorded / FPS:.2f} s" if recorded else "before this clip"
-                paint_notice(f"Rollout ended {when}", painter.pane)
-            if captions:
-                captions[index].paint(painter.pane)
-            picture.paste(painter.pane, index * look.width)
-        yield picture.data
+    picture = Picture(look.width * len(shot.takes), look.height)
+    with closing(make_painter(look)) as painter:
+        for frame in range(shot.frames):
+            for index, take in enumerate(shot.takes):
+                if frame > take.recorded:
+                    continue
+                floors[index].paint(take.eye[min(frame, len(take.eye) - 1)], painter.pane)
+                if frame < take.recorded:
+                    painter.paint(take, frame)
+                else:
+                    when = f"at {frame / FPS:.2f} s" if frame else "before this clip"
+                    paint_notice(f"Rollout ended {when}", painter.pane)
+                if captions:
+                    captions[index].paint(painter.pane)
+                picture.paste(painter.pane, index * look.width)
+            yield picture.data
+
+
+def make_painter(look: Look) -> Painter:
+    """The painter that `look` names. Close it after use."""
+    if look.painter == "numba":
+        return Painter(look)
+    from render.mujoco_painter import MujocoPainter
+
+    return MujocoPainter(look)
