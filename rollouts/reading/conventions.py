@@ -5,18 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from rollouts.errors import HumanScoreError
-from rollouts.g1 import JOINTS
 from rollouts.geometry import Array
-from rollouts.reading.evidence import Figure, clearly_better, past_limits, sample_frames
-from rollouts.reading.joints import JointOrder, named_order, usual_orders
+from rollouts.reading.evidence import Figure, Stance, clearly_better, past_limits, sample_frames
+from rollouts.reading.joints import RARE_ORDERS, JointOrder, named_order, usual_orders
+from rollouts.reading.plausibility import check_floor, check_joints, check_units, check_up_axis, wrong_order
 
 ROOT_COLUMNS = {"wxyz": [0, 1, 2, 3, 4, 5, 6], "xyzw": [0, 1, 2, 6, 3, 4, 5]}
 OTHER_QUAT = {"wxyz": "xyzw", "xyzw": "wxyz"}
 
 _DIVERGED = 1e10  # MuJoCo's own bound on a sound state.
-_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
-_QUARTER_TURN = np.array([[1, -1, 0, 0], [1, 1, 0, 0], [0, 0, 1, -1], [0, 0, 1, 1]]) / np.sqrt(2)
-_NAME_JOINTS = "Name the joints (a `joint_names` array, or a header row), or put them in MuJoCo's order."
+_PLAINLY_FLAT = 0.1  # A sole's tilt, in rad, that a wrong joint order all but never gives.
+_STRAIN = 0.05  # The most that real motion shows.
 
 
 @dataclass(frozen=True)
@@ -76,6 +75,20 @@ def joint_orders(width: int, joint_names: list[str] | None) -> tuple[JointOrder,
     return (named_order(joint_names, width - 7),) if joint_names else usual_orders(width - 7)
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """One order of the joints, with its stance for each order of the quaternion."""
+
+    order: JointOrder
+    figure: Figure
+    stances: dict[str, Stance]
+    cost: float
+
+    @property
+    def tilt(self) -> float:
+        return float(min(np.median(stance.tilt) for stance in self.stances.values()))
+
+
 def settle(recording: Recording, quat_option: str | None) -> Convention:
     """How to read a reference whose frames are all sound. One that cannot be a G1's motion is refused."""
     if quat_option not in (None, *ROOT_COLUMNS):
@@ -84,27 +97,18 @@ def settle(recording: Recording, quat_option: str | None) -> Convention:
     sample = recording.poses[frames].astype(np.float64)
     roots = {quat: sample[:, columns] for quat, columns in ROOT_COLUMNS.items()}
     orders = joint_orders(sample.shape[1], recording.joint_names)
-    _check_units(sample[:, :3], orders[0].arrange(sample[:, 7:]))
+    check_units(sample[:, :3], orders[0].arrange(sample[:, 7:]))
     bodies = None if recording.bodies is None else recording.bodies[frames]
-    order, figure, misfits = _choose_joints(orders, sample[:, 7:], roots, moment, bodies)
-    _check_up_axis(figure, roots, min(misfits.values()))
-    notes = _check_limits(order.arrange(sample[:, 7:]), named=bool(recording.joint_names))
-    quat, quat_notes = _choose_quat(misfits, recording.quat, quat_option)
-    if order != orders[0]:
-        notes.append(f"its joints are unnamed and clearly in {order.title}, so they were read that way.")
-    return Convention(quat, order, (*notes, *quat_notes, *_check_floor(figure, roots[quat], misfits[quat])))
-
-
-def _check_units(position: Array, joints: Array) -> None:
-    if (angle := np.median(np.abs(joints).max(axis=1))) > 2 * np.pi:
-        raise HumanScoreError(
-            f"its joint angles reach {angle:.0f}, so they look like degrees. Convert them to radians."
-        )
-    if (height := np.abs(position[:, 2]).min()) > 5 or np.median(np.abs(position[:, 2])) > 25:
-        raise HumanScoreError(
-            f"its root is at a height of {height:.0f} or more, so positions look like millimetres or "
-            "centimetres, or y is up. Convert them to metres, with z up."
-        )
+    reading = _choose_joints(orders, sample[:, 7:], roots, moment, bodies)
+    figure, stances = reading.figure, list(reading.stances.values())
+    notes = check_up_axis(figure, list(roots.values()), stances)
+    best = min(stances, key=lambda stance: stance.misfit)
+    notes += check_floor(sample, best)
+    notes += check_joints(figure, best, named=bool(recording.joint_names))
+    if reading.order != orders[0]:
+        notes.append(f"its joints are unnamed and clearly in {reading.order.title}, and were read that way.")
+    quat, quat_notes = _choose_quat(reading.stances, recording.quat, quat_option)
+    return Convention(quat, reading.order, (*notes, *quat_notes))
 
 
 def _choose_joints(
@@ -113,77 +117,58 @@ def _choose_joints(
     roots: dict[str, Array],
     moment: float,
     bodies: Array | None,
-) -> tuple[JointOrder, Figure, dict[str, float]]:
-    """The first order, unless another is clearly better; with its figure and each quaternion's misfit."""
-    readings = []
-    for order in orders:
-        arranged = order.arrange(joints)
-        cost = float(past_limits(arranged).sum(axis=1).mean())
-        if readings and not clearly_better(cost, readings[0][0]):
-            continue
-        figure = Figure(arranged, moment)
-        misfits = {quat: figure.misfit(root) for quat, root in roots.items()}
+) -> _Reading:
+    """The first order, unless another is clearly better and free of strain."""
+
+    def read(order: JointOrder) -> _Reading:
+        figure = Figure(order.arrange(joints), moment)
+        stances = {quat: figure.stance(root) for quat, root in roots.items()}
+        cost = figure.strain + min(stance.misfit for stance in stances.values())
         if bodies is not None:
             cost += 20 * min(figure.distance_to(bodies, root) for root in roots.values())
-        readings.append((cost + min(misfits.values()), order, figure, misfits))
-    best = min(readings, key=lambda reading: reading[0])
-    return (best if clearly_better(best[0] + 0.05, readings[0][0]) and best[0] < 0.8 else readings[0])[1:]
+        return _Reading(order, figure, stances, cost)
+
+    first = read(orders[0])
+    if len(orders) == 1 or (not first.figure.strain and first.tilt < _PLAINLY_FLAT and bodies is None):
+        return first
+    others = [*orders[1:], *(RARE_ORDERS if orders[0].is_mujocos else ())]
+    in_range = [order for order in others if past_limits(order.arrange(joints)).sum(axis=1).mean() < _STRAIN]
+    rivals = [reading for reading in map(read, in_range) if reading.figure.strain < _STRAIN]
+    best = min([first, *rivals], key=lambda reading: reading.cost)
+    if not clearly_better(best.cost + 0.03, first.cost):
+        return first
+    if best.order in RARE_ORDERS or best.tilt > 2.5 * _PLAINLY_FLAT:
+        raise wrong_order(f"the motion makes more sense with {best.order.title}")
+    return best
 
 
-def _check_limits(joints: Array, *, named: bool) -> list[str]:
-    excess = np.sort(past_limits(joints), axis=0)[len(joints) * 3 // 4]
-    found = f"{JOINTS[excess.argmax()]} is often {excess.max():.2f} rad or more outside the G1's range"
-    if excess.max() > 0.3 and not named:
-        raise HumanScoreError(f"{found}, so the joint order looks wrong. {_NAME_JOINTS}")
-    return [f"{found}. Check the joints' order, signs and units."] if excess.max() > 0.1 else []
-
-
-def _check_up_axis(figure: Figure, roots: dict[str, Array], misfit: float) -> None:
-    """Refuse a motion that stands on the plane y = 0, and not on the floor."""
-    position = roots["wxyz"][:, :3]
-    if not 0.55 < np.median(position[:, 1]) < 1 or (misfit < 0.3 and np.median(position[:, 2]) > 0.55):
-        return
-    for root in roots.values():
-        # Exporters turn the world alone, the body's own axes too, or only the position.
-        for quat in (root[:, 3:] @ _QUARTER_TURN.T, root[:, [3, 4, 6, 5]] * [1, 1, -1, 1], root[:, 3:]):
-            turned = np.hstack([position @ _TO_Z_UP.T, quat])
-            if np.median(np.abs(figure.clearance(turned))) < 0.1 and figure.misfit(turned) < 0.6:
-                raise HumanScoreError(
-                    "the robot stands on the plane y = 0, so the motion looks y-up. Turn it so that z is up."
-                )
-
-
-def _choose_quat(misfits: dict[str, float], usual: str | None, option: str | None) -> tuple[str, list[str]]:
-    margin = 0.05 if usual or option else 0
+def _choose_quat(stances: dict[str, Stance], usual: str | None, option: str | None) -> tuple[str, list[str]]:
+    """Clear evidence decides, then the user, then what is usual for the layout."""
     assumed = option or usual
-    evident = next((q for q in misfits if clearly_better(misfits[q] + margin, misfits[OTHER_QUAT[q]])), None)
-    if evident is None or evident == assumed:
-        if assumed is None:
-            raise HumanScoreError(
-                "the motion does not show whether its quaternions are xyzw or wxyz. Say which with --quat."
-            )
-        return assumed, []
-    if option == usual and option is not None:
-        return option, [f"its quaternions were read as {option}, as --quat says, but they look {evident}."]
-    if option and evident != usual:
+    better = min(stances, key=lambda quat: (stances[quat].misfit, -stances[quat].resting))
+    best, worse = stances[better], stances[OTHER_QUAT[better]]
+    if better == assumed:
+        return better, []
+    suggestive = clearly_better(best.misfit, worse.misfit) and best.standing.mean() > 0.25
+    clear = suggestive and (assumed is None or clearly_better(best.misfit + 0.05, worse.misfit))
+    clear |= worse.misfit > best.misfit + 0.6
+    suggestive |= (
+        best.resting > worse.resting + 0.4
+    )  # Weak: retargeted lying poses often sink into the floor.
+    if assumed is None and not clear:
         raise HumanScoreError(
-            f"with --quat {option} the robot does not stand on the floor, and with {evident} it does. "
-            f"Leave --quat out, or use --quat {evident}."
+            "the motion does not show whether its quaternions are xyzw or wxyz. Say which with --quat."
         )
-    if usual in (None, evident):
-        return evident, []
-    return evident, [f"its quaternions are clearly {evident}, not {usual}, so they were read that way."]
-
-
-def _check_floor(figure: Figure, root: Array, misfit: float) -> list[str]:
-    if (height := np.median(root[:, 2])) < 0.02:
+    if assumed and (not clear or option == usual):
+        doubt = (
+            f"its quaternions were read as {assumed}, but look more like {better}. Set --quat if they are."
+        )
+        return assumed, [doubt] if clear or (suggestive and not option) else []
+    if option and better != usual:
         raise HumanScoreError(
-            f"its pelvis is at a height of {height:.2f} m, in or under the floor. Positions must be in the "
-            "world's frame, with z up and the floor at z = 0."
+            f"with --quat {option} the robot does not stand on the floor, and with {better} it does. "
+            f"Leave --quat out, or use --quat {better}."
         )
-    if misfit < 1.2:
-        return []
-    return [
-        f"the reference does not rest on the floor as a G1 would (its lowest body is typically at "
-        f"{np.median(figure.clearance(root)):.2f} m). Check its joint order, up axis and height."
-    ]
+    return better, [f"its quaternions are clearly {better}, and were read that way."] * (
+        usual not in (None, better)
+    )

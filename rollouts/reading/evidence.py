@@ -1,8 +1,10 @@
 """How physical a reference looks under one reading of its columns.
 
-A misread motion breaks joint limits, hangs in the air or sinks into the floor, and stands on tilted feet that
-skate. Only a sample of frames is looked at, so the cost does not grow with the length.
+A misread motion breaks joint limits, puts its elbows inside its torso, hangs in the air or sinks into the
+floor, and stands on tilted feet that skate. Only a sample of frames is looked at, whatever the length.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -14,10 +16,12 @@ from rollouts.robot import bare_model
 
 _SAMPLES = 16
 _STRIDE = 0.1  # Seconds over which a foot's speed is taken.
-_ANKLES = [index for index, name in enumerate(KEYPOINTS) if "ankle" in name]
 _STANDING_HEIGHT = 0.55  # A pelvis above this is carried by the feet.
 _FLOATING, _SUNK = 0.15, 0.25  # Metres that retargeting can leave between the lowest body and the floor.
 _LIMIT_SLACK = 0.05
+_TORSO_RADIUS = 0.125  # From the spine to the middle of an elbow that touches the torso.
+_TORSO = KEYPOINTS.index("torso_link")
+_ANKLES, _ELBOWS = ([i for i, name in enumerate(KEYPOINTS) if part in name] for part in ("ankle", "elbow"))
 
 
 def sample_frames(frames: int, fps: float) -> tuple[Array, float]:
@@ -37,6 +41,31 @@ def clearly_better(misfit: float, rival: float) -> bool:
     return rival > 1.5 * misfit + 0.03
 
 
+@dataclass(frozen=True)
+class Stance:
+    """How a figure meets the floor under one reading of its root, frame by frame.
+
+    `clearance` is the lowest body's height. `tilt` (rad) and `skating` (m/s) are those of the better foot.
+    They are zero unless `standing`, so that lying and kneeling cost nothing.
+    """
+
+    clearance: Array
+    standing: Array
+    tilt: Array
+    skating: Array
+
+    @property
+    def misfit(self) -> float:
+        """Up to about 0.5 for real motion."""
+        gap = np.maximum(np.maximum(self.clearance - _FLOATING, -self.clearance - _SUNK), 0)
+        return float(3 * gap.mean() + self.tilt.mean() + self.skating.mean())
+
+    @property
+    def resting(self) -> float:
+        """The share of frames in which the lowest body touches the floor."""
+        return float(((self.clearance > -0.04) & (self.clearance < 0.13)).mean())
+
+
 class Figure:
     """The robot's shape at the sampled frames, ready to be set on any reading of the root."""
 
@@ -46,29 +75,30 @@ class Figure:
         self.points = np.concatenate([poses.position, poses.feet], axis=1)
         self.soles = poses.rotation[..., 2][:, _ANKLES]
         self.moment = moment
+        elbows = (poses.position[:, _ELBOWS] - poses.position[:, _TORSO, None]) @ poses.rotation[:, _TORSO]
+        self.overlap = np.maximum(_TORSO_RADIUS - np.hypot(elbows[..., 0], elbows[..., 1]).min(axis=1), 0)
+        self.excess = past_limits(joints)
 
-    def placed(self, root: Array) -> tuple[Array, Array]:
-        """The keypoints and feet, and the soles' normals, in the world. `root` has wxyz quaternions."""
-        turn = Rotation.from_quat(root[:, 3:], scalar_first=True).as_matrix().swapaxes(1, 2)
-        return self.points @ turn + root[:, None, :3], self.soles @ turn
+    @property
+    def strain(self) -> float:
+        """Zero where the joints are in range and the elbows outside the torso."""
+        return float(self.excess.sum(axis=1).mean() + 10 * self.overlap.mean())
 
-    def clearance(self, root: Array) -> Array:
-        """The height of the lowest body at each frame."""
-        return self.placed(root)[0][..., 2].min(axis=1)
-
-    def misfit(self, root: Array) -> float:
-        """Near 0.1 for real motion. Feet count only while standing, so that lying poses cost nothing."""
-        points, soles = self.placed(root)
-        lowest = points[..., 2].min(axis=1)
-        gap = np.maximum(np.maximum(lowest - _FLOATING, -lowest - _SUNK), 0)
+    def stance(self, root: Array) -> Stance:
+        """`root` is frames x 7, with wxyz quaternions."""
+        points, soles = self._placed(root)
         standing = root[:, 2] > _STANDING_HEIGHT
         tilt = np.arccos(np.clip(soles[..., 2].max(axis=1), -1, 1))
         feet = points[:, -2:]
-        skating = np.linalg.norm(feet[_SAMPLES:] - feet[:_SAMPLES], axis=-1).min(axis=1) / self.moment
-        skating = np.minimum(skating, 1) * standing[:_SAMPLES]
-        return float(3 * gap.mean() + (tilt * standing).mean() + skating.mean())
+        speed = np.linalg.norm(feet[_SAMPLES:] - feet[:_SAMPLES], axis=-1).min(axis=1) / self.moment
+        skating = np.minimum(speed, 1) * standing[:_SAMPLES]
+        return Stance(points[..., 2].min(axis=1), standing, tilt * standing, skating)
 
     def distance_to(self, bodies: Array, root: Array) -> float:
         """The mean distance from a keypoint to the nearest of a file's own bodies, frames x bodies x 3."""
-        keypoints = self.placed(root)[0][:, :-2, None]
+        keypoints = self._placed(root)[0][:, :-2, None]
         return float(np.linalg.norm(keypoints - bodies[:, None], axis=-1).min(axis=-1).mean())
+
+    def _placed(self, root: Array) -> tuple[Array, Array]:
+        turn = Rotation.from_quat(root[:, 3:], scalar_first=True).as_matrix().swapaxes(1, 2)
+        return self.points @ turn + root[:, None, :3], self.soles @ turn

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from rollouts.errors import HumanScoreError
-from rollouts.g1 import JOINTS
+from rollouts.g1 import JOINTS, OPPOSITE_JOINT
 from rollouts.geometry import Array
 
 _OPTIONAL = [name for name in JOINTS if "wrist" in name or name in ("waist_roll", "waist_pitch")]
@@ -67,6 +67,17 @@ def named_order(labels: Sequence[str], width: int) -> JointOrder:
     if order.width > width or (len(names) < width and width - len(names) not in (7, 14, 21)):
         raise HumanScoreError(f"it names {len(names)} joints and has {width} joint columns. Name each one.")
     return order
+
+
+_LEGS, _WAIST, _ARMS = JOINTS[:12], JOINTS[12:15], JOINTS[15:]
+RARE_ORDERS = (
+    JointOrder("the right side first", tuple(JOINTS[other] for other in OPPOSITE_JOINT)),
+    JointOrder("the waist first", (*_WAIST, *_LEGS, *_ARMS)),
+    JointOrder("the waist last", (*_LEGS, *_ARMS, *_WAIST)),
+    JointOrder("the arms first", (*_ARMS, *_LEGS, *_WAIST)),
+    JointOrder("the joints in alphabetical order", tuple(sorted(JOINTS))),
+)
+"""One of these that fits better shows that the order is wrong, but is too much of a guess to read by."""
 
 
 @cache

@@ -1,0 +1,82 @@
+"""Checks that a reference can be a G1's motion. Each refuses on clear evidence, and returns notes on less."""
+
+import numpy as np
+
+from rollouts.errors import HumanScoreError
+from rollouts.g1 import JOINTS
+from rollouts.geometry import Array
+from rollouts.reading.evidence import Figure, Stance
+
+_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
+_QUARTER_TURN = np.array([[1, -1, 0, 0], [1, 1, 0, 0], [0, 0, 1, -1], [0, 0, 1, 1]]) / np.sqrt(2)
+_FLAT = 0.3  # The tilt, in rad, of a sole that bears weight.
+_RESTING = 0.08  # Metres between the floor and the lowest body of a robot that rests on it.
+
+
+def check_units(position: Array, joints: Array) -> None:
+    if (angle := np.median(np.abs(joints).max(axis=1))) > 2 * np.pi:
+        raise HumanScoreError(
+            f"its joint angles reach {angle:.0f}, so they look like degrees. Convert them to radians."
+        )
+    height = np.abs(position[:, 2])
+    if height.min() > 5 or np.median(height) > 25:
+        raise HumanScoreError(
+            f"its root's height is about {np.median(height):.0f}, so positions look like millimetres or "
+            "centimetres, or y is up. Convert them to metres, with z up."
+        )
+
+
+def check_up_axis(figure: Figure, roots: list[Array], stances: list[Stance]) -> list[str]:
+    """Whether the robot stands on the plane y = 0, under any of these readings of its root."""
+    if not 0.55 < np.median(roots[0][:, 1]) < 1:
+        return []
+    if any(stance.standing.mean() > 0.9 and np.median(stance.tilt) < _FLAT for stance in stances):
+        return []
+    # Exporters turn the world alone, or the body's own axes too.
+    turned = (
+        figure.stance(np.hstack([root[:, :3] @ _TO_Z_UP.T, quat]))
+        for root in roots
+        for quat in (root[:, 3:] @ _QUARTER_TURN.T, root[:, [3, 4, 6, 5]] * [1, 1, -1, 1])
+    )
+    if not any(np.median(np.abs(s.clearance)) < _RESTING and np.median(s.tilt) < _FLAT for s in turned):
+        return []
+    if roots[0][:, 2].min() > 0.05 and roots[0][:, 2].max() < 0.3:
+        return ["the robot either lies on the floor or stands on the plane y = 0. Check that z is up."]
+    raise HumanScoreError(
+        "the robot stands on the plane y = 0, so the motion looks y-up. Turn it so that z is up."
+    )
+
+
+def wrong_order(cause: str) -> HumanScoreError:
+    return HumanScoreError(
+        f"the joint order looks wrong: {cause}. Name the joints (in a `joint_names` array or a header row), "
+        "or put them in MuJoCo's order."
+    )
+
+
+def check_joints(figure: Figure, stance: Stance, *, named: bool) -> list[str]:
+    signs = []
+    if figure.excess.sum(axis=1).mean() > 0.05:
+        worst = int(figure.excess.mean(axis=0).argmax())
+        signs.append(f"{JOINTS[worst]} goes {figure.excess[:, worst].max():.1f} rad past the G1's range")
+    if np.median(figure.overlap) > 0.015:
+        signs.append("an elbow is mostly inside the torso")
+    if np.median(stance.tilt) > _FLAT and np.median(np.abs(stance.clearance)) < 0.2:
+        signs.append("neither foot stands flat")
+    if not named and (len(signs) > 1 or (figure.excess > 0.3).mean(axis=0).max() > 0.25):
+        raise wrong_order(", and ".join(signs))
+    return [f"{', and '.join(signs)}. Check the joints' order and signs."] if signs else []
+
+
+def check_floor(root: Array, stance: Stance) -> list[str]:
+    if (height := np.median(root[:, 2])) < 0.02:
+        raise HumanScoreError(
+            f"its pelvis is at a height of {height:.2f} m, in or under the floor. Positions must be in the "
+            "world's frame, with z up and the floor at z = 0."
+        )
+    if abs(clearance := np.median(stance.clearance)) < 0.2:
+        return []
+    return [
+        f"the reference's lowest body is typically at {clearance:.2f} m, not on the floor. Check that z is up "
+        "and the floor at z = 0."
+    ]
