@@ -1,6 +1,6 @@
 """Rendering a study's videos: each once, however many processes try."""
 
-import time
+import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,7 +21,6 @@ from humanscore.progress import progress
 from humanscore.videos import clip_video_path, study_look, video_path
 from render.look import Look
 from render.mp4 import is_whole
-from rollouts.atomic import PARTIAL_PREFIX
 from rollouts.clips import Clip
 from rollouts.errors import HumanScoreError
 from rollouts.parallel import Workers, parallel_map
@@ -29,7 +28,6 @@ from rollouts.rollout import Rollout
 
 SOON = 100
 """How many of the pairs that annotators will see next are rendered first, and kept ready by `serve`."""
-_ABANDONED_SECONDS = 6 * 3600
 
 
 @dataclass(frozen=True)
@@ -60,10 +58,10 @@ def pair_jobs(workspace: Workspace, ids: Sequence[int]) -> list[Job]:
     return _missing(workspace, rows)
 
 
-def soonest_jobs(workspace: Workspace, count: int = SOON) -> list[Job]:
-    """The missing videos among the `count` that annotators need next, soonest first."""
+def soonest_jobs(workspace: Workspace) -> list[Job]:
+    """The missing videos among those that annotators need next, soonest first."""
     with workspace.read() as connection:
-        rows = pairs_by_id(connection, upcoming(connection, count))
+        rows = pairs_by_id(connection, upcoming(connection, SOON))
     return _missing(workspace, rows)
 
 
@@ -86,8 +84,6 @@ def clip_job(workspace: Workspace, content_id: str, start: int, end: int) -> Job
 def render_all(jobs: Sequence[Job], workers: Workers) -> Tally:
     """Make the videos. Those that another process is making are left to it, and waited for at the end."""
     tally = Tally()
-    for folder in {job.path.parent for job in jobs}:
-        remove_abandoned(folder)
     for wait in (False, True):
         results = parallel_map(partial(render_job, wait=wait), jobs, workers)
         total, jobs = len(jobs), []
@@ -103,14 +99,12 @@ def render_all(jobs: Sequence[Job], workers: Workers) -> Tally:
 
 def render_job(job: Job, *, wait: bool) -> bool:
     """Make the video unless it is there or, without `wait`, being made. Say whether this call made it."""
-    from render.video import write_video
-
     lock = job.path.with_name(f".{job.path.stem}.lock")
     try:
         with FileLock(lock, blocking=wait):  # The system releases it if this process is killed.
             missing = not is_whole(job.path)
             if missing:
-                write_video([_load(clip) for clip in job.clips], job.path, job.look)
+                _write(job)
     except Timeout:
         return False
     except HumanScoreError as error:
@@ -120,12 +114,16 @@ def render_job(job: Job, *, wait: bool) -> bool:
     return missing
 
 
-def remove_abandoned(folder: Path) -> None:
-    """Delete the half-written files that killed processes left long ago."""
-    for path in folder.glob(f"{PARTIAL_PREFIX}*"):
-        with suppress(FileNotFoundError):
-            if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
-                path.unlink()
+def _write(job: Job) -> None:
+    """Work in a folder that the lock makes ours, so that whatever a killed process left there can go."""
+    from render.video import write_video
+
+    folder = job.path.with_name(f".{job.path.stem}.work")
+    try:
+        write_video([_load(clip) for clip in job.clips], folder / job.path.name, job.look)
+        (folder / job.path.name).replace(job.path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _missing(workspace: Workspace, rows: Iterable[Row[Any]]) -> list[Job]:

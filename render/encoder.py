@@ -1,8 +1,9 @@
 """Frames to a file that every browser plays."""
 
 import os
-from collections.abc import Iterable
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -17,48 +18,62 @@ from rollouts.geometry import Array
 os.environ.setdefault("IMAGEIO_FFMPEG_NO_PREVENT_SIGINT", "1")
 
 _COLOURS = "-colorspace bt709 -color_primaries bt709 -color_trc bt709 -color_range tv"
-_H264 = f"-preset veryfast -crf 25 -g {FPS} -threads 1 -movflags +faststart {_COLOURS}"
-_GIF = "-vf split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none -loop 0"
-_FORMATS = {".mp4": ("libx264", "yuv420p", _H264), ".gif": ("gif", "pal8", _GIF)}
+_MP4 = f"-g {FPS} -sc_threshold 0 -movflags +faststart {_COLOURS}"
+"""A key frame every second keeps seeks quick."""
+_COMPACT = "-preset veryfast -threads 1 -crf 23 -qcomp 0.8 -aq-strength 0.4 -psy 0 -trellis 1"
+_COMPACT += " -weightp 0 -b_strategy 0"
+"""x264's defaults would move bits from the robot's edges to the flat floor."""
+_BITS_PER_PIXEL = 0.0325
+"""The cap on the bit rate. With a buffer of 0.6 s, a 5 s pair of the default size stays under 700 KB."""
+_BEST = "-preset medium -crf 12"
+_GIF = f"-vf split[a][b];[a]trim=end_frame={FPS},palettegen[p];[b][p]paletteuse=dither=none -loop 0"
+"""The palette comes from the first second, since ffmpeg holds every frame until it has one."""
+_GIF_END = b"\0;"
 
 
 def check_format(path: Path) -> None:
     """Refuse a name that is not that of a video file which can be written."""
-    if path.suffix.lower() not in _FORMATS or path.is_dir():
-        raise HumanScoreError(f"{path}: name a file that ends in {' or '.join(_FORMATS)}.")
+    if path.suffix.lower() not in (".mp4", ".gif") or path.is_dir():
+        raise HumanScoreError(f"{path}: name a file that ends in .mp4 or .gif.")
 
 
-def encode(frames: Iterable[Array], width: int, height: int, path: Path) -> None:
+def encode(frames: Iterator[Array], width: int, height: int, path: Path, *, best: bool = False) -> None:
     """Write `Picture.data` frames at 50 fps. ffmpeg encodes one while the next is painted.
 
-    The file appears whole or not at all.
+    The file appears whole or not at all. `best` lifts the cap on an MP4's size.
     """
     check_format(path)
-    codec, pixels, settings = _FORMATS[path.suffix.lower()]
+    gif = path.suffix.lower() == ".gif"
+    frames = chain([next(frames)], frames)  # A painter that cannot start fails before anything is written.
     with atomic_path(path.absolute()) as partial:
         partial.touch()  # Names the cause if the folder cannot be written, which ffmpeg would not.
         writer = imageio_ffmpeg.write_frames(
             str(partial),
             (width, height),
             pix_fmt_in="yuv420p",
-            pix_fmt_out=pixels,
+            pix_fmt_out="pal8" if gif else "yuv420p",
             fps=FPS,
             quality=None,
-            codec=codec,
+            codec="gif" if gif else "libx264",
             macro_block_size=1,
             ffmpeg_log_level="quiet",
             input_params=_COLOURS.split(),
-            output_params=settings.split(),
+            output_params=(_GIF if gif else _h264(width * height, best)).split(),
         )
         with closing(writer):
             writer.send(None)
             for frame in frames:
-                with suppress(OSError, StopIteration):
+                try:
                     writer.send(frame)
-                    continue
-                raise _stopped(path)
-        if not (is_whole(partial) if codec == "libx264" else partial.read_bytes().endswith(b"\0;")):
+                except OSError as error:
+                    raise _stopped(path) from error
+        if not (partial.read_bytes().endswith(_GIF_END) if gif else is_whole(partial)):
             raise _stopped(path)
+
+
+def _h264(pixels: int, best: bool) -> str:
+    rate = max(pixels * FPS * _BITS_PER_PIXEL, 500_000)
+    return f"{_MP4} {_BEST}" if best else f"{_MP4} {_COMPACT} -maxrate {rate:.0f} -bufsize {0.6 * rate:.0f}"
 
 
 def _stopped(path: Path) -> HumanScoreError:

@@ -5,23 +5,30 @@ from typing import Literal
 
 PainterName = Literal["numba", "mujoco"]
 
+LONGEST_VIDEO = 30_000
+"""In frames: ten minutes."""
+
 _PICTURE_VERSION = 1
 """Raise it with any change to the picture, so that stored videos are rendered again."""
 
 
 @dataclass(frozen=True)
 class Look:
-    """`width` and `height` are one pane's, in pixels. `robot` is the path of another G1 MJCF."""
+    """`width` and `height` are one pane's, in pixels. `robot` is the path of another G1 MJCF.
+
+    `contacts` marks the feet that touch the floor. `best` spares the picture and not the file's size.
+    """
 
     painter: PainterName = "numba"
     width: int = 640
     height: int = 480
     ghost: bool = True
     contacts: bool = False
+    best: bool = False
     robot: str | None = None
 
     @property
     def name(self) -> str:
         """Such as `v1-numba-640x480-ghost`."""
-        extras = [name for name in ("ghost", "contacts", "robot") if getattr(self, name)]
+        extras = [name for name in ("ghost", "contacts", "best", "robot") if getattr(self, name)]
         return "-".join([f"v{_PICTURE_VERSION}", self.painter, f"{self.width}x{self.height}", *extras])

@@ -12,12 +12,12 @@ from rollouts.geometry import Array
 
 ROBOT_INK = ink((0, 0, 0), (255, 255, 255))
 GHOST_INK = ink((215, 95, 0), (255, 205, 120), opacity=0.42)
-_SHADOW_INK = ink((205, 210, 220), (52, 58, 72), opacity=0.72)
-_CONTACT_INK = ink((20, 170, 90), (20, 170, 90), opacity=0.6)
+_SHADOW_INK = ink((190, 194, 202), (40, 44, 52), opacity=0.74)
+_CONTACT_INK = ink((20, 170, 90), (20, 170, 90), opacity=0.55)
 
 _VERTICAL = np.array([0.0, 0.0, 1.0])
 _LEVEL = np.cross(_VERTICAL, RIGHT)
-_SHADOW_DRIFT = 0.3 * RIGHT + 0.12 * _LEVEL
+_SHADOW_DRIFT = 0.22 * RIGHT + 0.16 * _LEVEL
 """How far along the floor a point's shadow falls, for each metre of its height."""
 _ONTO_FLOOR = np.eye(3) + np.outer(_SHADOW_DRIFT - _VERTICAL, _VERTICAL)
 _SHADOW_FADE = 0.12
@@ -53,9 +53,9 @@ class Painter:
 
     def paint(self, take: Take, frame: int) -> None:
         """Paint a recorded frame. The robot goes on last, so that nothing can hide it."""
+        self._paint_shadow(take, frame)
         if self.look.contacts:
             self._paint_contacts(take, frame)
-        self._paint_shadow(take, frame)
         if self.look.ghost:
             self.paint_ghost(take, frame)
         self.paint_robot(take, frame)

@@ -144,30 +144,26 @@ def blend(samples: Array, spans: Array, ink: Array, luma: Array, chroma: Array) 
 
 
 @_compiled
-def draw_floor(rows: Array, line: float, luma: Array) -> None:
-    """Paint a grid of tiles. Each pixel is filtered over the floor that it covers, so nothing shimmers.
+def draw_floor(rows: Array, luma: Array) -> None:
+    """Paint a chequerboard. Each pixel is averaged over the floor that it covers, so nothing shimmers.
 
-    A row of `rows` holds, for the grid's two axes in turn, in cells: the place of the first pixel, the step
+    A row of `rows` holds, for the grid's two axes in turn, in tiles: the place of the first pixel, the step
     to the next pixel, the step to the next row at the first pixel, and its change a pixel. Then come the
-    row's luma and the contrast of its lines and of its tiles. `line` is half a line's width, in cells.
+    row's luma and its contrast.
     """
-    thin = float32(line)
     for y in range(len(rows)):
         r = rows[y]
         u0, du, u_down, u_fan, v0, dv, v_down, v_fan = r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7]
-        base, lines, tiles = r[8] + _HALF, r[9], r[10]
+        base, contrast = r[8] + _HALF, r[9]
         for x in range(uint64(luma.shape[1])):
             at = float32(int32(x))
-            u_line, u_tile = _stripes(u0 + du * at, abs(du) + abs(u_down + u_fan * at), thin)
-            v_line, v_tile = _stripes(v0 + dv * at, abs(dv) + abs(v_down + v_fan * at), thin)
-            luma[y, x] = int32(base - lines * max(u_line, v_line) + tiles * u_tile * v_tile)
+            u = _stripe(u0 + du * at, abs(du) + abs(u_down + u_fan * at))
+            v = _stripe(v0 + dv * at, abs(dv) + abs(v_down + v_fan * at))
+            luma[y, x] = int32(base + contrast * u * v)
 
 
 @njit(inline="always")
-def _stripes(place: Any, footprint: Any, thin: Any) -> tuple[Any, Any]:
-    """How much of a pixel is line, and its tile's sign. Lines bound each cell; a tile is two wide."""
-    sharpness = _ONE / (footprint + thin)
-    line = max(_ONE - abs(place - np.rint(place)) * sharpness, _ZERO) * (thin + thin) * sharpness
-    turn = (place - _ONE) * float32(0.25)
-    tile = (_ONE - abs(turn - np.rint(turn)) * float32(4)) * sharpness
-    return line, min(max(tile, -_ONE), _ONE)
+def _stripe(place: Any, footprint: Any) -> Any:
+    """1 and -1 on alternate tiles, with a ramp between them as wide as `footprint`."""
+    turn = (place - _HALF) * _HALF
+    return min(max((_ONE - abs(turn - np.rint(turn)) * float32(4)) / footprint, -_ONE), _ONE)

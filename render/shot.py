@@ -15,7 +15,7 @@ from rollouts.rollout import Rollout
 
 _FAR = 1e6
 """A diverged simulation is drawn no farther out than this, in metres."""
-_TALLEST_GHOST = 2.0
+_TALLEST_GHOST = 1.35
 _UPRIGHT = np.array([0, 0, 0, 1, 0, 0, 0])
 
 

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 
 from rollouts.geometry import Array
 
-_VOXEL = 0.003
-_MOST_VOXELS_ACROSS = 200
+_FINEST_VOXEL = 0.0015
+_VOXELS_ACROSS = 90
 _POINTS_PER_VOXEL = 8
 _SEAM = 1
 """Gaps of up to twice this many voxels are closed."""
@@ -19,7 +19,7 @@ _SEAM = 1
 
 def outer_skin(points: Array, faces: Array) -> tuple[Array, Array]:
     """The points and triangles of a closed surface that hugs the mesh from outside."""
-    voxel = max(_VOXEL, np.ptp(points, axis=0).max() / _MOST_VOXELS_ACROSS)
+    voxel = max(_FINEST_VOXEL, np.ptp(points, axis=0).max() / _VOXELS_ACROSS)
     origin = points.min(axis=0) - (_SEAM + 2.5) * voxel
     scattered = _scattered((points - origin) / voxel, faces)
     cells = scattered.astype(np.int32)

@@ -1,6 +1,6 @@
 """Clips in, one side-by-side video out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -18,10 +18,11 @@ from rollouts.rollout import Rollout
 
 def write_video(clips: Sequence[Rollout], path: Path, look: Look, names: Sequence[str] = ()) -> None:
     """Write the clips side by side as an MP4 or a GIF, with no text but `names`, one for each pane."""
-    encode(paint_frames(plan_shot(clips, look), look, names), look.width * len(clips), look.height, path)
+    with closing(paint_frames(plan_shot(clips, look), look, names)) as frames:
+        encode(frames, look.width * len(clips), look.height, path, best=look.best)
 
 
-def paint_frames(shot: Shot, look: Look, names: Sequence[str] = ()) -> Iterator[Array]:
+def paint_frames(shot: Shot, look: Look, names: Sequence[str] = ()) -> Generator[Array, None, None]:
     """Yield each frame's `Picture.data`. It is one buffer, painted over each time."""
     floors = [Floor(look, shot.distance) for _ in shot.takes]
     captions = [Caption(name, look.width, look.height, down=0) for name in names]

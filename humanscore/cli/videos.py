@@ -3,17 +3,19 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 from typer import Argument, Option
 
 from humanscore.cli import options
 from humanscore.cli.output import complain, counted, finish_batch, say, warn
-from render.look import Look, PainterName
+from render.look import LONGEST_VIDEO, Look, PainterName
 from rollouts.errors import HumanScoreError
 
 if TYPE_CHECKING:
+    from psutil import Process
+
     from db.workspace import Workspace
 
 app = typer.Typer()
@@ -22,7 +24,6 @@ _PAINTER_HELP = "numba needs no OpenGL; mujoco draws the full meshes, and wants 
 _GHOST_HELP = "Show the reference behind the robot."
 _KEPT = "The study keeps this choice."
 _SMALLEST_PANE, _LARGEST_PANE = 64, 2160
-_LONGEST_CLIP = 180_000
 
 
 @app.command()
@@ -55,9 +56,7 @@ def render(
     study = Workspace(workspace)
     _choose_look(study, painter, ghost)
     if ahead:
-        from humanscore.render_ahead import follow_parent
-
-        return follow_parent(study, parent, jobs, complain)
+        _stay_ahead(study, parent, jobs)
     wanted = rendering.pair_jobs(study, list(dict.fromkeys(pair))) if pair else []
     if clip:
         wanted.append(rendering.clip_job(study, *_clip_parts(clip)))
@@ -66,7 +65,7 @@ def render(
     tally = rendering.render_all(wanted[:limit], Workers(jobs, ray))
     left = len(wanted) - len(wanted[:limit]) + len(tally.refused)
     say(f"Rendered {counted(tally.rendered, 'video')}; {f'{left:,}' if left else 'none'} left to render.")
-    return finish_batch(tally.refused)
+    finish_batch(tally.refused)
 
 
 @app.command()
@@ -80,6 +79,7 @@ def compare(
     contacts: Annotated[bool, Option(help="Mark the feet that touch the floor.")] = Look.contacts,
     ghost: Annotated[bool, Option(help=_GHOST_HELP)] = Look.ghost,
     size: Annotated[str, Option(help="One pane's size.", metavar="WxH")] = f"{Look.width}x{Look.height}",
+    best: Annotated[bool, Option("--best", help="A larger MP4 with no visible compression.")] = Look.best,
     painter: Annotated[PainterName, Option(help=_PAINTER_HELP)] = Look.painter,
     robot: options.Robot = None,
     fps: options.Fps = None,
@@ -92,7 +92,7 @@ def compare(
     from rollouts.g1 import FPS
 
     check_format(out)
-    look = Look(painter, *_pane_size(size), ghost, contacts, str(robot) if robot else None)
+    look = Look(painter, *_pane_size(size), ghost, contacts, best, str(robot) if robot else None)
     rollouts = [read_rollout(path, ReadOptions(fps=fps, quat=quat)) for path in (a, b)]
     for warning in dict.fromkeys(rollouts[0].warnings + rollouts[1].warnings):
         warn(warning)
@@ -100,9 +100,24 @@ def compare(
     end = min(end or frames, frames)
     if start >= end:
         raise HumanScoreError(f"--start {start} must be below {end}: these rollouts have {frames} frames.")
+    if end - start > LONGEST_VIDEO:
+        raise HumanScoreError(
+            f"A video has at most {LONGEST_VIDEO:,} frames. Pick some with --start and --end."
+        )
     captions = [rollout.tracker for rollout in rollouts] if names else []
     write_video([rollout.window(start, end) for rollout in rollouts], out, look, captions)
     say(f"Wrote {out}: {(end - start) / FPS:.1f} s, {out.stat().st_size / 1000:,.0f} KB.")
+
+
+def _stay_ahead(study: "Workspace", parent: "Process | None", jobs: int | None) -> NoReturn:
+    from joblib import cpu_count
+
+    from humanscore.render_ahead import Renderer, serve_parent
+
+    serve_parent(parent)
+    renderer = Renderer(study, jobs or cpu_count(), complain)
+    while True:
+        renderer.step()
 
 
 def _choose_look(study: "Workspace", painter: PainterName | None, ghost: bool | None) -> None:
@@ -121,10 +136,10 @@ def _choose_look(study: "Workspace", painter: PainterName | None, ghost: bool | 
 
 def _clip_parts(text: str) -> tuple[str, int, int]:
     match = re.fullmatch(r"([0-9a-f]+):(\d{1,9}):(\d{1,9})", text)
-    if not match or not 0 < int(match[3]) - int(match[2]) <= _LONGEST_CLIP:
+    if not match or not 0 < int(match[3]) - int(match[2]) <= LONGEST_VIDEO:
         raise HumanScoreError(
-            f"--clip {text}: give a content id, a first frame and a later end, such as 3fa9…c2:0:250, "
-            f"for at most {_LONGEST_CLIP:,} frames."
+            f"--clip {text}: give a content id, a first frame and a later end, such as ID:0:250, "
+            f"for at most {LONGEST_VIDEO:,} frames."
         )
     return match[1], int(match[2]), int(match[3])
 
