@@ -21,7 +21,7 @@ VARIANTS = {
 }
 
 _STEPS = {"qpos": 2**-13, "ref_qpos": 2**-13, "action": 2**-4, "motor_target": 2**-6, "foot_force": 4}
-"""Each array is rounded to this step, so that it compresses. A position moves under 0.1 mm, a joint 0.004°."""
+"""Arrays are rounded to these steps, so that they compress. The root moves under 0.1 mm, a joint 0.004°."""
 
 
 def write_rollouts(references: Path, policies: dict[str, Path], out: Path) -> None:

@@ -96,7 +96,7 @@ def _simulate_file(simulation: Simulation, settings: str, file: Path) -> Outcome
         raise HumanScoreError(f"{file}: {error}") from error
     warnings = tuple(motion.warnings)
     if rollout.recorded < rollout.frames:
-        warnings += (f"{file}: the simulation diverged at frame {rollout.recorded}; the episode has failed.",)
+        warnings += (f"{file}: the simulation diverged by frame {rollout.recorded}; the episode has failed.",)
     return Outcome(path, kept, existed and not kept, warnings)
 
 

@@ -1,6 +1,7 @@
 """One tracker on one reference, from its first frame to its last."""
 
 import random
+import sys
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -55,7 +56,7 @@ def run_episode(
     rng = _seed_everything(conditions.seed, ref_qpos)
     start = ref_qpos[0], reference.qvel[0].copy()
     tracker = make_tracker(reference)
-    world = World(_gains(tracker), conditions.friction, reference.robot)
+    world = World(gains_of(tracker), conditions.friction, reference.robot)
     world.place(*start)
     frames = min(frames or len(ref_qpos), len(ref_qpos))
     noise = rng.normal(0, conditions.noise, (frames, len(JOINTS)))
@@ -67,6 +68,7 @@ def _track(tracker: Tracker, world: World, noise: Array, delay: int) -> dict[str
     """Run a control step for each row of `noise`, with targets arriving `delay` physics steps late."""
     frames = len(noise)
     qpos, qvel = np.empty((frames, QPOS_WIDTH)), np.empty((frames, QVEL_WIDTH))
+    qpos[0], qvel[0] = world.qpos, world.qvel
     contact, force = np.zeros((frames, 2)), np.zeros((frames, 2, 3))
     late_frames, late_steps = divmod(delay, SUBSTEPS)
     targets = [world.qpos[7:].copy()] * (late_frames + 1)  # The first pose is held until a target arrives.
@@ -79,13 +81,17 @@ def _track(tracker: Tracker, world: World, noise: Array, delay: int) -> dict[str
         world.advance(targets[frame + 1], SUBSTEPS - late_steps)
         if world.diverged or not np.isfinite(action.sum() + target.sum()):
             break
+        if actions and len(action) != len(actions[0]):
+            raise ValueError(f"the action must keep its length of {len(actions[0])}, but has {len(action)}")
         actions.append(action)
         qpos[frame], qvel[frame] = world.qpos, world.qvel
         world.read_feet(contact[frame], force[frame])
+    if not actions:  # A rollout needs a frame, so one that diverges at once keeps its starting state.
+        actions, targets[-1] = [np.zeros_like(action)], targets[0]
     recorded = {
         "qpos": qpos,
         "qvel": qvel,
-        "action": np.array([*actions, action]),
+        "action": np.array(actions),
         "motor_target": np.array(targets[late_frames + 1 :]),
         "foot_contact": contact,
         "foot_force": force.reshape(frames, -1),
@@ -98,10 +104,14 @@ def _seed_everything(seed: int, ref_qpos: Array) -> np.random.Generator:
     rng = np.random.default_rng([seed, zlib.crc32(ref_qpos.tobytes())])
     random.seed(int(rng.integers(2**32)))
     np.random.seed(rng.integers(2**32))
+    torch_seed = int(rng.integers(2**32))
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(torch_seed)
     return rng
 
 
-def _gains(tracker: Tracker) -> Array:
+def gains_of(tracker: Tracker) -> Array:
+    """Rows of kp, kd and torque limit, 29 wide."""
     gains = np.empty((3, len(JOINTS)))
     given = {"kp": tracker.kp, "kd": tracker.kd, "torque_limit": getattr(tracker, "torque_limit", np.inf)}
     for row, (name, value) in enumerate(given.items()):

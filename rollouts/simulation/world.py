@@ -45,7 +45,8 @@ def motor_model(robot: Path | None) -> mujoco.MjModel:
         floor.contype, floor.conaffinity, floor.condim = 1, 1, 3
     spec.option.timestep = TIMESTEP
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
+    # MuJoCo can crash if it steps on from a state that has blown up. Let it reset; `World.diverged` tells.
+    spec.option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
     return compile_robot(spec)
 
 
@@ -121,7 +122,7 @@ class World:
 
     @property
     def diverged(self) -> bool:
-        """Whether the state has stopped meaning anything."""
+        """Whether the state has stopped meaning anything, even if MuJoCo has since reset it."""
         return self._warnings[_BLOWN_UP].any() or not np.abs(self.qvel).max() < MAX_SPEED
 
     def read_feet(self, contact: Array, force: Array) -> None:
