@@ -65,17 +65,20 @@ def read_rollout(path: Path, options: ReadOptions = AS_FOUND) -> Rollout:
 def read_named_rollout(path: Path, options: ReadOptions = AS_FOUND) -> Rollout:
     """As `read_rollout`, for a study: the tracker must be known, and a doubtful name is pointed out."""
     rollout = read_rollout(path, options)
-    if not rollout.tracker:
+    folder = path.absolute().parent
+    # Under a folder that is no family, the folder that the user works in is no tracker either.
+    at_hand = rollout.family not in FAMILIES and Path.cwd().is_relative_to(folder.parent)
+    if not rollout.tracker or (at_hand and not options.tracker and rollout.tracker == folder.parent.name):
         raise HumanScoreError(
-            f"{path}: nothing says which tracker made it. Give --tracker NAME and --family NAME, or put it at "
-            "<tracker>/<family>/<motion>.npz."
+            f"{path}: nothing says which tracker made it. Give --tracker NAME and --family NAME, or put it "
+            "at <tracker>/<family>/<motion>.npz."
         )
     if rollout.family == rollout.tracker and not options.family:  # The file lies in its tracker's own folder.
         rollout = replace(rollout, family=OTHER_FAMILY)
     if rollout.family in FAMILIES or (options.family and options.tracker):
         return rollout
     note = (
-        f"Files in {path.absolute().parent} were taken as tracker {rollout.tracker!r} and family "
+        f"Files in {folder} were taken as tracker {rollout.tracker!r} and family "
         f"{rollout.family!r}. To name them yourself, give --tracker and --family."
     )
     return replace(rollout, warnings=(*rollout.warnings, note))

@@ -97,7 +97,7 @@ def _motion(path: Path, recording: Recording, fields: Fields, options: ReadOptio
         qpos,
         name,
         family_name(options.family or listed_family(path) or folder_names(path)[1]) or OTHER_FAMILY,
-        clean_name(text(fields, "source")) or name,
+        (clean_name(text(fields, "source")) if "ref_qpos" in fields else "") or name,
         None if contact is None else resample(contact[first + start : first + end], fps, nearest=True),
         tuple(f"{path}: {note}" for note in notes),
         bool(inside),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rollouts.errors import HumanScoreError
+from rollouts.g1 import JOINTS
 from rollouts.geometry import Array
 from rollouts.reading.evidence import Figure, Stance, clearly_better, past_limits, sample_frames
 from rollouts.reading.joints import RARE_ORDERS, JointOrder, named_order, usual_orders
@@ -105,6 +106,8 @@ def settle(recording: Recording, quat_option: str | None) -> Convention:
     best = min(stances, key=lambda stance: stance.misfit)
     notes += check_floor(sample, best)
     notes += check_joints(figure, best, named=bool(recording.joint_names))
+    if len(absent := [name for name in JOINTS if name not in reading.order.names]) not in (0, 6):
+        notes.append(f"it has no column for {', '.join(absent)}, which will stay at zero.")
     if reading.order != orders[0]:
         notes.append(f"its joints are unnamed and clearly in {reading.order.title}, and were read that way.")
     quat, quat_notes = _choose_quat(reading.stances, recording.quat, quat_option)

@@ -1,7 +1,7 @@
 """Checked values out of a file's named fields, which may hold anything."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ Fields = Mapping[str, Any]
 
 MIN_FPS, MAX_FPS = 5, 2000
 MAX_WIDTH = 4096
+_DEEPEST = 6
 
 
 def listing(fields: Fields) -> str:
@@ -71,8 +72,10 @@ def frame_rate(stated: Any, option: float | None) -> float:
     if stated is None and option is None:
         raise HumanScoreError("the file does not state its frame rate. Give it with --fps, such as --fps 30.")
     value, origin = (option, "--fps") if stated is None else (stated, "its 'fps'")
-    if isinstance(value, np.ndarray | list) and len(shape := _shape(value)) < 3 and math.prod(shape) == 1:
-        value = np.asarray(value).item()
+    if isinstance(value, np.ndarray):
+        value = value.item() if value.size == 1 else None
+    elif isinstance(value, list) and len(value) == 1:
+        value = value[0]
     try:
         fps = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
@@ -86,22 +89,27 @@ def _numbers(value: Any, name: str) -> Array:
     if isinstance(value, np.ndarray) and value.dtype.hasobject:
         value = value.tolist()
     if isinstance(value, list | tuple):
-        # Lists that repeat one row are small in a pickle and can be vast as an array.
-        shape = _shape(value)
-        check_frames(shape[0])
-        check_bytes(math.prod(shape) * 8, f"unpacked, {name!r} has")
+        _check_lists(value, name)
     try:
         values = np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise HumanScoreError(f"{name!r} is not a table of numbers with equal rows.") from error
+        raise HumanScoreError(f"{name!r} cannot be taken as an array: {str(error)[:120]}") from error
     if values.dtype.kind not in "biuf":
         raise HumanScoreError(f"{name!r} must hold plain numbers, and holds {values.dtype.name} values.")
     return values
 
 
-def _shape(value: Any) -> tuple[int, ...]:
-    """The shape that nested lists have if they are regular."""
-    shape: tuple[int, ...] = ()
-    while isinstance(value, list | tuple) and len(shape) < 64:
-        shape, value = (*shape, len(value)), value[0] if value else None
-    return (*shape, *getattr(value, "shape", ()))
+def _check_lists(rows: Sequence[Any], name: str) -> None:
+    """Lists that repeat one part are small in a pickle and vast as an array, so they are sized first."""
+    check_frames(len(rows))
+    level, size = [rows], 1
+    for _ in range(_DEEPEST):
+        lengths = {len(item) if isinstance(item, list | tuple) else None for item in level}
+        if lengths <= {None} and not any(isinstance(item, str | bytes) for item in level):
+            return
+        length = lengths.pop()
+        if lengths or length is None:
+            break
+        check_bytes((size := size * length) * 8, f"unpacked, {name!r} has")
+        level = list({id(part): part for item in level for part in item}.values())
+    raise HumanScoreError(f"{name!r} is not a table of numbers with equal rows.")

@@ -14,9 +14,11 @@ from typing import Any
 import numpy as np
 
 from rollouts.errors import HumanScoreError
+from rollouts.reading.access import check_bytes
 
-_MAX_STEPS = 20_000_000
-_MAX_TUPLES = 10_000
+_MAX_STEPS = 12_000_000
+_MAX_CONTAINERS = 10_000  # Tuples, sets and dicts; lists may be as many as the frames.
+_MAX_SCALAR_BYTES = 4096
 _PLAIN_DTYPE = re.compile(r"[biufSUO]\d{1,6}")
 
 
@@ -26,6 +28,9 @@ def load_pickle(content: bytes) -> Any:
         _check_steps(content)
         loaded = _Unpickler(io.BytesIO(content), encoding="latin1").load()
         if isinstance(loaded, dict):
+            check_bytes(
+                sum(len(v.data) for v in loaded.values() if isinstance(v, _Array)), "unpacked, it has"
+            )
             return {key: _built(value) for key, value in loaded.items()}
         return _built(loaded)
     except HumanScoreError:
@@ -48,10 +53,10 @@ def _check_steps(content: bytes) -> None:
     is_tuple = False
     for step, (code, argument, _) in enumerate(pickletools.genops(content)):
         name, index = code.name, argument if isinstance(argument, int) else stored
-        made += name.startswith("TUPLE")
+        made += name.startswith("TUPLE") or name.endswith(("SET", "DICT"))
         stores = name.endswith(("PUT", "MEMOIZE"))
         shares = name == "DUP" or (name.endswith("GET") and index in tuples)
-        if step > _MAX_STEPS or made > _MAX_TUPLES or shares or (stores and index > step):
+        if step > _MAX_STEPS or made > _MAX_CONTAINERS or shares or (stores and index > step):
             raise HumanScoreError("this pickle is too intricate. Save its arrays with numpy.savez.")
         if stores and is_tuple:
             tuples.add(index)
@@ -93,16 +98,16 @@ class _Buffer(_Array):
         self.data, self.dtype, self.shape, self.fortran, self.axes = data, dtype, shape, order == "F", axes
 
     def build(self) -> Any:
-        return super().build().transpose(self.axes)
+        return super().build() if self.axes is None else super().build().transpose(self.axes)
 
 
 def _scalar(dtype: _Dtype, data: bytes) -> Any:
-    return _Buffer(data, dtype, (), "C").build().item()
+    return _Buffer(data[:_MAX_SCALAR_BYTES], dtype, (), "C").build().item()
 
 
-def _latin1(text: str = "", _: str = "latin1") -> bytes:
-    """How protocol 2 spells bytes."""
-    return text.encode("latin1")
+def _latin1(text: str = "", _: str = "latin1") -> str:
+    """Protocol 2 spells bytes as text, which stays text until an array is built from it."""
+    return text
 
 
 def _built(value: Any) -> Any:

@@ -38,10 +38,13 @@ def check_up_axis(figure: Figure, roots: list[Array], stances: list[Stance]) -> 
         for root in roots
         for quat in (root[:, 3:] @ _QUARTER_TURN.T, root[:, [3, 4, 6, 5]] * [1, 1, -1, 1])
     )
-    if not any(np.median(np.abs(s.clearance)) < _RESTING and np.median(s.tilt) < _FLAT for s in turned):
+    gap = min((np.median(np.abs(s.clearance)) for s in turned if np.median(s.tilt) < _FLAT), default=np.inf)
+    if gap > _RESTING:
         return []
-    if roots[0][:, 2].min() > 0.05 and roots[0][:, 2].max() < 0.3:
-        return ["the robot either lies on the floor or stands on the plane y = 0. Check that z is up."]
+    height = roots[0][:, 2]
+    if height.min() > 0.05 and (height.max() < 0.3 or any(stance.resting > 0.9 for stance in stances)):
+        doubt = "the robot either lies on the floor or stands on the plane y = 0. Check that z is up."
+        return [doubt] if gap < _RESTING / 2 else []
     raise HumanScoreError(
         "the robot stands on the plane y = 0, so the motion looks y-up. Turn it so that z is up."
     )
@@ -77,6 +80,6 @@ def check_floor(root: Array, stance: Stance) -> list[str]:
     if abs(clearance := np.median(stance.clearance)) < 0.2:
         return []
     return [
-        f"the reference's lowest body is typically at {clearance:.2f} m, not on the floor. Check that z is up "
-        "and the floor at z = 0."
+        f"the reference's lowest body is typically at {clearance:.2f} m, not on the floor. Check that z is "
+        "up and the floor at z = 0."
     ]

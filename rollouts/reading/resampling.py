@@ -4,7 +4,7 @@ import numpy as np
 
 from rollouts.g1 import FPS
 from rollouts.geometry import Array
-from rollouts.reading.access import check_frames
+from rollouts.reading.access import check_bytes, check_frames
 
 
 def at_common_rate(fps: float) -> bool:
@@ -16,6 +16,7 @@ def resample(values: Array, fps: float, *, nearest: bool = False) -> Array:
     if at_common_rate(fps):
         return values
     before, after, share = _neighbours(len(values), fps)
+    check_bytes(len(before) * values[0].nbytes, "at 50 Hz, one array has")
     if nearest:
         return values[np.where(share[:, 0] > 0.5, after, before)]
     return values[before] + share * (values[after] - values[before])

@@ -43,12 +43,13 @@ def settle_start(
 
 
 def _check_units(pose: Array, target: Array) -> None:
-    if pose[2] > 5 and any(abs(pose[2] / unit - target[2]) < 0.05 for unit in (100, 1000)):
+    same_joints = _apart(pose[7:], target) < _OTHER_JOINTS
+    if same_joints and pose[2] > 5 and any(abs(pose[2] / unit - target[2]) < 0.1 for unit in (100, 1000)):
         raise HumanScoreError("'qpos' looks like millimetres or centimetres. Convert it to metres.")
     if np.abs(pose[7:]).max() > 2 * np.pi and _apart(np.radians(pose[7:]), target) < _OTHER_JOINTS:
         raise HumanScoreError("the joint angles in 'qpos' look like degrees. Convert them to radians.")
     turned = any(_same_place(pose[[0, 2, 1]] * [1, sign, 1], target) for sign in (1, -1))
-    if turned and abs(pose[2] - target[2]) > 0.3 and _apart(pose[7:], target) < _SAME_JOINTS:
+    if same_joints and turned and abs(pose[2] - target[2]) > 0.3:
         raise HumanScoreError("'qpos' looks y-up, unlike the reference. Turn it so that z is up.")
 
 
