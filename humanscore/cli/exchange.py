@@ -8,8 +8,9 @@ import typer
 from typer import Argument, Option
 
 from humanscore.cli import options
-from humanscore.cli.output import counted, say, warn
+from humanscore.cli.output import say, warn
 from humanscore.exchange.options import ExportOptions, Format, Unit
+from humanscore.wording import counted
 
 app = typer.Typer()
 
@@ -40,7 +41,8 @@ def import_(
     )
     say(f"Imported {_by_origin(result.added)}{skipped}.")
     if result.rollouts or result.pairs:
-        say(f"Added {counted(result.rollouts, 'rollout')} and {counted(result.pairs, 'pair')}.")
+        new = ((result.rollouts, "rollout"), (result.pairs, "pair"))
+        say(f"Added {' and '.join(counted(count, noun) for count, noun in new if count)}.")
 
 
 @app.command()
@@ -84,6 +86,8 @@ def export(
         force=force,
     )
     result = export_labels(Workspace(workspace), out, asked)
+    for warning in result.warnings:
+        warn(warning)
     pairs = "" if result.pairs is None else f"{counted(result.pairs, 'pair')} from "
     say(f"Wrote {pairs}{_by_origin(result.labels)} to {out}.")
     for reason, count in result.left_out.items():

@@ -4,16 +4,18 @@ import secrets
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
 from db.label_tables import pairs
 from db.labels import NewLabel, add_labels, ensure_annotators
-from db.pairs import ensure_pairs
+from db.pairs import NewPair, ensure_pairs
 from db.verdicts import verdict_of
 from db.workspace import Workspace
-from humanscore.exchange.incoming import Incoming
+from humanscore.exchange.incoming import Incoming, read_as
 from humanscore.exchange.ledger import Entry, Ledger, People
 from humanscore.exchange.resolving import Named, Resolver, stored_rollouts
 from humanscore.exchange.rows import BadRow, Problems
@@ -42,6 +44,7 @@ class Imported:
 @dataclass
 class _Plan:
     new: list[Entry]
+    pairs: list[NewPair]
     skipped: Counter[str]
     sides: dict[int, str]
     newest_label: int
@@ -51,11 +54,13 @@ def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Im
     """Take in a label table, an `hf` export or a HumanTracker study. A stated origin beats `origin`."""
     if not path.exists():
         raise HumanScoreError(f"{path}: no such file or folder.")
-    incoming = read_table(path)
+    incoming = _read_folder(workspace, path) if path.is_dir() else read_table(path)
     result = Imported(warnings=incoming.warnings)
+    if incoming.files:
+        _add_files(workspace, incoming, result)
     with workspace.read() as connection:
         plan = _plan(connection, incoming, stored_rollouts(connection))
-    result.skipped = plan.skipped
+    result.skipped = plan.skipped + incoming.skipped
     with workspace.write() as connection:
         # Annotators may have voted while the file was checked.
         latest = Ledger(connection, incoming.problems, after=plan.newest_label)
@@ -63,28 +68,67 @@ def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Im
             plan.new = _sift(plan.new, latest, incoming.problems, result.skipped)
             incoming.problems.check()
         before = _count_pairs(connection)
-        _store(connection, plan.new, origin)
+        _store(connection, plan, origin)
         result.pairs = _count_pairs(connection) - before
         result.warnings += store_sides(connection, plan.sides)
     result.added.update(entry.row.origin or origin for entry in plan.new)
     return result
 
 
+def _read_folder(workspace: Workspace, folder: Path) -> Incoming:
+    from humanscore.exchange.hf_reader import LABELS_FILE, ROLLOUTS_FILE, read_hf
+    from humanscore.exchange.humantracker_reader import read_study, stored_labels
+
+    is_hf = (folder / LABELS_FILE).exists() and (folder / ROLLOUTS_FILE).exists()
+    with workspace.read() as connection:
+        stored, labelled = stored_rollouts(connection), {} if is_hf else stored_labels(connection)
+    return read_hf(folder, stored) if is_hf else read_study(folder, stored, labelled)
+
+
+def _add_files(workspace: Workspace, incoming: Incoming, result: Imported) -> None:
+    """Add the rollouts, after a rehearsal of the whole import has shown that no label will be refused."""
+    from humanscore.intake import add_rollouts
+
+    with workspace.read() as connection:
+        known = {named.identity: named for named in stored_rollouts(connection)}
+        for number, named in enumerate(incoming.files.values(), 1):
+            known.setdefault(named.identity, named._replace(rollout=named.rollout._replace(id=-number)))
+        # Which references agree is known only once they are stored, so the rehearsal goes by name.
+        motion_ids = {motion: number for number, (motion, _, _) in enumerate(known)}
+        by_name = [
+            n._replace(rollout=n.rollout._replace(motion_id=motion_ids[n.motion])) for n in known.values()
+        ]
+        _plan(connection, incoming, by_name)
+    intake = add_rollouts(
+        workspace,
+        list(incoming.files),
+        incoming.options,
+        read=partial(read_as, incoming.names),
+        replace=False,
+    )
+    if intake.refused:
+        raise intake.refused[0]
+    result.rollouts = intake.added
+    result.warnings += intake.warnings
+    incoming.problems.outcome = "Its rollouts were added, but none of its labels."
+
+
 def _plan(connection: Connection, incoming: Incoming, known: list[Named]) -> _Plan:
-    problems, entries = incoming.problems, []
+    problems, entries, unlabelled = incoming.problems, [], []
     resolver, people = Resolver(connection, known), People(connection)
-    for row in incoming.rows:
+    for row in chain(incoming.rows, incoming.pairs):
         try:
-            entries.append(Entry(row, resolver.pair(row), people.named(row)))
+            if row.choice:
+                entries.append(Entry(row, resolver.pair(row), people.named(row)))
+            else:
+                unlabelled.append(resolver.pair(row))
         except BadRow as error:
             problems.add(row.place, error)
     ledger = Ledger(connection, problems)
     skipped: Counter[str] = Counter()
-    plan = _Plan(
-        _sift(entries, ledger, problems, skipped), skipped, stated_sides(entries, problems), ledger.newest
-    )
+    new, sides = _sift(entries, ledger, problems, skipped), stated_sides(entries, problems)
     problems.check()
-    return plan
+    return _Plan(new, unlabelled, skipped, sides, ledger.newest)
 
 
 def _sift(entries: list[Entry], ledger: Ledger, problems: Problems, skipped: Counter[str]) -> list[Entry]:
@@ -102,9 +146,10 @@ def _sift(entries: list[Entry], ledger: Ledger, problems: Problems, skipped: Cou
     return new
 
 
-def _store(connection: Connection, new: list[Entry], origin: str) -> None:
+def _store(connection: Connection, plan: _Plan, origin: str) -> None:
+    new = plan.new
     people = ensure_annotators(connection, (entry.annotator for entry in new))
-    wanted = list(dict.fromkeys(entry.pair for entry in new))
+    wanted = list(dict.fromkeys(chain((entry.pair for entry in new), plan.pairs)))
     stored = dict(zip(wanted, ensure_pairs(connection, wanted), strict=True)) if wanted else {}
     now = time.time()
     for start in range(0, len(new), _BATCH):

@@ -70,6 +70,7 @@ class Ledger:
         self._problems = problems
         self._by_id: dict[str, _Label] = {}
         self._standing: dict[_Slot, _Label] = {}
+        self._rulings: dict[tuple[int, ...], _Label] = {}
         self._undone: dict[tuple[_Slot, str], float] = {}
         pseudonyms = Pseudonyms.stored(connection)
         query = select(
@@ -86,6 +87,8 @@ class Ledger:
                 self._by_id[pseudonyms.label_id(label_id)] = label
             if retracted_at is None:
                 self._standing[slot] = label
+                if kind == "ruling":
+                    self._rulings[slot[:4]] = label
             else:
                 self._undone[slot, label.verdict] = retracted_at
 
@@ -111,6 +114,12 @@ class Ledger:
                 f"{annotator!r} chose {row.choice} here but {choice_of(standing.verdict, flipped)} "
                 f"{self._where(standing)}, for the same pair with sides as in this row. One person labels a "
                 "pair once: delete the row, or revise the stored label in the app."
+            )
+        ruling = self._rulings.get(slot[:4]) if row.kind == "ruling" else None
+        if ruling and ruling.verdict != label.verdict:
+            raise BadRow(
+                f"{ruling.slot[5]!r} has settled this pair otherwise in the workspace. Delete the row, or "
+                "withdraw that ruling in the app."
             )
         self._standing[slot] = label
         return "new"

@@ -11,12 +11,17 @@ from db.settings import get_setting, set_setting
 
 _SETTING = "pseudonym_key"
 _PSEUDONYM = re.compile(r"annotator-[0-9a-f]{12}")
-_OPAQUE = re.compile(r"[0-9a-f]{32}")
+_OPAQUE = re.compile(r"[0-9a-f-]{32,}|[0-9]+")
 
 
 def is_pseudonym(name: str) -> bool:
     """Whether some study made this name."""
     return bool(_PSEUDONYM.fullmatch(name))
+
+
+def is_opaque(label_id: str) -> bool:
+    """Whether an id is a number or random digits, and so cannot hold a name."""
+    return bool(_OPAQUE.fullmatch(label_id))
 
 
 class Pseudonyms:
@@ -42,7 +47,7 @@ class Pseudonyms:
 
     def label_id(self, label_id: str) -> str:
         """An id that names nobody. Ours are random already, but imported ones often hold a name."""
-        return label_id if _OPAQUE.fullmatch(label_id) else self._digest(f"label {label_id}")[:32]
+        return label_id if is_opaque(label_id) else self._digest(f"label {label_id}")[:32]
 
     def _annotator(self, name: str) -> str:
         return name if is_pseudonym(name) else f"annotator-{self._digest(f'annotator {name}')[:12]}"

@@ -11,9 +11,10 @@ from sqlalchemy import Connection, select
 from db.label_tables import pairs
 from db.pairs import Candidate, NewPair, candidates, window_end
 from db.tables import motions
-from humanscore.exchange.cells import folded, loosely
+from humanscore.exchange.cells import loosely
 from humanscore.exchange.rows import BadRow, LabelRow
 from rollouts.g1 import WINDOW
+from rollouts.reading.names import family_key
 
 _SUGGESTIONS = 10
 
@@ -24,6 +25,11 @@ class Named(NamedTuple):
     motion: str
     family: str
     rollout: Candidate
+
+    @property
+    def identity(self) -> tuple[str, str, str | None]:
+        """What stays the same in any workspace: motion, tracker and content id."""
+        return self.motion, self.rollout.tracker, self.rollout.content_id
 
 
 def stored_rollouts(connection: Connection) -> list[Named]:
@@ -87,7 +93,9 @@ class Resolver:
         if not options:
             raise BadRow(f"left and right are both {row.left!r}. A pair needs two rollouts.")
         if len(options) > 1 and row.family:
-            options = [(a, b) for a, b in options if folded(a.family) == folded(row.family)] or options
+            options = [
+                (a, b) for a, b in options if family_key(a.family) == family_key(row.family)
+            ] or options
         if len(options) > 1:
             listed = "; or ".join(f"{a.rollout.content_id}, {b.rollout.content_id}" for a, b in options[:4])
             raise BadRow(

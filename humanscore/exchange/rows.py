@@ -49,6 +49,7 @@ class Problems:
 
     def __init__(self, path: Path, unit: str = "line") -> None:
         self.path, self.unit = path, unit
+        self.outcome = "Nothing was imported."
         self._found: list[str] = []
 
     def name(self, place: Place) -> str:
@@ -64,9 +65,9 @@ class Problems:
     def check(self) -> None:
         """Refuse the file if any row was bad."""
         if len(self._found) == 1:
-            raise HumanScoreError(f"{self.path}, {self._found[0]} Nothing was imported.")
+            raise HumanScoreError(f"{self.path}, {self._found[0]} {self.outcome}")
         if self._found:
             count = f"{'at least ' if len(self._found) >= _GIVE_UP else ''}{len(self._found):,}"
             first = f" The first {_SHOWN}:" if len(self._found) > _SHOWN else ""
             listed = "".join(f"\n  {problem}" for problem in self._found[:_SHOWN])
-            raise HumanScoreError(f"{self.path}: {count} rows are bad. Nothing was imported.{first}{listed}")
+            raise HumanScoreError(f"{self.path}: {count} problems. {self.outcome}{first}{listed}")

@@ -18,6 +18,7 @@ from humanscore.exchange.pseudonyms import Pseudonyms
 from humanscore.splitting import ensure_sides
 from rm.split import SIDES
 from rollouts.errors import HumanScoreError
+from rollouts.reading.names import family_key
 
 _JOINED = (
     labels.join(annotators, annotators.c.id == labels.c.annotator_id)
@@ -73,7 +74,7 @@ def selected(workspace: Workspace, options: ExportOptions, names: bool) -> Itera
 def _filters(connection: Connection, options: ExportOptions) -> list[Any]:
     conditions = []
     for option, asked, column, fold in (
-        ("--family", options.families, motions.c.family, folded),
+        ("--family", options.families, motions.c.family, family_key),
         ("--annotator", options.annotators, annotators.c.name, loosely),
         ("--split", options.splits, motions.c.side, folded),
     ):
@@ -103,7 +104,7 @@ def _tally(
     )
     origins: Counter[str] = Counter()
     left_out: Counter[str] = Counter()
-    other = None
+    other, others = None, 0
     for origin, excluded, retired, count in connection.execute(query.group_by(*kinds)):
         if excluded:
             left_out["labels by excluded annotators"] += count
@@ -112,12 +113,11 @@ def _tally(
         elif options.labels in (origin, "all"):
             origins[origin] += count
         else:
-            other = origin
+            other, others = origin, others + count
             left_out[f"{origin} labels (--labels all includes them)"] += count
-            other_count = count
     if other and not origins:
         raise HumanScoreError(
-            f"There are no {options.labels} labels to export, only {other_count:,} {other} ones. "
+            f"There are no {options.labels} labels to export, only {others:,} {other} ones. "
             f"Pass --labels {other} to export those."
         )
     return origins, left_out

@@ -10,6 +10,7 @@ from db.tables import motions
 from humanscore.exchange.ledger import Entry
 from humanscore.exchange.rows import Problems
 from humanscore.splitting import ensure_sides
+from humanscore.wording import some
 
 NOT_TEST = "train or validation"
 """The side of a train list that sets no validation part aside."""
@@ -50,7 +51,7 @@ def store_sides(connection: Connection, stated: Mapping[int, str]) -> list[str]:
         " = ".join(names[group][:4]) for group, said in wanted.items() if len(said) > 1 and "test" in said
     ]
     return [
-        f"{text} ({len(found):,}): {', '.join(found[:5])}{', ...' if len(found) > 5 else ''}."
+        f"{text}: {some(found)}."
         for text, found in (
             ("The file's split differs from this study's, whose motions stay where they are", kept),
             (

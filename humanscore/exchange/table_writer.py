@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,16 +14,19 @@ import pyarrow.parquet as pq
 from humanscore.exchange.cells import FORMULA, NUMBER_LIKE
 
 
-def write_table(path: Path, file_format: str, tables: Iterable[pa.Table]) -> None:
-    """Write one or more tables with the same columns as one file."""
+def write_table(path: Path, file_format: str, tables: Iterable[pa.Table], **parquet: Any) -> None:
+    """Write one or more tables with the same columns as one file. `parquet` goes to its writer."""
     with path.open("wb") as file:
-        {"csv": _write_csv, "jsonl": _write_jsonl, "parquet": _write_parquet}[file_format](file, tables)
+        if file_format == "parquet":
+            _write_parquet(file, tables, parquet)
+        else:
+            (_write_csv if file_format == "csv" else _write_jsonl)(file, tables)
 
 
-def _write_parquet(file: BinaryIO, tables: Iterable[pa.Table]) -> None:
+def _write_parquet(file: BinaryIO, tables: Iterable[pa.Table], settings: dict[str, Any]) -> None:
     tables = iter(tables)
     first = next(tables)
-    with pq.ParquetWriter(file, first.schema, write_page_checksum=True) as writer:
+    with pq.ParquetWriter(file, first.schema, write_page_checksum=True, **settings) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
 

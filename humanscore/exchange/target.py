@@ -30,7 +30,8 @@ def check_target(workspace: Workspace, out: Path, folder: bool, force: bool) -> 
         raise HumanScoreError(f"{out}: an export cannot replace the current folder. Name a new folder in it.")
     if folder and (foreign := next(_foreign_files(place), None)):
         raise HumanScoreError(
-            f"{out}: the folder holds {foreign}, which no export wrote, so even --force leaves it. Use a new name."
+            f"{out}: the folder holds {foreign}, which no export wrote, so even --force leaves it. "
+            "Use a new name."
         )
     if not force and (not folder or any(place.iterdir())):
         raise HumanScoreError(f"{out}: already exists. Pass --force to replace it, or use a new name.")

@@ -1,0 +1,139 @@
+"""Writing a self-contained folder that `datasets.load_dataset` opens."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlalchemy import select
+
+from db.judgments import Judgment
+from db.label_tables import pairs
+from db.tables import motions, rollouts
+from db.workspace import Workspace
+from humanscore.exchange.hf_card import dataset_card
+from humanscore.exchange.hf_reader import LABELS_FILE, NAMES, ROLLOUTS_FILE
+from humanscore.exchange.selection import Selection
+from humanscore.exchange.table_writer import write_table
+from humanscore.exchange.tables import label_tables, pair_table
+from humanscore.progress import progress
+from rollouts.errors import HumanScoreError
+from rollouts.files import write_rollout
+from rollouts.g1 import QPOS_WIDTH
+from rollouts.geometry import Array
+from rollouts.parallel import EVERY_CORE
+
+_PAIRS_A_FILE, _PAIRS_A_GROUP = 4096, 128  # At most about 440 MB and 14 MB.
+
+
+def write_hf(workspace: Workspace, selection: Selection, folder: Path) -> list[Judgment]:
+    """Write one row a pair for training, and every label and rollout for import. Return the pairs written."""
+    judged = selection.judgments()
+    usable = [judgment for judgment in judged if judgment.consensus != "cannot_compare"]
+    selection.left_out["pairs that nobody could compare (their labels are in the folder)"] = len(
+        judged
+    ) - len(usable)
+    if not usable:
+        raise HumanScoreError(
+            "There are no labelled pairs to make a dataset of. Label some, or drop a filter."
+        )
+    if selection.options.videos:
+        _copy_videos(workspace, usable, folder / "videos")
+    (folder / "data").mkdir()
+    for split in ("train", "test"):
+        own = [judgment for judgment in usable if (judgment.pair.side == "test") == (split == "test")]
+        table = _preferences(selection, own)
+        for first in progress(range(0, len(own), _PAIRS_A_FILE), f"Writing {split}"):
+            path = folder / "data" / f"{split}-{first // _PAIRS_A_FILE:05}.parquet"
+            _write_shard(path, _with_poses(workspace, table.slice(first, _PAIRS_A_FILE)))
+    write_table(folder / LABELS_FILE, "parquet", label_tables(selection))
+    _write_rollouts(workspace, selection, folder)
+    (folder / "README.md").write_text(dataset_card(selection, usable), encoding="utf-8")
+    return usable
+
+
+def _preferences(selection: Selection, judged: Sequence[Judgment]) -> pa.Table:
+    """The pair table with the winner first. In a tie that is candidate a, which a coin toss picked."""
+    table = pair_table(selection, judged)
+    turned = pc.equal(table["consensus"], "right")
+    strict = pc.is_valid(table["winner"])
+    columns = {"tie": pc.invert(strict), "consensus": pc.if_else(strict, "preference", table["consensus"])}
+    for name, left, right in (
+        ("{}_tracker", "left", "right"),
+        ("votes_{}", "votes_left", "votes_right"),
+        ("{}_content_id", "left_content_id", "right_content_id"),
+    ):
+        columns[name.format("chosen")] = pc.if_else(turned, table[right], table[left])
+        columns[name.format("rejected")] = pc.if_else(turned, table[left], table[right])
+        table = table.drop_columns([left, right])
+    if selection.options.videos:
+        columns["video"] = pc.binary_join_element_wise("videos/", table["pair"], ".mp4", "")
+        columns["chosen_pane"] = pc.if_else(turned, "right", "left")
+    rest = table.drop_columns(["consensus", "winner"])
+    return pa.table(columns | {name: rest[name] for name in rest.column_names})
+
+
+def _with_poses(workspace: Workspace, table: pa.Table) -> Iterator[pa.Table]:
+    for first in range(0, len(table), _PAIRS_A_GROUP):
+        part = table.slice(first, _PAIRS_A_GROUP)
+        poses: dict[str, list[Array]] = {"chosen": [], "rejected": [], "reference": []}
+        for row in part.select(
+            ["chosen_content_id", "rejected_content_id", "start_frame", "end_frame"]
+        ).to_pylist():
+            *content_ids, start, end = row.values()
+            chosen, rejected = (workspace.clip(content_id, start, end).load() for content_id in content_ids)
+            poses["chosen"].append(chosen.qpos)
+            poses["rejected"].append(rejected.qpos)
+            # A file that stops at a fall may stop its reference there too.
+            poses["reference"].append((rejected if rejected.recorded > chosen.recorded else chosen).ref_qpos)
+        for index, (name, clips) in enumerate(poses.items()):
+            frames = pa.FixedSizeListArray.from_arrays(np.concatenate(clips).ravel(), QPOS_WIDTH)
+            offsets = np.cumsum([0, *map(len, clips)], dtype=np.int32)
+            part = part.add_column(index, name, pa.ListArray.from_arrays(offsets, frames))
+        yield part
+
+
+def _write_shard(path: Path, tables: Iterator[pa.Table]) -> None:
+    # Poses neither repeat nor compress, so trying only costs time.
+    write_table(path, "parquet", tables, use_dictionary=False, compression="none", write_statistics=False)
+
+
+def _write_rollouts(workspace: Workspace, selection: Selection, folder: Path) -> None:
+    labelled = selection.label_query().with_only_columns(pairs.c.rollout_a, pairs.c.rollout_b).order_by(None)
+    wanted = {rollout for both in selection.connection.execute(labelled.distinct()) for rollout in both}
+    query = select(
+        *rollouts.c["id", "tracker", "content_id", "frames", "glitch"],
+        motions.c.name.label("motion"),
+        *motions.c["family", "source"],
+    ).join(motions)
+    # On import, the first version of a rollout becomes the current one.
+    ordered = selection.connection.execute(query.order_by(rollouts.c.current.desc(), rollouts.c.id))
+    rows = [row for row in ordered if row.id in wanted]
+    with (folder / ROLLOUTS_FILE).open("w", encoding="utf-8") as listing:
+        for index, row in enumerate(progress(rows, "Writing rollouts")):
+            names: dict[str, Any] = {name: getattr(row, name) for name in NAMES}
+            rollout = replace(
+                workspace.clip(row.content_id, 0, row.frames).load(), glitch=row.glitch, **names
+            )
+            file = f"rollouts/{index:06}.npz"
+            write_rollout(rollout, folder / file)
+            print(json.dumps({"file": file, **names, "content_id": row.content_id}), file=listing)
+
+
+def _copy_videos(workspace: Workspace, judged: Sequence[Judgment], folder: Path) -> None:
+    from humanscore import rendering
+    from humanscore.videos import has_video, video_path
+
+    missing = [judgment.pair.pair_id for judgment in judged if not has_video(workspace, judgment.pair.key)]
+    for first in range(0, len(missing), _PAIRS_A_FILE):
+        jobs = rendering.pair_jobs(workspace, missing[first : first + _PAIRS_A_FILE])
+        if refused := rendering.render_all(jobs, EVERY_CORE).refused:
+            raise HumanScoreError(f"A video could not be rendered: {refused[0]}")
+    folder.mkdir()
+    for judgment in judged:
+        shutil.copyfile(video_path(workspace, judgment.pair.key), folder / f"{judgment.pair.key}.mp4")
