@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, select, update
 
 from db.label_tables import pairs
+from db.overlap import refresh_queue
 from db.tables import models, motions
 
 
@@ -78,4 +79,7 @@ def mark_benchmark(connection: Connection, groups: Iterable[int], marked: bool =
 
 def _retire_benchmark_pairs(connection: Connection) -> None:
     benchmark = select(motions.c.benchmark).where(motions.c.id == pairs.c.motion_id).scalar_subquery()
-    connection.execute(update(pairs).where(pairs.c.retired != benchmark).values(retired=benchmark))
+    if connection.execute(
+        update(pairs).where(pairs.c.retired != benchmark).values(retired=benchmark)
+    ).rowcount:
+        refresh_queue(connection)

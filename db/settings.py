@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from db.tables import settings
+
+_VALUE = select(settings.c.value).where(settings.c.name == bindparam("name"))
 
 
 def get_setting(connection: Connection, name: str, default: Any = None) -> Any:
     """The stored value, or `default` when none was ever set."""
-    value = connection.scalar(select(settings.c.value).where(settings.c.name == name))
+    value = connection.scalar(_VALUE, {"name": name})
     return default if value is None else value
 
 

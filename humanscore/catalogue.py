@@ -1,7 +1,7 @@
 """Matching arriving rollouts with the motions and rollouts that a workspace has."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from rollouts.clips import stored_path, stored_reference
 from rollouts.errors import HumanScoreError
 from rollouts.files import ReadOptions
 from rollouts.geometry import Array
+from rollouts.reading.names import family_key
 from rollouts.sameness import LANDMARK_WIDTH, same_reference
 
 
@@ -49,8 +50,8 @@ _KEY_COLUMNS = ("motion_id", "tracker", "content_id")
 class Catalogue:
     """The workspace's motions and rollouts in memory, with the changes that arrivals make to them."""
 
-    def __init__(self, workspace: Workspace, replace: bool) -> None:
-        self.replace = replace
+    def __init__(self, workspace: Workspace, replacing: bool) -> None:
+        self.replacing = replacing
         self.folder = workspace.rollouts
         columns = motions.c["id", "name", "family", "source", "frames", "reference", "source_group"]
         with workspace.read() as connection:
@@ -62,6 +63,7 @@ class Catalogue:
                 for row in rows
             ]
             stored = connection.execute(select(*rollouts.c[_KEY_COLUMNS], rollouts.c.current)).all()
+        self.families = {family_key(motion.family): motion.family for motion in self.motions}
         self.stored_motions = len(self.motions)
         self.named: dict[str, list[Motion]] = defaultdict(list)
         for motion in self.motions:
@@ -74,19 +76,22 @@ class Catalogue:
     def take(self, path: Path, arrival: Arrival, options: ReadOptions, intake: Intake) -> _Key:
         """Make the arrival its tracker's current rollout of its motion, and count it."""
         tracker, content_id = arrival.row["tracker"], arrival.row["content_id"]
+        arrival = replace(
+            arrival, family=self.families.setdefault(family_key(arrival.family), arrival.family)
+        )
         motion = self._motion_of(path, arrival, intake)
         if options.family and motion.family != arrival.family:
             motion.family = arrival.family
             self.changed.add(motion.id)
         key = (motion.id, tracker, content_id)
         seen = key in self.stored or key in self.new_rows
-        if self.current.get(key[:2]) == content_id or (seen and not self.replace):
+        if self.current.get(key[:2]) == content_id or (seen and not self.replacing):
             intake.known += 1
             return key
         intake.added += 1
         slots = [(other.id, tracker) for other in self.named[motion.name] if other.family == motion.family]
         older = [slot for slot in slots if slot in self.current]
-        if self.replace or not older:
+        if self.replacing or not older:
             for slot in older:
                 del self.current[slot]
             self.current[key[:2]] = content_id

@@ -13,7 +13,7 @@ from humanscore.catalogue import Arrival, Catalogue, Intake
 from humanscore.progress import progress
 from rollouts.clips import store
 from rollouts.errors import HumanScoreError
-from rollouts.files import AS_FOUND, ReadOptions, read_rollout
+from rollouts.files import AS_FOUND, ReadOptions, read_named_rollout
 from rollouts.metrics import measure
 from rollouts.parallel import parallel_map, workers_for_files
 from rollouts.rollout import Rollout
@@ -29,7 +29,7 @@ def add_rollouts(
     options: ReadOptions = AS_FOUND,
     jobs: int | None = None,
     *,
-    read: Reader = read_rollout,
+    read: Reader = read_named_rollout,
     replace: bool = True,
 ) -> Intake:
     """Check and store rollout files. The good ones enter the database together, or not at all.
@@ -70,6 +70,7 @@ def add_rollouts(
                     "older reports are stale: run `humanscore train` again."
                 )
             apply_benchmark(connection)
+    intake.warnings = list(dict.fromkeys(intake.warnings))
     intake.rollout_ids = {path: ids[key] for path, key in keys.items()}
     return intake
 

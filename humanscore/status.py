@@ -42,9 +42,7 @@ def study_status(workspace: Workspace) -> Status:
         )
         by_tracker = [number for _, number in connection.execute(current)]
         standing = select(labels.c.origin, func.count()).where(labels.c.retracted_at.is_(None))
-        by_origin = {
-            origin: number for origin, number in connection.execute(standing.group_by(labels.c.origin))
-        }
+        by_origin = dict(connection.execute(standing.group_by(labels.c.origin)).all())
         counts = {
             "rollouts": sum(by_tracker),
             "trackers": len(by_tracker),

@@ -32,8 +32,9 @@ def cluster_map(function: Callable[[Item], Result], items: Sequence[Item], addre
         while pending:
             yield from ray.get(pending.popleft())
     except ray.exceptions.RayError as error:
+        cause = str(error).strip().splitlines()[-1]
         raise HumanScoreError(
-            f"The Ray cluster at {address} could not finish: {str(error).strip().splitlines()[-1]} Every node "
+            f"The Ray cluster at {address} could not finish: {cause} Every node "
             "needs this version of humanscore and the same shared folders. Finished work is kept."
         ) from error
     finally:

@@ -1,6 +1,8 @@
 """Where the G1's bodies are, for a sequence of poses."""
 
+import threading
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import mujoco
@@ -38,7 +40,7 @@ class Poses:
 def body_poses(qpos: Array, bodies: tuple[str, ...] = KEYPOINTS, robot: Path | None = None) -> Poses:
     """World poses of the named bodies; by default the 14 keypoints, pelvis first."""
     model = bare_model(robot)
-    data = mujoco.MjData(model)
+    data = _scratch(robot, threading.get_ident())
     state, xpos, xmat, site_xpos = data.qpos, data.xpos, data.xmat, data.site_xpos
     position, rotation, sites = (np.empty((len(qpos), *view.shape)) for view in (xpos, xmat, site_xpos))
     for frame, pose in enumerate(qpos):
@@ -48,3 +50,9 @@ def body_poses(qpos: Array, bodies: tuple[str, ...] = KEYPOINTS, robot: Path | N
     ids = [model.body(name).id for name in bodies]
     feet = [model.site(name).id for name in FOOT_SITES]
     return Poses(position[:, ids], rotation[:, ids].reshape(len(qpos), len(ids), 3, 3), sites[:, feet])
+
+
+@lru_cache(maxsize=8)
+def _scratch(robot: Path | None, _thread: int) -> mujoco.MjData:
+    """Making an MjData costs as much as a hundred frames, so each thread keeps its own."""
+    return mujoco.MjData(bare_model(robot))

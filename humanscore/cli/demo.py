@@ -1,5 +1,36 @@
 """The command that shows everything at work."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from humanscore.cli.desk import Host, MinWatch, Port
+from humanscore.cli.output import say
+from humanscore.web.options import DEFAULT_HOST
+
 app = typer.Typer()
+
+
+@app.command()
+def demo(
+    serve: Annotated[bool, typer.Option(help="Start the app afterwards.")] = True,
+    open_browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the app in a browser.")] = True,
+    host: Host = DEFAULT_HOST,
+    port: Port = None,
+    min_watch: MinWatch = None,
+    # Not the usual option: the variable that names a real study must not reach the demo.
+    workspace: Annotated[
+        Path, typer.Option("--workspace", "-w", help="A new folder, or an earlier demo's.", metavar="DIR")
+    ] = Path("humanscore-demo"),
+) -> None:
+    """See it all work on bundled rollouts and scripted labels."""
+    from humanscore.demo import prepare_demo
+
+    study = prepare_demo(workspace, say)
+    say(f"The demo is in {workspace}. Its labels are scripted, so its figures say nothing about people.")
+    say(f"Try `humanscore leaderboard -w {workspace}` or `humanscore report -w {workspace}`.")
+    if serve:
+        from humanscore.web import server
+
+        server.serve(study, host, port, min_watch, open_browser)

@@ -40,8 +40,10 @@ def print_json(value: Any) -> None:
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None, names: int = 1
 ) -> None:
-    """Print a table of names in the first `names` columns and figures in the others. No cell is ever cut short."""
-    table = Table(title=Text(_plain(title or "")), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    """Print a table whose first `names` columns hold names and the others figures. No cell is cut short."""
+    if title:
+        say(title)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(header):
         table.add_column(Text(_plain(name)), justify="left" if index < names else "right", overflow="fold")
     for row in rows:

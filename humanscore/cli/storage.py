@@ -23,9 +23,8 @@ def init(database: DatabaseUrl = None, workspace: options.WorkspacePath = option
     """Start an empty study. Needed only for PostgreSQL: `add` starts one on SQLite."""
     from db.backup import create_workspace
 
-    say(
-        f"Started a study in {workspace}, with its tables in {create_workspace(workspace, database).database.name}."
-    )
+    study = create_workspace(workspace, database)
+    say(f"Started a study in {workspace}, with its tables in {study.database.name}.")
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """Putting the leaderboard together."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,7 @@ from humanscore.leaderboard.cells import Cell, cells
 from humanscore.leaderboard.episodes import Episode, Field, current_episodes, shared_field
 from humanscore.leaderboard.ranking import Ranking, rank_by_labels
 from humanscore.leaderboard.scores import Scores, describe_model, score_episodes, stored_scores
+from humanscore.origins import origin_note
 from humanscore.wording import counted, some
 from rollouts.errors import HumanScoreError
 from rollouts.g1 import FAMILIES
@@ -55,8 +56,8 @@ class Leaderboard:
     left_out: dict[str, list[str]]
     ranking: Ranking | None
     notes: list[str]
-    field: Field = field(repr=False)
-    scores: Scores | None = field(repr=False)
+    field: Field
+    scores: Scores | None
 
 
 def scored_leaderboard(
@@ -149,11 +150,7 @@ def _ranking(connection: Connection, options: BoardOptions) -> Ranking | None:
 def _model_notes(scores: Scores | None, trained_on: int, unscored: int) -> list[str]:
     if not scores:
         return ["HumanScore is missing until a model is trained."]
-    notes = []
-    if "scripted" in (scores.label_origin or ""):
-        notes.append(
-            f"HumanScore is from a model trained on {scores.label_origin} labels, not on people's alone."
-        )
+    notes = [note] if (note := origin_note(scores.label_origin or "")) else []
     if trained_on:
         notes.append(f"The table includes {counted(trained_on, 'motion')} that the model was trained on.")
     if unscored:

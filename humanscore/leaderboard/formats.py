@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
-from humanscore.exchange.cells import protect
+from humanscore.exchange.cells import spreadsheet_safe
 from humanscore.leaderboard.board import Leaderboard
 from humanscore.leaderboard.cells import METRICS, Cell, Figure
 from humanscore.leaderboard.ranking import Ranking
@@ -101,7 +101,7 @@ def as_latex(board: Leaderboard) -> str:
 
 
 def as_csv(board: Leaderboard) -> str:
-    """One row a figure, the ratings and win shares among them, each with the origin of any labels behind it."""
+    """One row a figure, rating or win share, each with the origin of any labels behind it."""
     rows: list[list[Any]] = []
     for tracker, family, cell in all_cells(board):
         for metric in METRICS:
@@ -123,12 +123,15 @@ def as_csv(board: Leaderboard) -> str:
     writer.writerow(
         ["tracker", "family", "metric", "value", "low", "high", "count", "label_origin", "against"]
     )
-    writer.writerows([protect(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    writer.writerows(
+        [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
     return text.getvalue()
 
 
 def _title(board: Leaderboard) -> str:
-    return f"{counted(len(board.trackers), 'tracker')} on {counted(board.motions, 'shared motion')}, with 95 % intervals"
+    trackers, motions = counted(len(board.trackers), "tracker"), counted(board.motions, "shared motion")
+    return f"{trackers} on {motions}, with 95 % intervals"
 
 
 def _ranking_tables(ranking: Ranking | None) -> list[TextTable]:

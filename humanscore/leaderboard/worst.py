@@ -10,7 +10,7 @@ from rollouts.g1 import FPS, WINDOW
 
 @dataclass(frozen=True)
 class WorstClip:
-    """An episode, and the frames that show what went wrong: `workspace.clip(episode.content_id, start, end)`."""
+    """An episode, and the frames of it that show what went wrong."""
 
     episode: Episode
     humanscore: float | None

@@ -182,6 +182,6 @@ def test_humanscore_cells_are_the_frame_weighted_scores_of_the_files(board, tmp_
     assert found["trackers"][2]["overall"]["humanscore"]["value"] == pytest.approx(expected, abs=0.05)
     split = json.loads(cli("report", "--json", "-w", tmp_path / "w").stdout)["split"]
     assert (found["label_origin"], found["trained_on"]) == ("scripted", 20 - len(split["test"]))
-    assert sum("trained on" in note for note in found["notes"]) == 2
+    assert all(any(words in note for note in found["notes"]) for words in ("scripted", "was trained on"))
     unseen = board([], "--motions", "unseen")
     assert (unseen["motions"], unseen["trained_on"]) == (len(split["test"]), 0)
