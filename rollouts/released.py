@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from rollouts.errors import HumanScoreError
 from rollouts.g1 import FOOT_SITES, FPS, KEYPOINTS
-from rollouts.geometry import Array, about_z, heading, rate
+from rollouts.geometry import Array, about_z, heading, rate, up_in_root
 from rollouts.kinematics import Poses, body_poses
 from rollouts.reading.released_layout import RELEASED_KEYS, RELEASED_WIDTHS, mirror_released
 from rollouts.robot import bare_model
@@ -25,6 +25,7 @@ def released_arrays(rollout: Rollout, keys: Iterable[str] = RELEASED_KEYS) -> di
 
     `action`, `motor_target` and the six-column `foot_force` cannot be derived, and are refused by name.
     Where you can, derive from a whole rollout and cut afterwards: differences at an edge are one-sided.
+    Quaternions keep their recorded signs, as the authors' scorer sees them.
     """
     keys = list(keys)
     if unknown := [key for key in keys if key not in RELEASED_WIDTHS]:
@@ -101,7 +102,8 @@ class _Robot:
     @property
     def planar_vel(self) -> Array:
         """The root's forward and sideways speed, and its rate of turn."""
-        return np.hstack([(self.qvel[:, None, :3] @ self.heading)[:, 0, :2], self.twists[:, 2:3]])
+        turning = (up_in_root(self.qpos) * self.qvel[:, 3:6]).sum(axis=1, keepdims=True)
+        return np.hstack([(self.qvel[:, None, :3] @ self.heading)[:, 0, :2], turning])
 
 
 def _root_velocity(qpos: Array) -> Array:

@@ -98,7 +98,7 @@ def settle(recording: Recording, quat_option: str | None) -> Convention:
     sample = recording.poses[frames].astype(np.float64)
     roots = {quat: sample[:, columns] for quat, columns in ROOT_COLUMNS.items()}
     orders = joint_orders(sample.shape[1], recording.joint_names)
-    check_units(sample[:, :3], orders[0].arrange(sample[:, 7:]))
+    check_units(sample[:, :7], orders[0].arrange(sample[:, 7:]))
     bodies = None if recording.bodies is None else recording.bodies[frames]
     reading = _choose_joints(orders, sample[:, 7:], roots, moment, bodies)
     figure, stances = reading.figure, list(reading.stances.values())

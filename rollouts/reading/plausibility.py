@@ -13,12 +13,17 @@ _FLAT = 0.3  # The tilt, in rad, of a sole that bears weight.
 _RESTING = 0.08  # Metres between the floor and the lowest body of a robot that rests on it.
 
 
-def check_units(position: Array, joints: Array) -> None:
+def check_units(root: Array, joints: Array) -> None:
+    if abs((length := np.median(np.linalg.norm(root[:, 3:], axis=1))) - 1) > 0.1:
+        raise HumanScoreError(
+            f"its quaternions have a length of about {length:.2f}, not 1. A pose must be the root's position "
+            "(3), its unit quaternion (4), and then the joints."
+        )
     if (angle := np.median(np.abs(joints).max(axis=1))) > 2 * np.pi:
         raise HumanScoreError(
             f"its joint angles reach {angle:.0f}, so they look like degrees. Convert them to radians."
         )
-    height = np.abs(position[:, 2])
+    height = np.abs(root[:, 2])
     if height.min() > 5 or np.median(height) > 25:
         raise HumanScoreError(
             f"its root's height is about {np.median(height):.0f}, so positions look like millimetres or "

@@ -115,6 +115,11 @@ def test_y_up_that_could_as_well_be_lying_is_taken_with_a_warning():
     assert "Check that z is up" in read(y_up(QPOS)).warnings[0]
 
 
+def test_an_unknown_first_column_is_refused():
+    with pytest.raises(HumanScoreError, match="quaternions have a length of about"):
+        read(np.hstack([np.ones((101, 1)), waving(yaw=0)[:, XYZW]]))
+
+
 def test_exchanged_sides_are_refused():
     with pytest.raises(HumanScoreError, match="right side first"):
         read(with_joints(QPOS, OPPOSITE_JOINT))

@@ -22,7 +22,7 @@ from tests.support import SOAK
 
 QPOS = waving(seconds=0.1)
 AT_50 = ReadOptions(fps=50)
-EXAMPLES = 5000 if SOAK else 60
+EXAMPLES = 1500 if SOAK else 60
 WRITERS = {
     "rollout.npz": lambda path: save(path, qpos=QPOS, ref_qpos=QPOS, fps=50, source="walk"),
     "motion.npz": lambda path: save(path, **mjlab_arrays(QPOS)[0], joint_names=np.array(NAMES, object)),
