@@ -17,7 +17,7 @@ VARIANTS = {
     "twist2": ("twist2", Conditions()),
     "wbc": ("wbc", Conditions()),
     "wbc_noisy": ("wbc", Conditions(noise=0.12, delay=10)),
-    "wbc_slippery": ("wbc", Conditions(friction=0.2, delay=10)),
+    "wbc_slippery": ("wbc", Conditions(friction=0.16, delay=10)),
 }
 
 _STEPS = {"qpos": 2**-13, "ref_qpos": 2**-13, "action": 2**-4, "motor_target": 2**-6, "foot_force": 4}

@@ -18,7 +18,9 @@ app = typer.Typer()
 def simulate(
     paths: Annotated[list[Path], Argument(help="Motion files, or folders of them.", metavar="PATH...")],
     tracker: Annotated[str, Option(help="twist2, wbc, or your own as FILE.py:Class.", metavar="NAME")],
-    out: Annotated[Path, Option(help="Writes DIR/<name>/<family>/<motion>.npz.", metavar="DIR")],
+    out: Annotated[
+        Path, Option(help="Gets a folder for the tracker, and in it one a family.", metavar="DIR")
+    ],
     policy: Annotated[Path | None, Option(help="The tracker's ONNX file.", metavar="FILE")] = None,
     name: Annotated[
         str | None, Option(help="The name in the results.", metavar="N", show_default="the tracker's")

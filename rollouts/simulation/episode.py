@@ -16,7 +16,8 @@ from rollouts.simulation.reference import Reference
 from rollouts.simulation.tracker import Tracker
 from rollouts.simulation.world import SUBSTEPS, TIMESTEP, World
 
-_LIMITS = {"noise": 10, "delay": 10_000, "friction": 100}
+_RANGES = {"noise": (0, 10), "delay": (0, 10_000), "friction": (0.01, 2)}
+"""With less friction MuJoCo's contacts turn unstable, and with more the robot sinks into the floor."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,10 @@ class Conditions:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, most in _LIMITS.items():
+        for name, (least, most) in _RANGES.items():
             value = getattr(self, name)
-            if value is not None and not 0 <= value <= most:
-                raise HumanScoreError(f"--{name} must be from 0 to {most:,}, not {value}.")
+            if value is not None and not least <= value <= most:
+                raise HumanScoreError(f"--{name} must be from {least} to {most:,}, not {value}.")
 
 
 IDEAL = Conditions()

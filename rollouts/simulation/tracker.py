@@ -17,8 +17,6 @@ from rollouts.simulation.reference import Reference
 from rollouts.simulation.twist2 import Twist2
 from rollouts.simulation.wbc import Wbc
 
-BUILT_IN = {"twist2": Twist2, "wbc": Wbc}
-
 
 class Tracker(Protocol):
     """A controller for one episode, made as `Class(reference, policy)`.
@@ -31,6 +29,9 @@ class Tracker(Protocol):
 
     def step(self, frame: int, qpos: Array, qvel: Array) -> tuple[Array, Array]:
         """The raw action, and the 29 joint targets in rad, that should take this state to `frame`."""
+
+
+BUILT_IN: dict[str, Callable[..., Tracker]] = {"twist2": Twist2, "wbc": Wbc}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class TrackerSource:
             raise HumanScoreError(f"Unknown tracker {text!r}. Use {', '.join(BUILT_IN)} or FILE.py:Class.")
         return cls(name, Path(file).expanduser().absolute(), policy)
 
-    def load(self) -> Callable[[Reference, Any], Tracker]:
+    def load(self) -> Callable[..., Tracker]:
         """The tracker's class. This runs the user's file, once in each process."""
         if not self.file:
             return BUILT_IN[self.name]

@@ -44,6 +44,8 @@ def motor_model(robot: Path | None) -> mujoco.MjModel:
         floor = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
         floor.contype, floor.conaffinity, floor.condim = 1, 1, 3
     spec.option.timestep = TIMESTEP
+    # The default model stops its solver early, for GPUs. On a slippery floor that alone blows it up.
+    spec.option.iterations, spec.option.ls_iterations = 100, 50
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     # MuJoCo can crash if it steps on from a state that has blown up. Let it reset; `World.diverged` tells.
     spec.option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
@@ -123,7 +125,7 @@ class World:
     @property
     def diverged(self) -> bool:
         """Whether the state has stopped meaning anything, even if MuJoCo has since reset it."""
-        return self._warnings[_BLOWN_UP].any() or not np.abs(self.qvel).max() < MAX_SPEED
+        return any(self._warnings[kind] for kind in _BLOWN_UP) or not np.abs(self.qvel).max() < MAX_SPEED
 
     def read_feet(self, contact: Array, force: Array) -> None:
         """Mark each foot on the floor in `contact` (2); add its forces, normal first, to `force` (2 x 3)."""

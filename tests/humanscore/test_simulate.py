@@ -72,10 +72,10 @@ def test_the_example_in_the_docs_completes_a_gesture(cli):
 
 def test_a_rollout_is_named_and_has_all_that_the_released_model_needs(simulate):
     contact = np.tile([1, 0], (30, 1))
-    save_motion(Path("motions/Daily/sway.npz"), foot_contact=contact, source="take_7")
+    save_motion(Path("motions/Daily/sway.npz"), foot_contact=contact)
     simulate("--name", "ours")
     rollout = read_rollout(Path("out/ours/Daily/sway.npz"))
-    assert (rollout.tracker, rollout.family, rollout.source) == ("ours", "Daily", "take_7")
+    assert (rollout.tracker, rollout.family, rollout.source) == ("ours", "Daily", "sway")
     assert np.array_equal(rollout.signals["ref_foot_contact"], contact)
     assert rollout.ref_qpos == pytest.approx(make_reference(0, 30), abs=1e-6)
     assert {len(values) for values in released_arrays(rollout, RELEASED_KEYS).values()} == {30}
@@ -204,6 +204,7 @@ def test_a_faulty_tracker_gets_a_message(simulate, old, new, message):
         (["--tracker", "wbc", "--policy", "gone.onnx"], "gone.onnx: no such file"),
         (["--tracker", "twist2", "--policy", "mine.py"], "not an ONNX policy"),
         (["--noise", "nan"], "--noise must be"),
+        (["--friction", 0], "--friction must be from 0.01 to 2"),
         (["--delay", -1], "--delay must be"),
         (["--name", "../up"], "cannot name"),
         (["--robot", "bias.txt"], "bias.txt"),

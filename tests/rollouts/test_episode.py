@@ -149,9 +149,18 @@ def test_noise_has_the_stated_size_and_follows_the_seed():
 
 @pytest.mark.parametrize("robot", [None, MENAGERIE_G1.with_name("scene.xml")], ids=["pairs", "geoms"])
 def test_a_sliding_foot_meets_the_stated_friction(robot):
-    rollout = run_episode(Stiff, standing(25, robot, speed=1.0), Conditions(friction=0.05))
-    force = rollout.signals["foot_force"].reshape(-1, 3)
-    assert np.hypot(force[:, 1], force[:, 2]).sum() / force[:, 0].sum() == pytest.approx(0.05, rel=0.2)
+    speed = run_episode(Stiff, standing(51, robot, speed=1.0), Conditions(friction=0.05)).signals["qvel"][
+        :, 0
+    ]
+    # MuJoCo's friction cone is a pyramid, which grips less along its diagonals.
+    assert 0.9 / np.sqrt(2) < (speed[0] - speed[50]) / (0.05 * 9.81) < 1.1
+
+
+@pytest.mark.parametrize("friction", [0.01, 2])
+def test_a_fall_on_any_floor_stays_on_it(friction):
+    rollout = run_episode(Limp, standing(80), Conditions(friction=friction))
+    assert rollout.recorded == 80
+    assert 0.04 < rollout.qpos[-1, 2] < 0.4
 
 
 def test_a_robot_that_cannot_touch_the_floor_is_refused():
