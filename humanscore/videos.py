@@ -13,7 +13,6 @@ from rollouts.clips import Clip
 from rollouts.errors import HumanScoreError
 
 LOOK_FILE = "video-settings.json"
-RENDER_SETTINGS = Look().name
 
 
 def study_look(workspace: Workspace) -> Look:
