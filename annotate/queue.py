@@ -10,7 +10,18 @@ from itertools import chain, zip_longest
 from random import Random, SystemRandom
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, exists, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    Row,
+    bindparam,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from annotate.policy import get_rates
 from db.label_tables import annotators, pairs, tasks
@@ -24,7 +35,8 @@ REPEAT_TURNS = range(20, 200)
 WANTED_SECONDS = 30
 
 _CHANCE = SystemRandom()
-_person = bindparam("person")
+_NEWCOMER = (0, 0)  # An id that nobody has, at the start of the pool.
+_person = bindparam("person", type_=Integer)
 _leased = tasks.c.expires_at > 0  # As a range, so that SQLite uses an index.
 _mine = tasks.c.annotator_id == _person
 _holders = (
@@ -125,26 +137,32 @@ def want_video(workspace: Workspace, task: Row[Any]) -> None:
 def upcoming(connection: Connection, count: int) -> list[int]:
     """The pairs whose videos annotators need soonest.
 
-    First those that people hold or wait for, then what each of them gets next, then what a newcomer would.
+    First those that people wait for or hold, then what each of them gets next, and what a newcomer would.
     """
     now = time.time()
-    at_hand = select(tasks.c.turn, tasks.c.annotator_id, tasks.c.pair_id)
-    waited_for = connection.execute(at_hand.where(tasks.c.wanted_at > now - WANTED_SECONDS)).all()
-    held = connection.execute(at_hand.where(tasks.c.expires_at > now)).all()
-    lines: dict[int, list[int]] = {}
-    for _, person_id, pair_id in sorted({*waited_for, *held}):
-        lines.setdefault(person_id, []).append(pair_id)
-    lines[0] = []  # Nobody has this id, so it stands for a newcomer.
-    places = dict(connection.execute(select(annotators.c.id, annotators.c.passed)).tuples().all())
+    waited_for = _by_person(connection, tasks.c.wanted_at > now - WANTED_SECONDS)
+    held = _by_person(connection, tasks.c.expires_at > now)
+    at_work = connection.execute(
+        select(annotators.c.id, annotators.c.passed).where(annotators.c.id.in_(held))
+    )
     ahead = [
         [
             *connection.scalars(_GOLD, {"person": person_id}),
-            *_free_pairs(connection, person_id, places.get(person_id, 0), count),
+            *_free_pairs(connection, person_id, passed, count),
         ]
-        for person_id in lines
+        for person_id, passed in [*at_work, _NEWCOMER]
     ]
-    in_turn = chain(*zip_longest(*lines.values()), *zip_longest(*ahead))
+    in_turn = chain(*zip_longest(*waited_for.values()), *zip_longest(*held.values()), *zip_longest(*ahead))
     return [pair_id for pair_id in dict.fromkeys(in_turn) if pair_id is not None][:count]
+
+
+def _by_person(connection: Connection, condition: ColumnElement[bool]) -> dict[int, list[int]]:
+    """The pairs of the tasks that meet a condition, in each person's order."""
+    lines: dict[int, list[int]] = {}
+    found = connection.execute(select(*tasks.c["turn", "annotator_id", "pair_id"]).where(condition))
+    for _, person_id, pair_id in sorted(found):
+        lines.setdefault(person_id, []).append(pair_id)
+    return lines
 
 
 def _keep_useful(connection: Connection, person_id: int) -> int:

@@ -46,7 +46,7 @@ def history(
     return [_task_view(task) for task in rows]
 
 
-def _task_view(task: Row[Any]) -> dict[str, Any]:
+def _task_view(task: Row[*tuple[Any, ...]]) -> dict[str, Any]:
     token, turn, swapped, state, answered_at, label_id, reason, skip_note, verdict, note, frames = task
     return {
         "id": token,

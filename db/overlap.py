@@ -15,6 +15,8 @@ from db.settings import get_setting, set_setting
 from rollouts.errors import HumanScoreError
 
 MAX_OVERLAP = 100
+# Fibonacci numbers, so that any share of the slots lies evenly over the pool. A larger share keeps a smaller.
+_STRIDE, _SLOTS = 4181, 6765
 
 
 class Overlap(NamedTuple):
@@ -25,13 +27,11 @@ class Overlap(NamedTuple):
 
     def parameters(self) -> dict[str, int]:
         """The values that `TARGET` needs."""
-        return {"overlap": self.labels, "per_mille": round(self.share * 1000)}
+        return {"overlap": self.labels, "slots": round(self.share * _SLOTS)}
 
 
-# A stride near the golden ratio spreads any share evenly over the pool, and a larger share keeps a smaller.
-TARGET = case(
-    (pairs.c.id % 1000 * 617 % 1000 < bindparam("per_mille"), bindparam("overlap", type_=Integer)), else_=1
-)
+_slot = pairs.c.id % _SLOTS * _STRIDE % _SLOTS
+TARGET = case((_slot < bindparam("slots"), bindparam("overlap", type_=Integer)), else_=1)
 _human = select(func.count()).select_from(labels.join(annotators)).where(*counted("human"))
 _human = _human.where(labels.c.pair_id == pairs.c.id).correlate(pairs)
 VOTES = _human.where(labels.c.kind == "vote").scalar_subquery()
@@ -57,6 +57,7 @@ def has_had(pair_id: Any, annotator_id: Any) -> ColumnElement[bool]:
 _REWIND = (
     update(annotators)
     .where(annotators.c.passed >= bindparam("pair"), ~has_had(bindparam("pair"), annotators.c.id))
+    .where(exists().where(pairs.c.id == bindparam("pair"), ~pairs.c.filled))
     .values(passed=bindparam("before"))
 )
 

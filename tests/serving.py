@@ -132,7 +132,7 @@ def signed_in_page(browser, link, **context_options):
         page = context.new_page()
         page.goto(link)
         yield page
-        assert not errors
+        assert not errors, errors
     finally:
         context.close()
 
@@ -140,7 +140,13 @@ def signed_in_page(browser, link, **context_options):
 def wait_until(page, **data):
     """Wait until the player's data attributes have these values, and return its task's id."""
     selector = PLAYER + "".join(f'[data-{name}="{value}"]' for name, value in data.items())
-    return page.locator(selector).get_attribute("data-task")
+    try:
+        return page.locator(selector).get_attribute("data-task")
+    except Exception as error:
+        error.add_note(
+            f"It has {page.locator(PLAYER).evaluate_all('all => all.map((p) => ({...p.dataset}))')}"
+        )
+        raise
 
 
 def label_in_browser(page, key="1"):

@@ -22,6 +22,7 @@ from db.workspace import Workspace
 from humanscore import videos
 from humanscore.cli.output import say
 from humanscore.web.files import file_routes
+from humanscore.web.host_config import host_config
 from humanscore.web.options import OWNER, STREAMLIT_OPTIONS
 from humanscore.web.pages import PAGES, ResearcherPage
 from humanscore.web.renderer import rendering_ahead
@@ -54,7 +55,7 @@ def assemble(desk: Desk, url: str, *, render: bool = True, open_browser: bool = 
     return {
         "script_path": partial(_draw, desk),
         "routes": [*DeskRoutes(desk).routes, *file_routes(desk.workspace)],
-        "middleware": [Middleware(Guard, desk=desk)],
+        "middleware": [Middleware(Guard, desk=desk), Middleware(host_config)],
         "exception_handlers": ERROR_HANDLERS,
         "lifespan": lifespan,
     }

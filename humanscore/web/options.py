@@ -9,7 +9,6 @@ STREAMLIT_OPTIONS = {
     "client.showErrorDetails": "none",
     "client.showErrorLinks": False,
     "client.toolbarMode": "viewer",
-    "client.allowedOrigins": [],
     "server.enableAgentApi": False,
     "server.fileWatcherType": "none",
     "runner.postScriptGC": False,  # A full collection after each page would hold up everyone's votes.

@@ -1,0 +1,62 @@
+import socket
+
+import pytest
+
+from annotate import people
+from annotate.addresses import checked_url, server_url
+from db.label_tables import links
+from rollouts.errors import HumanScoreError
+from tests.annotate.desk_support import change
+from tests.labelling import label_pairs, table_rows
+from tests.support import make_study
+
+
+def test_a_link_signs_in_until_it_is_revoked_and_is_stored_hashed(tmp_path, database_url):
+    study = make_study(tmp_path, url=database_url, motions=1)
+    token, other = (change(study, people.invite, "ann") for _ in range(2))
+    cookie = change(study, people.redeem, token)
+    assert change(study, people.signed_in, cookie)[1:] == ("ann", "annotator", False)
+    stored = table_rows(study, links)
+    assert token not in str(stored) and cookie not in str(stored)
+    for not_a_cookie in (token, stored[0].digest, ""):
+        assert change(study, people.signed_in, not_a_cookie) is None
+    assert change(study, people.redeem, cookie) is None
+    assert [link.used_at is None for link in change(study, people.list_links)] == [True, False]
+    change(study, people.revoke_link, stored[0].id)
+    assert change(study, people.signed_in, cookie) is change(study, people.redeem, token) is None
+    assert change(study, people.redeem, other)
+    study.close()
+
+
+def test_inviting_a_known_name_is_the_same_person_with_the_same_role(study):
+    label_pairs(study, {1: "a"}, annotator="Zoë Li", origin="human")
+    change(study, people.invite, "Zoë Li", "researcher")
+    change(study, people.invite, "  zoe\u0308   li ")
+    assert change(study, people.list_people) == [people.Person(1, "Zoë Li", "researcher", False)]
+
+
+@pytest.mark.parametrize("name", ["", "  ", "a" * 101, "bell\a", "half\ud800"])
+def test_a_name_that_is_not_one_is_refused(cli, tmp_path, name):
+    assert "is not a name" in cli("invite", name, "-w", tmp_path, ok=False).stderr
+
+
+def test_invite_prints_the_link_alone_on_its_last_line(cli, study):
+    link = cli("invite", "ann", "--role", "researcher", "-w", study.root).stdout.splitlines()[-1]
+    start, _, token = link.rpartition("/")
+    assert start == "http://127.0.0.1:8501/signin"
+    assert change(study, people.signed_in, change(study, people.redeem, token)).is_researcher
+    proxied = cli("invite", "bob", "--url", "https://labels.test/", "-w", study.root)
+    assert proxied.stdout.splitlines()[-1].startswith("https://labels.test/signin/")
+
+
+@pytest.mark.parametrize(
+    "url", ["labels.test", "ftp://a.test", "http://a.test/app", "http://a.test:x", "http://"]
+)
+def test_an_address_for_links_must_be_a_whole_site(url):
+    with pytest.raises(HumanScoreError, match="not the address of a site"):
+        checked_url(url)
+
+
+def test_a_server_on_every_interface_goes_by_the_computers_name():
+    assert server_url("0.0.0.0", 80) == f"http://{socket.gethostname()}:80"
+    assert server_url("::1", 8501) == "http://[::1]:8501"
