@@ -5,23 +5,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 
 
-def kill_tree(process):
-    with suppress(psutil.NoSuchProcess):
-        for member in (process, *process.children(recursive=True)):
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
-
-
 @contextmanager
 def two_nodes():
     """Yield the cluster's `address`, the `environment` for its clients, and its `second` node's process."""
+    from tests.support import kill_tree  # Here, since the script below runs without the tests on its path.
+
     with tempfile.TemporaryDirectory(prefix="ray", dir="/tmp", ignore_cleanup_errors=True) as folder:
         # Even with usage statistics off, a head asks cloud metadata services where it is, unless it finds
         # this file, and reports that they are off, unless the report has nowhere to go.

@@ -4,8 +4,10 @@ import os
 import subprocess
 import sys
 import zlib
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 
 from db.backup import create_workspace
@@ -86,3 +88,10 @@ def run(*arguments, ok=True, **options):
     assert "Traceback" not in result.stderr, result.stderr
     assert (result.returncode == 0) == ok, result.stdout + result.stderr
     return result
+
+
+def kill_tree(process):
+    with suppress(psutil.NoSuchProcess):
+        for member in (process, *process.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
