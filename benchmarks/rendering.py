@@ -116,7 +116,7 @@ def growth(jobs: list[Job], frames: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=16, help="how many are timed")
+    parser.add_argument("--pairs", type=int, default=12, help="how many are timed")
     parser.add_argument("--memory-pairs", type=int, default=200)
     parser.add_argument("--memory-frames", type=int, default=10, help=f"up to {WINDOW}")
     options = parser.parse_args()

@@ -30,7 +30,10 @@ def serve_parent(parent: psutil.Process | None) -> None:
                 time.sleep(POLL_SECONDS)
         os._exit(0)  # A render may be cut off at any moment, and a slow one is not worth waiting for.
 
-    psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS if sys.platform == "win32" else 19)
+    psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))  # Only Windows has that class.
+    if sys.platform == "linux" and os.getsid(0) == os.getpid():
+        with suppress(OSError):  # Linux may share the CPU between sessions before it looks at priorities.
+            Path("/proc/self/autogroup").write_text("19")
     if parent:
         threading.Thread(target=watch, args=[parent], daemon=True).start()
 

@@ -23,8 +23,8 @@ _FILL = 0.92
 _CLOSEST = 2.6
 _FARTHEST = 7.0
 """Beyond this distance, in metres, the camera follows tightly and does not back away."""
-_SMOOTHING = (np.inf, 1.0, 0.5)
-"""Seconds over which a robot's path is averaged, calmest first. The first is a tripod."""
+_SMOOTHING = (1.0, 0.5)
+"""Seconds over which a robot's path is averaged, when a tripod will not do."""
 _TIGHT_SMOOTHING = 0.1
 _CALM_COST = 1.08
 """How much farther away the camera may stand for the sake of moving less."""
@@ -52,15 +52,21 @@ def frame_robots(outlines: Sequence[Array], aspect: float) -> Framing:
 
     The order of the outlines plays no part. `aspect` is a pane's width over its height.
     """
-    options = [_framing(outlines, aspect, seconds) for seconds in _SMOOTHING]
+    centres = [_centre(outline) for outline in outlines]
+    calmest_first = [
+        [_tripod(np.concatenate(centres), len(centre)) for centre in centres],
+        [_tripod(centre, len(centre)) for centre in centres],
+        *([_followed(centre, seconds) for centre in centres] for seconds in _SMOOTHING),
+    ]
+    options = [_framing(outlines, paths, aspect) for paths in calmest_first]
     closest = min(option.distance for option in options)
     if closest > _FARTHEST:
-        return _framing(outlines, aspect, _TIGHT_SMOOTHING)
+        return _framing(outlines, [_followed(centre, _TIGHT_SMOOTHING) for centre in centres], aspect)
     return next(option for option in options if option.distance <= closest * _CALM_COST)
 
 
-def _framing(outlines: Sequence[Array], aspect: float, seconds: float) -> Framing:
-    paths = [_path(outline, seconds) for outline in outlines]
+def _framing(outlines: Sequence[Array], paths: list[Array], aspect: float) -> Framing:
+    """The nearest stand from which every outline is in frame while the camera keeps pace with its path."""
     offsets = [
         (outline - path[:, None]).reshape(-1, 3) for outline, path in zip(outlines, paths, strict=True)
     ]
@@ -73,12 +79,18 @@ def _framing(outlines: Sequence[Array], aspect: float, seconds: float) -> Framin
     return Framing([path + stand for path in paths], float(distance))
 
 
-def _path(outline: Array, seconds: float) -> Array:
-    """The point on the floor to look at. It leaves the floor only with a robot that has been flung away."""
+def _centre(outline: Array) -> Array:
+    """The point on the floor under the robot. It leaves the floor only with one that has been flung away."""
     centre = (outline.min(axis=1) + outline.max(axis=1)) / 2
     centre[:, 2] -= np.clip(centre[:, 2], 0, _HIGHEST_JUMP)
-    if np.isinf(seconds):
-        return np.broadcast_to((centre.min(axis=0) + centre.max(axis=0)) / 2, centre.shape)
+    return centre
+
+
+def _tripod(centres: Array, frames: int) -> Array:
+    return np.broadcast_to((centres.min(axis=0) + centres.max(axis=0)) / 2, (frames, 3))
+
+
+def _followed(centre: Array, seconds: float) -> Array:
     steps = np.diff(centre, axis=0, prepend=centre[:1])
     steps[np.abs(steps).max(axis=1) > _TELEPORT] = 0
     walked = steps.cumsum(axis=0)

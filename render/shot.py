@@ -114,6 +114,7 @@ def _outline(robot: Figure, ghost: Figure, look: Look) -> Array:
 
     def boxes(poses: Poses) -> Array:
         points = corners @ poses.rotation[:, seen].swapaxes(2, 3) + poses.position[:, seen, None]
+        points[..., 2] = points[..., 2].clip(min=0)  # What has sunk into the floor is not drawn.
         return points.reshape(len(points), -1, 3)
 
     points = boxes(robot.poses)

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from render.skin import outer_skin
 from rollouts.errors import HumanScoreError
 from rollouts.geometry import Array
-from rollouts.robot import compile_robot, robot_spec
+from rollouts.robot import bare_model, compile_robot, robot_spec
 
 _CREASE = np.cos(np.radians(50))
 _MM = 1000
@@ -19,6 +19,7 @@ _MM = 1000
 _FEWEST_FACES = 24
 _LETTERING = "logo_link"
 """Its strokes are narrower than a pixel, and would only flicker."""
+_STAND_IN = [0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1], [0, 2, 1, 0, 1, 3, 0, 3, 2, 1, 2, 3]
 _VISIBLE_GROUPS = 3
 """MuJoCo shows geom groups 0 to 2 unless told otherwise."""
 
@@ -39,7 +40,7 @@ class _Part:
 
 def simplified_robot(robot: Path | None, levels: dict[str, int]) -> dict[str, dict[str, Array]]:
     """The arrays of a `Mesh` for each level, given about how many faces it may have, finest first."""
-    bodies, parts = _parts(robot)
+    parts = _parts(robot)
     if not parts:
         raise HumanScoreError(f"{robot}: no body has a mesh to draw. Use a G1 model with its visual meshes.")
     parts = [_Part(part.body, part.grey, *outer_skin(part.points, part.faces)) for part in parts]
@@ -48,12 +49,12 @@ def simplified_robot(robot: Path | None, levels: dict[str, int]) -> dict[str, di
     for level, faces in levels.items():
         budgets = np.maximum(faces * shares / shares.sum(), _FEWEST_FACES)
         parts = [_decimated(part, int(budget)) for part, budget in zip(parts, budgets, strict=True)]
-        meshes[level] = _joined(parts, bodies)
+        meshes[level] = _joined(parts, bare_model(robot).nbody - 1)
     return meshes
 
 
 def visible_geoms(model: mujoco.MjModel) -> Array:
-    """The mesh geoms that MuJoCo would show on the robot, in the order of their bodies."""
+    """The mesh geoms that MuJoCo would show on the robot."""
     meshes = model.geom_type == mujoco.mjtGeom.mjGEOM_MESH
     on_robot = model.body_rootid[model.geom_bodyid] == model.body("pelvis").id
     return np.flatnonzero(meshes & on_robot & (model.geom_group < _VISIBLE_GROUPS))
@@ -65,10 +66,20 @@ def geom_grey(model: mujoco.MjModel, geom: int) -> float:
     return float((model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom])[:3].mean())
 
 
-def _parts(robot: Path | None) -> tuple[int, list[_Part]]:
-    model = compile_robot(robot_spec(robot))
-    geoms = [geom for geom in visible_geoms(model) if model.mesh(model.geom_dataid[geom]).name != _LETTERING]
-    return model.nbody - 1, [_part(model, geom) for geom in geoms]
+def _parts(robot: Path | None) -> list[_Part]:
+    """Compiling all the meshes at once would take 300 MB, so each is compiled among stand-ins."""
+    parts = []
+    for wanted in range(len(robot_spec(robot).meshes)):
+        spec = robot_spec(robot)
+        for index, mesh in enumerate(spec.meshes):
+            mesh.name = mesh.name or Path(mesh.file).stem
+            if index != wanted:
+                mesh.file, mesh.content_type = "", ""
+                mesh.uservert, mesh.userface = _STAND_IN
+        name, model = spec.meshes[wanted].name, compile_robot(spec)
+        geoms = [geom for geom in visible_geoms(model) if model.geom_dataid[geom] == model.mesh(name).id]
+        parts += [_part(model, geom) for geom in geoms if name != _LETTERING]
+    return sorted(parts, key=lambda part: part.body)
 
 
 def _part(model: mujoco.MjModel, geom: int) -> _Part:

@@ -9,7 +9,8 @@ import typer
 from typer import Argument, Option
 
 from humanscore.cli import options
-from humanscore.cli.output import complain, counted, finish_batch, say, warn
+from humanscore.cli.output import complain, finish_batch, say, warn
+from humanscore.wording import counted
 from render.look import LONGEST_VIDEO, Look, PainterName
 from rollouts.errors import HumanScoreError
 

@@ -87,9 +87,15 @@ def test_a_simulation_that_explodes_leaves_the_other_robot_large(extremes):
     assert assert_in_frame([flung, standing(100)], extremes).distance < 7
 
 
-def test_the_camera_stands_still_for_a_robot_that_does():
-    eye = plan_shot([make_rollout(tracker="shaky")] * 2, LOOK).takes[0].eye
-    assert np.ptp(eye, axis=0).max() == 0
+def test_a_fall_through_the_floor_leaves_the_other_robot_large():
+    falling = moved(standing(100), np.linspace(0, [0, 0, -20], 100))
+    assert plan_shot([falling, standing(100)], LOOK).distance < 3.5
+
+
+def test_robots_that_stay_about_in_place_share_one_still_camera():
+    drifting = moved(make_rollout(), np.linspace(0, [0.1, -0.1, 0], 100))
+    takes = plan_shot([make_rollout(tracker="shaky"), drifting], LOOK).takes
+    assert np.ptp(np.concatenate([take.eye for take in takes]), axis=0).max() == 0
 
 
 def test_the_camera_follows_a_walk_and_neither_adds_shake_nor_hides_it():
