@@ -1,5 +1,6 @@
 """One tracker on one reference, from its first frame to its last."""
 
+import math
 import random
 import sys
 import zlib
@@ -70,7 +71,7 @@ def _track(tracker: Tracker, world: World, noise: Array, delay: int) -> dict[str
     frames = len(noise)
     qpos, qvel = np.empty((frames, QPOS_WIDTH)), np.empty((frames, QVEL_WIDTH))
     qpos[0], qvel[0] = world.qpos, world.qvel
-    contact, force = np.zeros((frames, 2)), np.zeros((frames, 2, 3))
+    feet = np.zeros((frames, 8))
     late_frames, late_steps = divmod(delay, SUBSTEPS)
     targets = [world.qpos[7:].copy()] * (late_frames + 1)  # The first pose is held until a target arrives.
     actions: list[Array] = []
@@ -80,13 +81,12 @@ def _track(tracker: Tracker, world: World, noise: Array, delay: int) -> dict[str
         if late_steps:
             world.advance(targets[frame], late_steps)
         world.advance(targets[frame + 1], SUBSTEPS - late_steps)
-        if world.diverged or not np.isfinite(action.sum() + target.sum()):
+        if world.diverged or not math.isfinite(sum(action.tolist()) + sum(target.tolist())):
             break
         if actions and len(action) != len(actions[0]):
             raise ValueError(f"the action must keep its length of {len(actions[0])}, but has {len(action)}")
         actions.append(action)
-        qpos[frame], qvel[frame] = world.qpos, world.qvel
-        world.read_feet(contact[frame], force[frame])
+        qpos[frame], qvel[frame], feet[frame] = world.qpos, world.qvel, world.read_feet()
     if not actions:  # A rollout needs a frame, so one that diverges at once keeps its starting state.
         actions, targets[-1] = [np.zeros_like(action)], targets[0]
     recorded = {
@@ -94,8 +94,8 @@ def _track(tracker: Tracker, world: World, noise: Array, delay: int) -> dict[str
         "qvel": qvel,
         "action": np.array(actions),
         "motor_target": np.array(targets[late_frames + 1 :]),
-        "foot_contact": contact,
-        "foot_force": force.reshape(frames, -1),
+        "foot_contact": feet[:, [0, 4]],
+        "foot_force": feet[:, [1, 2, 3, 5, 6, 7]],
     }
     return {name: values[: len(actions)].astype(np.float32) for name, values in recorded.items()}
 

@@ -44,7 +44,8 @@ class Twist2:
         row = np.concatenate([goal, qvel[3:6] * _GYRO_SCALE, tilt, *joints, self.action])
         self.action = self.policy(np.concatenate([row, self.history, goal]))
         self.history = np.concatenate([self.history[_ROW:], row])
-        return self.action, _DEFAULT + _ACTION_SCALE * self.action.clip(-_ACTION_LIMIT, _ACTION_LIMIT)
+        clipped = np.minimum(np.maximum(self.action, -_ACTION_LIMIT), _ACTION_LIMIT)  # Quicker than clip.
+        return self.action, _DEFAULT + _ACTION_SCALE * clipped
 
 
 def _roll_pitch(w: float, x: float, y: float, z: float) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import math
 from functools import cache
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from rollouts.robot import compile_robot, robot_spec
 SUBSTEPS = 10
 TIMESTEP = 1 / (FPS * SUBSTEPS)
 MAX_SPEED = 1000.0
-"""In m/s or rad/s. Only a simulation that has blown up gets this fast."""
+"""Of the length of `qvel`, in m/s and rad/s. Only a simulation that has blown up gets this fast."""
 AIRBORNE = 0.15
 """A first pose further above the floor than this, in metres, is in flight. A lower one is set down."""
 
@@ -125,17 +126,20 @@ class World:
     @property
     def diverged(self) -> bool:
         """Whether the state has stopped meaning anything, even if MuJoCo has since reset it."""
-        return any(self._warnings[kind] for kind in _BLOWN_UP) or not np.abs(self.qvel).max() < MAX_SPEED
+        warnings = self._warnings.tolist()
+        return any(warnings[kind] for kind in _BLOWN_UP) or not math.hypot(*self.qvel.tolist()) < MAX_SPEED
 
-    def read_feet(self, contact: Array, force: Array) -> None:
-        """Mark each foot on the floor in `contact` (2); add its forces, normal first, to `force` (2 x 3)."""
-        wrench = np.empty(6)
-        for index, geoms in enumerate(self.data.contact.geom.tolist()):
-            side = self._foot_of.get(tuple(geoms))
+    def read_feet(self) -> list[float]:
+        """For each foot: 1 if it is on the floor, and its contact forces in N, summed, normal first."""
+        feet, wrench = [0.0] * 8, np.empty(6)  # On so few numbers, plain floats are quicker than arrays.
+        for index, (first, second) in enumerate(self.data.contact.geom.tolist()):
+            side = self._foot_of.get((first, second))
             if side is not None:
                 mujoco.mj_contactForce(self.model, self.data, index, wrench)
-                contact[side] = 1
-                force[side] += wrench[:3]
+                feet[4 * side] = 1.0
+                for column, force in enumerate(wrench.tolist()[:3], start=4 * side + 1):
+                    feet[column] += force
+        return feet
 
     def _set_gains(self, kp: Array, kd: Array, limit: Array) -> None:
         model = self.model
