@@ -1,7 +1,6 @@
 """Keeping the videos that annotators will need next ready, for as long as the server runs."""
 
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from db.workspace import Workspace
+from humanscore.priority import lower_priority
 from humanscore.rendering import Job, render_job, soonest_jobs
 from rollouts.errors import HumanScoreError
 
@@ -30,10 +30,7 @@ def serve_parent(parent: psutil.Process | None) -> None:
                 time.sleep(POLL_SECONDS)
         os._exit(0)  # A render may be cut off at any moment, and a slow one is not worth waiting for.
 
-    psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))  # Only Windows has that class.
-    if sys.platform == "linux" and os.getsid(0) == os.getpid():
-        with suppress(OSError):  # Linux may share the CPU between sessions before it looks at priorities.
-            Path("/proc/self/autogroup").write_text("19")
+    lower_priority()
     if parent:
         threading.Thread(target=watch, args=[parent], daemon=True).start()
 

@@ -11,6 +11,7 @@ from sqlalchemy import select, update
 
 from db.tables import runs
 from db.workspace import Workspace
+from humanscore.priority import lower_priority
 from humanscore.runs import command, run_file
 
 
@@ -19,8 +20,8 @@ def watch(workspace: Workspace, run_id: int) -> None:
     with workspace.read() as connection:
         arguments = connection.execute(select(runs.c.arguments).where(runs.c.id == run_id)).scalar_one()
     with FileLock(run_file(workspace, run_id, "lock")), run_file(workspace, run_id, "log").open("wb") as log:
+        lower_priority()
         child = psutil.Popen(command(*arguments), stdout=log, stderr=subprocess.STDOUT)
-        child.nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
         while child.poll() is None:
             if run_file(workspace, run_id, "stop").exists():
                 for process in (*child.children(recursive=True), child):
