@@ -116,7 +116,7 @@ def test_the_demo_is_alive_and_keeps_away_from_a_real_study(installed, elsewhere
 
 @pytest.mark.parametrize("arguments", [["--help"], ["status"]])
 def test_quick_commands_load_nothing_heavy(study, arguments):
-    code = "import atexit, sys, humanscore.cli; atexit.register(lambda: print(*sys.modules)); humanscore.cli.main()"
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import humanscore.__main__"
     environment = os.environ | {"HUMANSCORE_WORKSPACE": str(study.root)}
     loaded = output(sys.executable, "-c", code, *arguments, env=environment).splitlines()[-1].split()
     assert "typer" in loaded

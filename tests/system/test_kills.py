@@ -43,7 +43,7 @@ def intact(root):
 
 
 def survive(kills, labelled, tmp_path, arguments, check):
-    """Kill the command on fresh copies of the study. `check(study, finished)` holds then and after a rerun."""
+    """Kill the command on fresh copies. `check(study, finished)` holds then, and after a rerun."""
     root, rng, before = tmp_path / "study", Random(0), table_rows(labelled)
     labelled.close()
     arguments = (*arguments, "-w", root)
