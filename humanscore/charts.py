@@ -132,7 +132,7 @@ def _rates(rows: list[dict[str, Any]], marked: str) -> Any:
 
 
 def _chart(rows: list[dict[str, Any]]) -> alt.Chart:
-    return alt.Chart({"values": rows})
+    return alt.Chart(alt.InlineData(values=rows))
 
 
 def _title(text: str, result: dict[str, Any]) -> alt.Title:

@@ -89,7 +89,7 @@ def _notes(report: dict[str, Any]) -> list[str]:
         )
     if 0 < report["motions"] < FEW_MOTIONS:
         notes.append(
-            f"The test side has few source motions ({report['motions']}), so new ones may differ by more than "
-            "the intervals suggest."
+            f"The test side has few source motions ({report['motions']}), so new ones may differ by "
+            "more than the intervals suggest."
         )
     return [note for note in notes if note]

@@ -65,7 +65,7 @@ def _latest_ensemble(workspace: Workspace) -> Model:
     model = read_model(path)
     if model.network.settings.members < 2:
         raise HumanScoreError(
-            f"{path}: a single network has no uncertainty. Train an ensemble: `humanscore train --preset fast`."
+            f"{path}: a single network has no uncertainty. Train an ensemble: `humanscore train`."
         )
     return model
 

@@ -25,6 +25,12 @@ class Block(NamedTuple):
     values: Array
     unit: float | None = None
     odd: bool = False
+    fault: bool = False
+
+
+def fault(signal: str, values: Array, unit: float) -> Block:
+    """Sizes of which less is better, other things being equal: errors, jitter, sliding."""
+    return Block(signal, values, unit, fault=True)
 
 
 def lacking(signal: str, cause: str = "") -> HumanScoreError:

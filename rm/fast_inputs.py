@@ -5,12 +5,12 @@ on the place on the floor, the heading or a quaternion's sign. Limbs are seen fr
 heading frame, which spins when a robot lies down.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 from scipy.special import expit
 
-from rm.columns import Block, ahead, change, normal_force
+from rm.columns import Block, ahead, change, fault, normal_force
 from rollouts.g1 import CONTACT_HEIGHT, JOINTS, KEYPOINTS, OPPOSITE_KEYPOINT
 from rollouts.geometry import Array, about_z
 from rollouts.kinematics import body_poses
@@ -32,6 +32,7 @@ _TORSO = KEYPOINTS.index("torso_link")
 _LEFT = [KEYPOINTS.index(f"left_{name}_link") for name in ("knee", "ankle_roll", "elbow", "wrist_yaw")]
 _ENDS = np.array([_LEFT, [OPPOSITE_KEYPOINT[index] for index in _LEFT]])
 _MIRROR_RIGHT = np.array([[[1, 1, 1]], [[1, -1, 1]]], dtype=np.float32)
+_FLOOR = np.array([1, 1, 0], dtype=np.float32)
 _CONTACT_BLUR = 0.004
 
 
@@ -49,6 +50,7 @@ class _Body:
         self.root = self.points[:, 0]
         self.turn = poses.rotation[:, 0].astype(np.float32)
         self.local = (self.points - self.root[:, None]) @ self.turn
+        self.over_floor = self.points - self.root[:, None] * _FLOOR
         self.up = poses.rotation[:, [0, _TORSO], 2].astype(np.float32)
         self.velocity = change(self.root)
         spin = self.turn.swapaxes(1, 2) @ change(self.turn)
@@ -63,14 +65,16 @@ class _Body:
 def fast_blocks(window: Rollout, signals: Collection[str]) -> Iterator[Block]:
     """The blocks of a window whose frames were all recorded."""
     robot, reference = _Body(window.qpos), _Body(window.ref_qpos)
+    yaw = _yaw_between(robot.turn, reference.turn)
     yield from _kinematics(robot)
     yield from _root_motion(robot)
     yield from _contact(robot, reference)
-    yield from _pose_errors(robot, reference)
-    yield from _motion_errors(robot, reference)
+    yield from _pose_errors(robot, reference, yaw)
+    yield from _motion_errors(robot, reference, yaw)
     if "foot_force" in signals:
         force = normal_force(window)
-        yield Block("foot_force", _stack(force, np.abs(change(force)) / 10), unit=50)
+        yield Block("foot_force", _stack(force), unit=50)
+        yield fault("foot_force", _stack(np.abs(change(force))), unit=500)
     if "future_reference" in signals:
         yield from _by_part("future_reference", ahead(reference.joints) - robot.joints, unit=0.02)
         yield Block("future_reference", _stack(_size(ahead(reference.velocity) - robot.velocity)), unit=0.05)
@@ -78,21 +82,20 @@ def fast_blocks(window: Rollout, signals: Collection[str]) -> Iterator[Block]:
 
 def _kinematics(robot: _Body) -> Iterator[Block]:
     yield from _by_part("kinematics", robot.joint_vel, unit=0.1)
-    yield from _by_part("kinematics", robot.joint_acc, unit=2)
-    yield from _by_part("kinematics", change(robot.joints, 3), unit=50)
+    yield from _by_part("kinematics", robot.joint_acc, unit=2, kind=fault)
+    yield from _by_part("kinematics", change(robot.joints, 3), unit=50, kind=fault)
     yield Block("kinematics", _stack(robot.root[:, 2], *robot.up[:, :, 0].T, *robot.up[:, :, 2].T))
     yield Block("kinematics", robot.up[:, :, 1], odd=True)
     ends = robot.local[:, _ENDS[:, 1::2]] * _MIRROR_RIGHT
     yield Block("kinematics", ends.reshape(len(ends), 2, -1))
-    yield Block("kinematics", _size(change(robot.local[:, _ENDS], 2)), unit=0.5)
+    yield fault("kinematics", _size(change(robot.local[:, _ENDS], 2)), unit=0.5)
 
 
 def _root_motion(robot: _Body) -> Iterator[Block]:
     speeds = _stack(_size(robot.velocity[:, :2]), np.abs(robot.velocity[:, 2]), _size(robot.spin) / 4)
     yield Block("root_velocity", speeds, unit=0.05)
-    yield Block(
-        "root_velocity", _stack(_size(change(robot.root, 2)), _size(change(robot.spin)) / 4), unit=0.5
-    )
+    jolts = _stack(_size(change(robot.root, 2)), _size(change(robot.spin)) / 4)
+    yield fault("root_velocity", jolts, unit=0.5)
     yield Block("root_velocity", _stack(robot.local_velocity[:, 0], robot.velocity[:, 2]))
     yield Block("root_velocity", _stack(robot.local_velocity[:, 1], robot.spin[:, 2]), odd=True)
 
@@ -100,43 +103,51 @@ def _root_motion(robot: _Body) -> Iterator[Block]:
 def _contact(robot: _Body, reference: _Body) -> Iterator[Block]:
     left, right = robot.contact.T
     yield Block("contact", _stack(left * right, (1 - left) * (1 - right)))
-    yield Block("contact", _stack(robot.slip.mean(axis=1)), unit=0.02)
     yield Block("contact", _stack(robot.contact, np.abs(change(robot.contact))))
-    lift, rise = np.maximum(robot.foot_height, 0), np.abs(robot.foot_velocity[..., 2])
-    yield Block("contact", _stack(robot.slip, lift, rise), unit=0.02)
-    mismatch = np.abs(robot.contact - reference.contact)
-    yield Block("contact reference", _stack(mismatch, reference.contact))
+    yield Block(
+        "contact", _stack(np.maximum(robot.foot_height, 0), np.abs(robot.foot_velocity[..., 2])), unit=0.02
+    )
+    yield fault("contact", _stack(robot.slip), unit=0.02)
+    yield Block("contact reference", _stack(reference.contact))
+    off_beat = np.abs(robot.contact - reference.contact)
     off_height = np.abs(robot.foot_height - reference.foot_height) * 5
     off_pace = np.abs(robot.foot_velocity[..., 2] - reference.foot_velocity[..., 2])
-    yield Block("contact reference", _stack(off_height, off_pace, reference.slip), unit=0.04)
+    yield fault("contact reference", _stack(off_beat, off_height, off_pace), unit=0.04)
 
 
-def _pose_errors(robot: _Body, reference: _Body) -> Iterator[Block]:
-    yield from _by_part("reference", robot.joints - reference.joints, unit=0.02)
+def _pose_errors(robot: _Body, reference: _Body, yaw: Array) -> Iterator[Block]:
+    yield from _by_part("reference", robot.joints - reference.joints, unit=0.02, kind=fault)
     apart = _size(robot.local - reference.local)
-    yield Block("reference", apart[:, _ENDS], unit=0.02)
+    yield fault("reference", apart[:, _ENDS], unit=0.02)
+    # The same distances with gravity kept upright, as the eye compares a robot with its ghost.
+    upright = _size(robot.over_floor - reference.over_floor @ about_z(-yaw).astype(np.float32))
     heights = robot.points[..., 2] - reference.points[..., 2]
-    overall = (apart.mean(axis=1), apart.max(axis=1), np.abs(heights[:, 0]), np.abs(heights).max(axis=1))
-    yield Block("reference", _stack(*overall), unit=0.02)
-    yield Block("reference", _size(robot.up - reference.up), unit=0.05)
+    overall = [
+        summary(each, axis=1) for each in (apart, upright, np.abs(heights)) for summary in (np.mean, np.max)
+    ]
+    yield fault("reference", _stack(*overall, np.abs(heights[:, 0])), unit=0.02)
+    yield fault("reference", _size(robot.up - reference.up), unit=0.05)
     yield Block("reference", _stack(heights[:, 0], reference.root[:, 2], reference.up[:, 0, 2]))
 
 
-def _motion_errors(robot: _Body, reference: _Body) -> Iterator[Block]:
-    yield from _by_part("reference", robot.joint_vel - reference.joint_vel, unit=0.1)
+def _motion_errors(robot: _Body, reference: _Body, yaw: Array) -> Iterator[Block]:
+    yield from _by_part("reference", robot.joint_vel - reference.joint_vel, unit=0.1, kind=fault)
     yield from _by_part("reference", reference.joint_vel, unit=0.1)
-    yield Block("reference", np.abs(reference.joint_acc) @ _CENTRE[:, :1], unit=2)
     # How far each robot swings from its own average pose shows stiffness and flailing.
     swing, ref_swing = (body.joints - body.joints.mean(axis=0) for body in (robot, reference))
-    for values in (swing, ref_swing, swing - ref_swing):
-        yield from _by_part("reference", values, unit=0.02)
-    yaw = _yaw_between(robot.turn, reference.turn)
+    yield from _by_part("reference", swing - ref_swing, unit=0.02, kind=fault)
+    reach, ref_reach = (np.abs(each).mean() + 0.01 for each in (swing, ref_swing))
+    pace, ref_pace = (np.abs(body.joint_vel).mean() + 0.05 for body in (robot, reference))
+    vigour = np.log([reach / ref_reach, pace / ref_pace])
+    too_much_or_little = np.maximum(np.r_[vigour, -vigour], 0).astype(np.float32)
+    yield fault("reference", np.broadcast_to(too_much_or_little, (len(swing), 4)), unit=0.1)
     drift = robot.root[:, :2] - reference.root[:, :2] @ about_z(yaw[0])[:2, :2].T
     veer = np.abs((yaw - yaw[0] + np.pi) % (2 * np.pi) - np.pi)
-    yield Block("reference", _stack(_size(drift), veer), unit=0.1)
+    yield fault("reference", _stack(_size(drift), veer), unit=0.1)
     off_speed, off_spin = robot.local_velocity - reference.local_velocity, robot.spin - reference.spin
-    speeds = _stack(_size(off_speed), _size(off_spin) / 4, _size(reference.velocity))
-    yield Block("root_velocity reference", speeds, unit=0.05)
+    off_bob = np.abs(robot.velocity[:, 2] - reference.velocity[:, 2])
+    yield fault("root_velocity reference", _stack(_size(off_speed), _size(off_spin) / 4, off_bob), unit=0.05)
+    yield Block("root_velocity reference", _stack(_size(reference.velocity)), unit=0.05)
 
 
 def _yaw_between(turn: Array, other: Array) -> Array:
@@ -145,11 +156,13 @@ def _yaw_between(turn: Array, other: Array) -> Array:
     return np.arctan2(between[:, 1, 0] - between[:, 0, 1], between[:, 0, 0] + between[:, 1, 1])
 
 
-def _by_part(signal: str, per_joint: Array, unit: float) -> Iterator[Block]:
+def _by_part(
+    signal: str, per_joint: Array, unit: float, kind: Callable[[str, Array, float], Block] = Block
+) -> Iterator[Block]:
     """The size of a per-joint quantity over the whole body, the waist, and each part of each limb."""
     size = np.abs(per_joint)
-    yield Block(signal, size @ _CENTRE, unit)
-    yield Block(signal, (size @ _LIMBS).reshape(len(size), 2, -1), unit)
+    yield kind(signal, size @ _CENTRE, unit)
+    yield kind(signal, (size @ _LIMBS).reshape(len(size), 2, -1), unit)
 
 
 def _size(vectors: Array) -> Array:

@@ -66,8 +66,8 @@ def fit(
     """
     settings = network.settings
     per_epoch = math.ceil(len(train) / settings.batch)
-    steps = min(settings.epochs * per_epoch, settings.max_steps or 2**62)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
+    steps = min(max(settings.epochs * per_epoch, settings.min_steps), settings.max_steps or 2**62)
+    optimiser = _optimiser(network)
     state = _resume(run.checkpoint, network, optimiser)
     trust = _member_weights(len(train), settings.members, run.seed)
     order, next_save = None, time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
@@ -81,7 +81,8 @@ def fit(
         if settings.dropout:
             torch.manual_seed(run.seed * 1_000_003 + step)
         chosen = order[place * settings.batch : (place + 1) * settings.batch]
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * _schedule(step, steps, settings.warmup)
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak"] * _schedule(step, steps, settings.warmup)
         state.loss_sum += _accumulate(network, features, [train[index] for index in chosen], trust[chosen])
         if settings.clip:
             torch.nn.utils.clip_grad_norm_(network.parameters(), settings.clip)
@@ -96,6 +97,17 @@ def fit(
             next_save = _save(run.checkpoint, network, optimiser, state)
     network.load_state_dict(state.best)
     return state.history
+
+
+def _optimiser(network: RewardNetwork) -> torch.optim.Optimizer:
+    settings = network.settings
+    groups = [(network.members, settings.learning_rate, settings.weight_decay)]
+    if network.fault_path is not None:
+        groups.append((network.fault_path, settings.fault_learning_rate, 0.0))  # type: ignore[arg-type]
+    return torch.optim.AdamW(
+        [{"params": part.parameters(), "peak": rate, "weight_decay": decay} for part, rate, decay in groups],
+        fused=True,
+    )
 
 
 def _member_weights(pairs: int, members: int, seed: int) -> torch.Tensor:

@@ -38,10 +38,11 @@ class Recipe:
 
 
 class Layout(NamedTuple):
-    """For each column: the signals that it belongs to, and whether a mirror negates it."""
+    """For each column: the signals that it belongs to, whether a mirror negates it, and if it is a fault."""
 
     signals: list[frozenset[str]]
     odd: list[bool]
+    fault: list[bool]
 
 
 def choose_recipe(
@@ -66,24 +67,29 @@ def encode(window: Rollout, recipe: Recipe, mirrored: bool = False) -> Array:
     for block in _blocks(window, recipe, mirrored):
         values = block.values.reshape(window.recorded, -1)
         values = values if average is None else average @ values
-        values = values if block.unit is None else np.log1p(values / block.unit)
         if block.values.ndim == 3:
             half = values.shape[1] // 2
-            left, right = values[:, :half], values[:, half:]
-            columns += [(left + right) / 2, (left - right) / 2]
+            scaled = _scaled(values, block.unit)
+            both = _scaled((values[:, :half] + values[:, half:]) / 2, block.unit)
+            columns += [both, (scaled[:, :half] - scaled[:, half:]) / 2]
         else:
-            columns.append(values)
+            columns.append(_scaled(values, block.unit))
     return np.concatenate(columns, axis=1, dtype=np.float32)
 
 
 def layout(window: Rollout, recipe: Recipe) -> Layout:
     """What `encode`'s columns are. Any window that the recipe can read gives the same answer."""
-    found = Layout([], [])
+    found = Layout([], [], [])
     for block in _blocks(window, recipe, mirrored=False):
         for odd in (False, True) if block.values.ndim == 3 else (block.odd,):
             found.signals.extend([frozenset(block.signal.split())] * block.values.shape[-1])
             found.odd.extend([odd] * block.values.shape[-1])
+            found.fault.extend([block.fault and not odd] * block.values.shape[-1])
     return found
+
+
+def _scaled(values: Array, unit: float | None) -> Array:
+    return values if unit is None else np.log1p(values / unit)
 
 
 def _blocks(window: Rollout, recipe: Recipe, mirrored: bool) -> list[Block]:

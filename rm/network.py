@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
+from rm.fault_path import FaultPath
 from rm.features import Features, View
 from rm.settings import Settings
 from rollouts.errors import HumanScoreError
@@ -37,6 +38,7 @@ class RewardNetwork(nn.Module):
         self.register_buffer("odd", torch.zeros(columns, dtype=torch.bool))
         self.register_buffer("positions", _sinusoids(settings.width), persistent=False)
         self.members = nn.ModuleList(_Member(settings, columns) for _ in range(settings.members))
+        self.fault_path = FaultPath(settings.members, columns) if settings.fault_path else None
 
     def forward(self, tokens: Tensor, frames: Tensor, hidden: Tensor | None = None) -> Tensor:
         """Windows x members, from windows x tokens x columns and each window's number of real frames.
@@ -46,19 +48,20 @@ class RewardNetwork(nn.Module):
         step = self.settings.token_frames
         starts = torch.arange(tokens.shape[1], device=tokens.device) * step
         weights = (frames[:, None] - starts).clamp(0, step) / frames[:, None]
-        padding = weights == 0
+        tokens = tokens.masked_fill((weights == 0)[..., None], 0)
+        direct = 0 if self.fault_path is None else self.fault_path(tokens, weights, hidden)
         if self.settings.standardise:
             tokens = ((tokens - self.centre) / self.spread).clamp_(-_LARGEST_INPUT, _LARGEST_INPUT)
-        tokens = tokens.masked_fill(padding[..., None], 0)
         if hidden is not None:
             tokens = tokens.masked_fill(hidden, 0)
-        summary = None
-        if self.settings.linear_path:
-            summary = _pool(tokens, weights, padding, peak=True) * (~self.odd).repeat(2)
-        positions = self.positions[: tokens.shape[1]]
-        return torch.cat(
-            [member(tokens, self.odd, positions, weights, summary) for member in self.members], 1
+        inputs = (
+            tokens[..., ~self.odd],
+            tokens[..., self.odd],
+            self.odd,
+            self.positions[: tokens.shape[1]],
+            weights,
         )
+        return direct + torch.cat([member(*inputs) for member in self.members], 1)
 
     def rewards(self, windows: Sequence[Array], frames: Sequence[int], hidden: Array | None = None) -> Array:
         """Windows x members, for any number of token arrays, with no gradients and no dropout."""
@@ -120,33 +123,28 @@ class _Member(nn.Module):
             *(nn.Linear(width // 2, width // 4), nn.GELU(), nn.Dropout(dropout)),
             nn.Linear(width // 4, 1),
         )
-        if settings.linear_path:
-            self.shortcut = nn.Parameter(torch.zeros(2 * columns, 1))
+        if settings.fault_path:
+            nn.init.zeros_(self.get_parameter("head.6.weight"))
 
     def forward(
-        self, tokens: Tensor, odd: Tensor, positions: Tensor, weights: Tensor, summary: Tensor | None
+        self, even_tokens: Tensor, odd_tokens: Tensor, odd: Tensor, positions: Tensor, weights: Tensor
     ) -> Tensor:
+        even_part = linear(even_tokens, self.embed.weight[:, ~odd], self.embed.bias)
+        states = even_part
         if self.symmetric:
             # A mirror negates the odd columns, which only swaps the two terms of this sum.
-            plain = self.embed(tokens)
-            mirrored = linear(
-                tokens, torch.where(odd, -self.embed.weight, self.embed.weight), self.embed.bias
-            )
-            states = gelu(plain) + gelu(mirrored)
-        else:
-            states = self.embed(tokens)
+            odd_part = linear(odd_tokens, self.embed.weight[:, odd])
+            states = gelu(even_part + odd_part) + gelu(even_part - odd_part)
         states, padding = self.dropout(self.embed_norm(states) + positions), weights == 0
         for layer in self.layers:
             states = layer(states, src_key_padding_mask=padding)
-        reward = self.head(_pool(self.norm(states), weights, padding, self.peak))
-        return reward if summary is None else reward + summary @ self.shortcut
-
-
-def _pool(states: Tensor, weights: Tensor, padding: Tensor, peak: bool) -> Tensor:
-    mean = (weights[:, None] @ states)[:, 0]
-    if not peak:
-        return mean
-    return torch.cat([mean, states.masked_fill(padding[..., None], -torch.inf).amax(dim=1)], dim=1)
+        states = self.norm(states)
+        pooled = (weights[:, None] @ states)[:, 0]
+        if self.peak:
+            pooled = torch.cat(
+                [pooled, states.masked_fill(padding[..., None], -torch.inf).amax(dim=1)], dim=1
+            )
+        return self.head(pooled)
 
 
 def _sinusoids(width: int) -> Tensor:

@@ -26,21 +26,23 @@ class Settings:
     feedforward: int = 64
     dropout: float = 0.0
     pooling: Literal["mean", "mean+max"] = "mean+max"
-    linear_path: bool = True
+    fault_path: bool = True
 
     margin: float = 0.0
     ties: Literal["gap", "even_odds"] = "gap"
     tie_weight: float = 0.25
-    anchor_weight: float = 0.25
+    anchor_weight: float = 0.1
 
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.1
+    learning_rate: float = 1e-3
+    fault_learning_rate: float = 0.1
+    weight_decay: float = 2.0
     warmup: float = 0.05
     clip: float = 0.0
-    batch: int = 32
+    batch: int = 64
     micro_batch: int = 128
-    epochs: int = 30
-    max_steps: int = 2500
+    epochs: int = 12
+    min_steps: int = 150
+    max_steps: int = 1500
     patience: int = 8
     mirror: bool = False
 
@@ -51,6 +53,8 @@ class Settings:
             value = getattr(self, name)
             if not _is_valid(name, kind, value):
                 raise HumanScoreError(f"The setting {name} must be {_describe(name, kind)}, not {value!r}.")
+        if self.fault_path and self.inputs != "fast":
+            raise HumanScoreError("The setting fault_path needs inputs=fast. Add --set fault_path=false.")
         if self.width < 4 or self.width % 2 or self.width % self.heads:
             raise HumanScoreError(
                 f"The setting width must be even, at least 4 and a multiple of heads ({self.heads}), "
@@ -98,9 +102,10 @@ _PUBLISHED = Settings(
     members=1,
     feedforward=1024,
     pooling="mean",
-    linear_path=False,
+    fault_path=False,
     weight_decay=1e-5,
     micro_batch=8,
+    min_steps=0,
     max_steps=0,
     patience=0,
 )
@@ -146,12 +151,15 @@ def preset_settings(preset: str, overrides: Mapping[str, Any] | None = None) -> 
     """A preset with some settings changed. Values may be given as text, as on the command line."""
     if preset not in PRESETS:
         raise HumanScoreError(f"No preset is called {preset!r}. Choose from: {', '.join(PRESETS)}.")
-    values = asdict(PRESETS[preset])
+    values, changed = asdict(PRESETS[preset]), set()
     for written, value in (overrides or {}).items():
         name = written.strip().lower().replace("-", "_")
         if name not in values:
             raise HumanScoreError(f"No setting is called {written!r}. Choose from: {', '.join(values)}.")
         values[name] = _parse(_TYPES[name], value.strip().lower()) if isinstance(value, str) else value
+        changed.add(name)
+    if "epochs" in changed and "min_steps" not in changed:  # Someone who asks for 2 epochs means 2.
+        values["min_steps"] = 0
     return Settings(**values)
 
 

@@ -22,6 +22,7 @@ from rollouts.geometry import Array
 
 _CLIPS_FOR_SCALING = 1000
 _SMALLEST_SPREAD = 0.02
+_SMALLEST_FAULT = 0.2
 
 
 def views_needed(comparisons: Sequence[Comparison], settings: Settings) -> list[View]:
@@ -88,17 +89,21 @@ def _examples(comparisons: Sequence[Comparison], features: Features, settings: S
 
 
 def _new_network(settings: Settings, features: Features, views: list[View]) -> RewardNetwork:
-    odd = np.array(layout(views[0].clip.load(), features.recipe).odd)
+    columns = layout(views[0].clip.load(), features.recipe)
+    odd, views = np.array(columns.odd), list(dict.fromkeys(views))
+    tokens = np.concatenate(features.windows(views[:: 1 + len(views) // _CLIPS_FOR_SCALING])[0])
     network = RewardNetwork(settings, len(odd))
     network.odd.copy_(torch.from_numpy(odd))
     if settings.standardise:
-        views = list(dict.fromkeys(views))
-        tokens = np.concatenate(features.windows(views[:: 1 + len(views) // _CLIPS_FOR_SCALING])[0])
         # Odd columns keep a centre of zero, so that a mirror still only negates them.
         centre = np.where(odd, 0, np.median(tokens, axis=0))
         spread = np.sqrt(np.pi / 2) * np.abs(tokens - centre).mean(axis=0)
         network.centre.copy_(torch.from_numpy(centre))
         network.spread.copy_(torch.from_numpy(np.maximum(spread, _SMALLEST_SPREAD)))
+    if network.fault_path is not None:
+        typical = np.expm1(tokens * columns.fault).mean(axis=0)
+        network.fault_path.fault.copy_(torch.tensor(columns.fault))
+        network.fault_path.typical.copy_(torch.from_numpy(np.maximum(typical, _SMALLEST_FAULT)))
     return network
 
 
