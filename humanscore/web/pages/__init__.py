@@ -20,4 +20,13 @@ class ResearcherPage(NamedTuple):
         import_module(f"{__name__}.{self.module}").show(workspace, person)
 
 
-PAGES: tuple[ResearcherPage, ...] = ()
+PAGES = (
+    ResearcherPage("Progress", ":material/donut_large:", "progress", "progress"),
+    ResearcherPage("Quality", ":material/verified:", "quality", "quality"),
+    ResearcherPage("Review", ":material/gavel:", "review", "review"),
+    ResearcherPage("Training", ":material/model_training:", "training", "training"),
+    ResearcherPage("Leaderboard", ":material/leaderboard:", "leaderboard", "leaderboard"),
+    ResearcherPage("Export", ":material/download:", "export", "export"),
+    ResearcherPage("People", ":material/group:", "people", "people"),
+    ResearcherPage("Settings", ":material/tune:", "settings", "settings"),
+)

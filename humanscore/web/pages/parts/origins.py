@@ -1,0 +1,32 @@
+"""Choosing between human and scripted labels, which a page never mixes unasked."""
+
+from collections.abc import Collection
+
+from streamlit.delta_generator import DeltaGenerator
+
+from humanscore.web.pages.parts.markup import note
+
+SELECTIONS = {"human": "Human labels", "scripted": "Scripted labels", "all": "Human and scripted labels"}
+
+
+def choose_origin(place: DeltaGenerator, present: Collection[str]) -> str:
+    """Human labels, or scripted ones while there are no others. Where both exist there is a switch."""
+    origin = next(iter(present), "human")
+    if len(present) > 1:
+        origin = place.segmented_control(
+            "Labels",
+            list(present),
+            default="human",
+            required=True,
+            format_func=SELECTIONS.__getitem__,
+            key="origin",
+            label_visibility="collapsed",
+        )
+    if origin == "scripted":
+        note("These are scripted labels. They say nothing about how people judge.", tone="warning")
+    return origin
+
+
+def selections(present: Collection[str]) -> list[str]:
+    """What `--labels` can usefully be, the safest first."""
+    return [*present, "all"] if len(present) > 1 else list(present) or ["human"]

@@ -1,0 +1,133 @@
+"""The pages' own charts, as Vega-Lite. Those of reports are in `humanscore.charts`."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import streamlit as st
+
+from annotate.progress import STAGES, Step
+from humanscore.charts import OTHER, OURS, WARNING
+
+SCRIPTED = "#e0a030"
+_STAGE_COLOURS = [OURS, "#8fbdf2", SCRIPTED, "#8a8f9840"]
+_ROW = 30
+
+
+class Estimate(NamedTuple):
+    """A named figure. One that is `marked` is drawn in the colour of warnings."""
+
+    name: str
+    value: float | None
+    interval: Sequence[float] | None
+    marked: bool = False
+
+
+def estimates(rows: Sequence[Estimate], axis: str, form: str = ".2f", line: float | None = None) -> None:
+    """Figures as points with their intervals, in the order given, and a dashed `line` for reference."""
+    values = [
+        dict(zip(("low", "high"), row.interval or (row.value,) * 2, strict=True))
+        | {"name": row.name, "value": row.value, "marked": row.marked}
+        for row in rows
+        if row.value is not None
+    ]
+    x = {
+        "type": "quantitative",
+        "title": axis,
+        "scale": {"zero": False},
+        "axis": {"format": form, "tickCount": 5},
+    }
+    shared = {
+        "y": _names("name"),
+        "color": {"condition": {"test": "datum.marked", "value": WARNING}, "value": OURS},
+        "tooltip": [{"field": "name"}, *({"field": f, "format": form} for f in ("value", "low", "high"))],
+    }
+    bar = {"x": x | {"field": "low"}, "x2": {"field": "high"}}
+    layers: list[dict[str, Any]] = [
+        {"mark": {"type": "rule", "strokeWidth": 2}, "encoding": shared | bar},
+        {
+            "mark": {"type": "circle", "size": 90, "opacity": 1},
+            "encoding": shared | {"x": x | {"field": "value"}},
+        },
+    ]
+    if line is not None:
+        dashed = {"type": "rule", "color": OTHER, "strokeDash": [4, 4]}
+        layers.append(
+            {"data": {"values": [{"at": line}]}, "mark": dashed, "encoding": {"x": x | {"field": "at"}}}
+        )
+    if values:
+        _draw(values, _ROW * len(values) + 80, layer=layers)
+
+
+def stages(tallies: Mapping[str, Counter[str]]) -> None:
+    """For each name, a bar of its pairs at each stage."""
+    values = [
+        {"name": name, "stage": stage, "order": order, "pairs": tally[stage]}
+        for name, tally in tallies.items()
+        for order, stage in enumerate(STAGES)
+    ]
+    colours = {"domain": STAGES, "range": _STAGE_COLOURS}
+    encoding = {
+        "y": _names("name"),
+        "x": {
+            "field": "pairs",
+            "type": "quantitative",
+            "title": "Pairs",
+            "axis": {"tickMinStep": 1, "tickCount": 6},
+        },
+        "color": {"field": "stage", "scale": colours, "title": None, "legend": {"orient": "bottom"}},
+        "order": {"field": "order"},
+        "tooltip": [{"field": field} for field in ("name", "stage", "pairs")],
+    }
+    _draw(values, _ROW * len(tallies) + 125, mark="bar", encoding=encoding)
+
+
+def growth(steps: Sequence[Step]) -> None:
+    """The number of labels over time, a line for each origin."""
+    values = [step._asdict() | {"time": step.time * 1000} for step in steps]
+    colours = {"domain": ["human", "scripted"], "range": [OURS, SCRIPTED]}
+    encoding = {
+        "x": {"field": "time", "type": "temporal", "title": None, "axis": {"tickCount": 6}},
+        "y": {"field": "labels", "type": "quantitative", "title": "Labels"},
+        "color": {"field": "origin", "scale": colours, "title": None, "legend": {"orient": "bottom"}},
+    }
+    mark = {"type": "line", "interpolate": "step-after", "point": len(steps) < 30, "tooltip": True}
+    _draw(values, 230, mark=mark, encoding=encoding)
+
+
+def wins(shares: Mapping[str, Mapping[str, float | None]]) -> None:
+    """A matrix of how often each row's tracker beat each column's."""
+    values = [
+        {"tracker": tracker, "against": other, "won": share}
+        for tracker, row in shares.items()
+        for other, share in row.items()
+        if share is not None
+    ]
+    order = {"scale": {"domain": list(shares)}}
+    top = {
+        "orient": "top",
+        "labelAngle": 0 if len(shares) < 6 else -40,
+        "labelOverlap": False,
+        "labelLimit": 90,
+    }
+    won = {"field": "won", "type": "quantitative"}
+    scale = {"domain": [0, 0.5, 1], "range": ["#f0b27a", "#eceef2", "#7fb2f0"], "interpolate": "rgb"}
+    layers = [
+        {
+            "mark": {"type": "rect", "cornerRadius": 4},
+            "encoding": {"color": won | {"scale": scale, "legend": None}},
+        },
+        {"mark": {"type": "text", "color": "#1c2330"}, "encoding": {"text": won | {"format": ".0%"}}},
+    ]
+    encoding = {"y": _names("tracker") | order, "x": _names("against") | order | {"axis": top}}
+    config = {"scale": {"bandPaddingInner": 0.06}}
+    _draw(values, _ROW * len(shares) + 80, layer=layers, encoding=encoding, config=config)
+
+
+def _names(field: str) -> dict[str, Any]:
+    axis = {"labelLimit": 220, "labelOverlap": False, "labelFlush": False}
+    return {"field": field, "type": "nominal", "title": None, "sort": None, "axis": axis}
+
+
+def _draw(values: list[dict[str, Any]], height: int, **spec: Any) -> None:
+    st.vega_lite_chart(values, spec, width="stretch", height=height)
