@@ -10,7 +10,7 @@ from typer import Argument, Option
 from humanscore.cli import options
 from humanscore.cli.output import say, warn
 from humanscore.exchange.options import ExportOptions, Format, Unit
-from humanscore.wording import counted
+from humanscore.wording import counted, some
 
 app = typer.Typer()
 
@@ -39,7 +39,8 @@ def import_(
     skipped = "".join(
         f"; {result.skipped[key]:,} {why}" for key, why in _SKIPPED.items() if result.skipped[key]
     )
-    say(f"Imported {_by_origin(result.added)}{skipped}.")
+    people = f" by {some(result.annotators)}" if result.annotators else ""
+    say(f"Imported {_by_origin(result.added)}{people}{skipped}.")
     if result.rollouts or result.pairs:
         new = ((result.rollouts, "rollout"), (result.pairs, "pair"))
         say(f"Added {' and '.join(counted(count, noun) for count, noun in new if count)}.")

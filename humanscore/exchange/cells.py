@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
 from typing import Any
 
@@ -19,10 +19,13 @@ NUMBER_LIKE = r"^('*[0-9.]+([eE][+\-]?[0-9]+)?)$"
 """An id that a spreadsheet would round. It is guarded in the same way."""
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'’\s]\d{3})+([.,]0{1,2})?")  # noqa: RUF001
 _WHOLE = re.compile(r"\+?(\d{1,12})([.,]0*)?")
 _EARLIEST, _LATEST = 1e8, 1e10  # Seconds since 1970. Outside them, a number is some other kind of time.
+_SERIAL_ZERO = datetime(1899, 12, 30)
+_FIRST_SERIAL, _LAST_SERIAL = 36_526, 73_051  # A spreadsheet's day numbers of the years 2000 and 2100.
 
 
 def spreadsheet_safe(cell: str) -> str:
@@ -36,8 +39,8 @@ def folded(text: str) -> str:
 
 
 def loosely(name: str) -> str:
-    """A name without its case, its Unicode form or doubled spaces."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """A name without its case, its Unicode form, invisible marks or doubled spaces."""
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", name)).casefold().split())
 
 
 def _note(value: Any) -> str | None:
@@ -84,7 +87,7 @@ def _amount(value: Any) -> float | None:
     if found is None or found.casefold() in ("na", "n/a", "nan", "null", "none", "-"):
         return None
     try:
-        number = float(found.removesuffix("%").replace(",", "."))
+        number = float(unicodedata.normalize("NFKC", found).removesuffix("%").replace(",", "."))
     except ValueError:
         number = math.nan
     if not 0 <= number < math.inf:
@@ -114,7 +117,11 @@ def _spelled_time(found: str) -> datetime:
         if re.fullmatch(r"[\d.]+", found) and found.count(".") < 2:
             if _EARLIEST < float(found) < _LATEST:
                 return datetime.fromtimestamp(float(found), UTC)
-            raise ValueError(found)
+            if not _FIRST_SERIAL < float(found) < _LAST_SERIAL:
+                raise ValueError(found)
+            return _SERIAL_ZERO + timedelta(seconds=round(float(found) * 86400))
+        if re.match(r"\d\d?\.\d\d?\.", found):  # Wherever dates have dots, the day comes first.
+            return parse(found, dayfirst=True)
         moment = parse(found)
         if not found[:4].isdigit() and moment != parse(found, dayfirst=True):
             raise BadRow("could have its day or its month first. Write it as 2026-01-31 14:05.")

@@ -19,6 +19,7 @@ NAMES = ("motion", "tracker", "family", "source")
 def read_hf(folder: Path, stored: list[Named]) -> Incoming:
     """The folder's labels, and those of its rollouts that are not among the `stored` ones."""
     incoming = read_table(folder / LABELS_FILE)
+    incoming.problems.check()
     label_problems, incoming.problems = incoming.problems, Problems(folder / ROLLOUTS_FILE)
     incoming.options = ReadOptions(quat="wxyz")
     known = {named.identity for named in stored}

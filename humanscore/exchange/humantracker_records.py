@@ -127,8 +127,8 @@ def _pair(place: str, fields: dict[str, Any], order: Any = (0, 1)) -> Record:
     left, right = (sides[index] for index in order)
     if left.end - left.start != right.end - right.start or left.source_start != right.source_start:
         raise BadRow("its two candidates are of different windows.")
-    names = (_get(fields, key, str) for key in ("pair_id", "motion_id", "category"))
-    return Record(place, *names, (left, right), {})  # type: ignore[call-arg, arg-type]
+    pair_id, motion, family = (_get(fields, key, str) for key in ("pair_id", "motion_id", "category"))
+    return Record(place, pair_id, motion, family, (left, right), {})
 
 
 def _side(candidate: dict[str, Any]) -> Side:
@@ -188,7 +188,7 @@ def _get(fields: Any, key: str, kind: type, needed: bool = True) -> Any:
             raise BadRow(f"{key} {error}") from error
     if value is None and not needed:
         return None
-    if type(value) is not kind or (kind is int and not 0 <= value < 2**31):
+    if type(value) is not kind or (isinstance(value, int) and not 0 <= value < 2**31):
         wanted = {str: "text", int: "a whole number from 0", list: "a list", dict: "an object"}[kind]
         raise BadRow(f"{key} must be {wanted}, but is {'missing' if value is None else repr(value)[:80]}.")
     return value

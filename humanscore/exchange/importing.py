@@ -1,8 +1,11 @@
 """Taking labels into a study: all of a file's, or none."""
 
+import gc
 import secrets
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -30,14 +33,15 @@ _BATCH = 20_000
 class Imported:
     """What an import did.
 
-    `added` counts new labels by origin. `skipped` counts the other rows: `known` to the study, `undone` or
-    revised in it, or `repeated` in the file. `pairs` and `rollouts` count those that are new.
+    `added` counts new labels by origin, and `annotators` gave them. `skipped` counts the other rows: `known`
+    to the study, `undone` or revised in it, or `repeated` in the file. `pairs` and `rollouts` count new ones.
     """
 
     added: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     pairs: int = 0
     rollouts: int = 0
+    annotators: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -54,14 +58,18 @@ def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Im
     """Take in a label table, an `hf` export or a HumanTracker study. A stated origin beats `origin`."""
     if not path.exists():
         raise HumanScoreError(f"{path}: no such file or folder.")
-    incoming = _read_folder(workspace, path) if path.is_dir() else read_table(path)
+    if path.is_dir():
+        incoming = _read_folder(workspace, path)
+    else:
+        with _no_cycle_search():
+            incoming = read_table(path)
     result = Imported(warnings=incoming.warnings)
     if incoming.files:
         _add_files(workspace, incoming, result)
-    with workspace.read() as connection:
+    with _no_cycle_search(), workspace.read() as connection:
         plan = _plan(connection, incoming, stored_rollouts(connection))
     result.skipped = plan.skipped + incoming.skipped
-    with workspace.write() as connection:
+    with _no_cycle_search(), workspace.write() as connection:
         # Annotators may have voted while the file was checked.
         latest = Ledger(connection, incoming.problems, after=plan.newest_label)
         if latest.newest != plan.newest_label:
@@ -71,8 +79,21 @@ def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Im
         _store(connection, plan, origin)
         result.pairs = _count_pairs(connection) - before
         result.warnings += store_sides(connection, plan.sides)
+    result.annotators = sorted({entry.annotator for entry in plan.new})
     result.added.update(entry.row.origin or origin for entry in plan.new)
     return result
+
+
+@contextmanager
+def _no_cycle_search() -> Iterator[None]:
+    """Rows hold no reference cycles, and searching them again and again would take a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _read_folder(workspace: Workspace, folder: Path) -> Incoming:

@@ -8,6 +8,8 @@ from typing import Any
 from humanscore.exchange import limits
 from rollouts.errors import HumanScoreError
 
+_FEW_ROWS = 256
+
 
 def parquet_columns(path: Path) -> list[str]:
     """The names of the file's columns."""
@@ -17,20 +19,29 @@ def parquet_columns(path: Path) -> list[str]:
 
 def parquet_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[Any, ...]]:
     """These columns, row by row. Text that many rows share is held once, however long it is."""
-    import pyarrow as pa
-
-    with _opened(path, columns) as file:
-        limits.check_size(path, file.metadata.num_rows, limits.MAX_ROWS, "rows")
-        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
-        limits.check_size(
-            path, sum(group.total_byte_size for group in groups), limits.MAX_BYTES, "bytes unpacked"
-        )
-        if nested := [name for name in columns if pa.types.is_nested(file.schema_arrow.field(name).type)]:
-            raise HumanScoreError(f"{path}: column {nested[0]} holds lists or records. Give one value a row.")
-        for index in range(len(groups)):
-            for batch in file.read_row_group(index, columns, use_threads=False).to_batches():
+    with _opened(path) as file:
+        shareable = _check(path, file, columns)
+    with _opened(path, shareable) as file:
+        size = limits.MAX_ROWS if len(shareable) == len(columns) else _FEW_ROWS
+        for group in range(file.num_row_groups):
+            for batch in file.iter_batches(size, [group], columns, use_threads=False):
                 batch.validate(full=True)
                 yield from zip(*(_values(batch[name]) for name in columns), strict=True)
+
+
+def _check(path: Path, file: Any, columns: Sequence[str]) -> Sequence[str]:
+    """Refuse a file past the limits. Return the columns to read as dictionaries, which delta coding bars."""
+    import pyarrow as pa
+
+    groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+    limits.check_size(path, sum(group.num_rows for group in groups), limits.MAX_ROWS, "rows")
+    limits.check_size(
+        path, sum(group.total_byte_size for group in groups), limits.MAX_BYTES, "bytes unpacked"
+    )
+    if nested := [name for name in columns if pa.types.is_nested(file.schema_arrow.field(name).type)]:
+        raise HumanScoreError(f"{path}: column {nested[0]} holds lists or records. Give one value a row.")
+    chunks = (group.column(index) for group in groups for index in range(group.num_columns))
+    return () if any("DELTA" in coding for chunk in chunks for coding in chunk.encodings) else columns
 
 
 def _values(column: Any) -> list[Any]:

@@ -34,7 +34,10 @@ class Named(NamedTuple):
 
 def stored_rollouts(connection: Connection) -> list[Named]:
     """Every rollout of the workspace, replaced ones too."""
-    names = {row[0]: row[1:] for row in connection.execute(select(*motions.c["id", "name", "family"]))}
+    names = {
+        row.id: (row.name, row.family)
+        for row in connection.execute(select(*motions.c["id", "name", "family"]))
+    }
     return [Named(*names[rollout.motion_id], rollout) for rollout in candidates(connection)]
 
 

@@ -50,7 +50,7 @@ class Problems:
     def __init__(self, path: Path, unit: str = "line") -> None:
         self.path, self.unit = path, unit
         self.outcome = "Nothing was imported."
-        self._found: list[str] = []
+        self._found: list[tuple[int, str]] = []
 
     def name(self, place: Place) -> str:
         """A place in words."""
@@ -58,16 +58,17 @@ class Problems:
 
     def add(self, place: Place, cause: object) -> None:
         """Note a bad row. A file that is bad throughout is not read to its end."""
-        self._found.append(f"{self.name(place)}: {cause}")
+        self._found.append((place if isinstance(place, int) else 0, f"{self.name(place)}: {cause}"))
         if len(self._found) >= _GIVE_UP:
             self.check()
 
     def check(self) -> None:
         """Refuse the file if any row was bad."""
         if len(self._found) == 1:
-            raise HumanScoreError(f"{self.path}, {self._found[0]} {self.outcome}")
+            raise HumanScoreError(f"{self.path}, {self._found[0][1]} {self.outcome}")
         if self._found:
             count = f"{'at least ' if len(self._found) >= _GIVE_UP else ''}{len(self._found):,}"
             first = f" The first {_SHOWN}:" if len(self._found) > _SHOWN else ""
-            listed = "".join(f"\n  {problem}" for problem in self._found[:_SHOWN])
+            in_order = sorted(self._found, key=lambda problem: problem[0])
+            listed = "".join(f"\n  {problem}" for _, problem in in_order[:_SHOWN])
             raise HumanScoreError(f"{self.path}: {count} problems. {self.outcome}{first}{listed}")

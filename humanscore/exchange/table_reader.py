@@ -23,11 +23,13 @@ _MOST_LAYOUTS = 256
 
 
 def read_table(path: Path) -> Incoming:
-    """Every label of a table. Any bad row refuses the whole file."""
+    """The good rows of a table. The others are among its `problems`, which the caller must check."""
     if path.suffix.lower() in (".xls", ".ods", ".numbers", ".npz"):
         raise HumanScoreError(
             f"{path}: a label table is CSV, JSONL, Parquet or .xlsx. Save it as one of those."
         )
+    if path.name.startswith("hf_records"):
+        raise HumanScoreError(f"{path}: this is one part of a HumanTracker study. Import the study's folder.")
     cells_of, unit = _READERS.get(path.suffix.lower(), (sheets.csv_cells, "line"))
     incoming = Incoming(Problems(path, unit))
     readers = {name: cell_reader(name, guarded=cells_of is sheets.csv_cells) for name in COLUMNS}
@@ -44,7 +46,6 @@ def read_table(path: Path) -> Incoming:
                 incoming.rows.append(row)
         except BadRow as error:
             incoming.problems.add(number, error)
-    incoming.problems.check()
     if unread:
         incoming.warnings.append(f"{path}: these columns were not read: {', '.join(unread)[:300]}.")
     return incoming

@@ -54,6 +54,7 @@ FORMS = {
     ),
     "choices in words": CLEAN.replace("both_good", "Both good").replace("left,Z", "Left is better,Z"),
     "frames as decimals": CLEAN.replace(",250,", ",250.0,").replace(",0,", ",0.00,"),
+    "pasted with invisible marks": CLEAN.replace("steady", "\u200bsteady\u00a0"),
     "file names": CLEAN.replace("motion_000", "motion_000.npz"),
     "two files joined": f"{HEADER}\n{ROWS[0]}\n{HEADER}\n{ROWS[1]}",
     "columns reversed": "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
@@ -77,6 +78,22 @@ def test_jsonl_and_parquet_with_numbers_and_other_headings(study, tmp_path):
     pq.write_table(pa.Table.from_pylist([r | {"tags": [1, 2]} for r in records]), tmp_path / "a.parquet")
     import_labels(study, tmp_path / "a.jsonl")
     assert import_labels(study, tmp_path / "a.parquet").skipped == {"known": 2}
+    assert standing(study, *FIELDS) == MEANING
+
+
+@pytest.mark.parametrize(
+    ("text_type", "coding"),
+    [
+        (pa.large_string(), {}),
+        (pa.string_view(), {}),
+        (pa.dictionary(pa.int8(), pa.string()), {}),
+        (pa.string(), {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}),
+    ],
+)
+def test_parquet_as_other_programs_write_it(study, tmp_path, text_type, coding):
+    table = pa.Table.from_pylist(RECORDS, pa.schema(dict.fromkeys(RECORDS[0], text_type)))
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=1, **coding)
+    import_labels(study, tmp_path / "a.parquet")
     assert standing(study, *FIELDS) == MEANING
 
 
@@ -131,11 +148,11 @@ def test_a_bad_row_is_named_by_line_and_nothing_is_imported(study, row, cause):
 
 
 def test_lines_are_counted_through_titles_and_notes_of_several_lines(study):
-    with pytest.raises(HumanScoreError, match=r"(?s)2 problems.*line 5: choice.*line 6: start_frame"):
+    with pytest.raises(HumanScoreError, match=r"(?s)2 problems.*line 5: no motion.*line 6: start_frame"):
         take(
             study,
             f'{ROWS[0]},"two\nlines"',
-            "m,0,a,b,up,c,",
+            "m,0,a,b,left,c,",
             "m,x,a,b,left,c,",
             header=f"Title\n{HEADER},note",
         )
@@ -155,6 +172,7 @@ def test_lines_are_counted_through_titles_and_notes_of_several_lines(study):
         ("a.jsonl", json.dumps(RECORDS[0] | {"left": ["a"]}).encode(), "line 1: left must be one value"),
         ("a.parquet", CLEAN.encode(), "not a readable Parquet file"),
         ("a.xlsx", CLEAN.encode(), "not a readable workbook"),
+        ("hf_records.pending.jsonl", b"{}", "Import the study's folder"),
         ("a.ods", b"PK", "Save it as one of those"),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "",
@@ -162,7 +180,7 @@ def test_lines_are_counted_through_titles_and_notes_of_several_lines(study):
 def test_a_file_that_is_no_label_table_says_why(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(HumanScoreError, match=cause):
-        read_table(tmp_path / name)
+        read_table(tmp_path / name).problems.check()
 
 
 @pytest.mark.parametrize(
@@ -171,6 +189,8 @@ def test_a_file_that_is_no_label_table_says_why(tmp_path, name, content, cause):
         *[("start_frame", cell, 1250) for cell in ("1,250", "1.250", "1 250", "1'250", "1,250.00", "1250,0")],
         ("start_frame", "0.000", 0),
         ("seconds", "3,5", 3.5),
+        ("created_at", "01.02.2026", 1769904000),
+        ("created_at", "46054", 1769904000),
         ("watched", "75%", 0.75),
         *[("annotator", name, name) for name in ("007", "1e5", "NA", "true", "'tis")],
         *[
@@ -187,7 +207,7 @@ def test_cells(column, cell, value):
     ("column", "cell", "cause"),
     [
         ("created_at", "01/02/2026", "day or its month first"),
-        ("created_at", "46053.5", "not a date"),
+        ("created_at", "12.5", "not a date"),
         ("label_id", "1.23457E+31", "rounded by a spreadsheet"),
         ("seconds", "inf", "not a number"),
         ("end_frame", "251", "must be from 1 to 250"),
@@ -233,7 +253,7 @@ def test_one_long_text_in_every_row_of_a_parquet_file_is_not_unpacked(tmp_path):
         write_statistics=False,
     )
     with pytest.raises(HumanScoreError, match=r"row 1: note 'xxx.* over the limit"):
-        read_table(tmp_path / "a.parquet")
+        read_table(tmp_path / "a.parquet").problems.check()
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
