@@ -106,7 +106,7 @@ def refusal(request: HTTPConnection, status: int, title: str, advice: str) -> Re
     headers = {"Cache-Control": "no-store"}
     if "text/html" in request.headers.get("accept", ""):
         return HTMLResponse(_NOTICE.substitute(title=title, advice=advice), status, headers)
-    return JSONResponse({"error": f"{title}. {advice}"}, status, headers)
+    return JSONResponse({"refusal": f"{title}. {advice}"}, status, headers)
 
 
 def _with_headers(send: Send) -> Send:

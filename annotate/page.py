@@ -5,11 +5,11 @@ import streamlit as st
 from annotate.answers import MAX_NOTE, SKIP_REASONS
 from annotate.desk import Desk
 from annotate.people import Person
-from annotate.queue import HELD
+from annotate.queue import HELD, MOST_COUNTED
 from annotate.routes import PLAYER
 from rollouts.g1 import FPS
 
-_STYLES = ("player.css", "stage.css", "panels.css")
+_STYLES = ("player.css", "stage.css", "choices.css", "panels.css")
 
 
 def labelling_page(desk: Desk, person: Person) -> None:
@@ -25,6 +25,7 @@ def labelling_page(desk: Desk, person: Person) -> None:
         "minWatch": desk.min_watch,
         "fps": FPS,
         "held": HELD,
+        "mostCounted": MOST_COUNTED,
         "maxNote": MAX_NOTE,
         "reasons": SKIP_REASONS,
     }

@@ -33,6 +33,7 @@ LEASE_SECONDS = 600
 REPEAT_TURNS = range(20, 200)
 """How many tasks back a repeat is taken from."""
 WANTED_SECONDS = 30
+MOST_COUNTED = 5000
 
 _CHANCE = SystemRandom()
 _NEWCOMER = (0, 0)  # An id that nobody has, at the start of the pool.
@@ -48,9 +49,11 @@ _holders = (
     .scalar_subquery()
 )
 _new_to_me = select(pairs.c.id).where(~pairs.c.retired, ~has_had(pairs.c.id, _person))
-_free = _new_to_me.where(~pairs.c.filled, pairs.c.id > bindparam("passed"), VOTES + _holders < TARGET)
-_FREE = _free.order_by(pairs.c.id).limit(bindparam("count"))
-_FREE_COUNT = _free.with_only_columns(func.count(pairs.c.id))
+_FREE = (
+    _new_to_me.where(~pairs.c.filled, pairs.c.id > bindparam("passed"), VOTES + _holders < TARGET)
+    .order_by(pairs.c.id)
+    .limit(bindparam("count"))
+)
 _GOLD = _new_to_me.where(pairs.c.gold).order_by(pairs.c.id).limit(1)
 _again = tasks.alias("again")
 _REPEATABLE = (
@@ -120,10 +123,9 @@ def lease(connection: Connection, person_id: int, chance: Random = _CHANCE) -> N
 
 
 def count_free(connection: Connection, person_id: int) -> int:
-    """How many more pairs a person could be given now. Unlike a lease, this reads all the open pairs."""
+    """How many more pairs a person could be given now, up to `MOST_COUNTED`."""
     passed, *_ = connection.execute(_PLACE, {"person": person_id}).one()
-    values = get_overlap(connection).parameters() | {"person": person_id, "passed": passed}
-    return connection.execute(_FREE_COUNT, values).scalar_one()
+    return len(_free_pairs(connection, person_id, passed, MOST_COUNTED))
 
 
 def want_video(workspace: Workspace, task: Row[Any]) -> None:

@@ -16,7 +16,7 @@ from annotate import answers, queue, views
 from annotate.desk import Desk
 from annotate.guard import UNAVAILABLE, refusal
 from annotate.policy import get_guide
-from db.engine import StorageError
+from rollouts.errors import HumanScoreError
 
 PLAYER = Path(__file__).with_name("player")
 MAX_REQUEST_BYTES = 16_384
@@ -111,13 +111,13 @@ class DeskRoutes:
             return JSONResponse({"html": _MARKDOWN.render(get_guide(connection))}, headers=_PRIVATE)
 
 
-def _unavailable(request: Request, error: StorageError) -> Response:
+def _unavailable(request: Request, error: HumanScoreError) -> Response:
     logging.getLogger(__name__).error("%s", error)
     return refusal(request, *UNAVAILABLE)
 
 
 ERROR_HANDLERS: dict[type[Exception], Any] = {
-    StorageError: _unavailable,
+    HumanScoreError: _unavailable,
     ValidationError: lambda request, _: refusal(request, 400, "The request is malformed", "Reload the page."),
     answers.UnknownTask: lambda request, _: refusal(
         request, 404, "That pair is not one of yours", "Go on to the next."

@@ -13,7 +13,11 @@ class Clip {
     Object.assign(this, { id: task.id, onChange });
     /** Which frames this person has had on the screen. */
     this.seen = new Uint8Array(task.frames);
-    this.video = Object.assign(document.createElement("video"), { muted: true, playsInline: true, preload: "auto" });
+    this.video = Object.assign(document.createElement("video"), {
+      muted: true,
+      playsInline: true,
+      preload: "auto",
+    });
     this.video.disablePictureInPicture = this.video.disableRemotePlayback = true;
     const { signal } = this.#life;
     this.video.addEventListener("loadedmetadata", () => this.#become("loaded"), { signal });

@@ -1,5 +1,6 @@
 // Keys and buttons. Both name a command, and the player carries it out.
 
+// prettier-ignore
 const KEYS = {
   1: "left", 2: "right", 3: "both_good", 4: "both_bad",
   " ": "play", k: "play", b: "restart", home: "restart", o: "loop", f: "fullscreen",
@@ -9,12 +10,22 @@ const KEYS = {
   pagedown: "earlier", pageup: "later",
 };
 const SHIFTED = { arrowleft: "panLeft", arrowright: "panRight", arrowup: "panUp", arrowdown: "panDown" };
-const MAY_REPEAT = new Set(["back", "forward", "rewind", "advance", "zoomIn", "zoomOut", ...Object.values(SHIFTED)]);
+const MAY_REPEAT = new Set([
+  "back",
+  "forward",
+  "rewind",
+  "advance",
+  "zoomIn",
+  "zoomOut",
+  ...Object.values(SHIFTED),
+]);
 
 export function listen(root, run, signal) {
   addEventListener("keydown", (event) => onKey(event, root, run), { signal, capture: true });
   // A clicked button does not take the focus, or Space and Enter would press it again on the next pair.
-  root.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault(), { signal });
+  root.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault(), {
+    signal,
+  });
   root.addEventListener("click", (event) => onClick(event, run), { signal });
 }
 

@@ -36,7 +36,7 @@ export class Display {
     const unpaired = state === "empty" && settings.researcher && !ledger.done.length;
     this.#text(".cover h2", title);
     this.#text(".cover p", unpaired ? FIRST_PAIRS : advice);
-    this.#progress(ledger, settings.held);
+    this.#progress(ledger, settings);
     this.#saving(ledger);
     this.root.dataset.revising = Boolean(revising);
     this.$("[data-do=undo]").disabled = !canUndo;
@@ -59,19 +59,23 @@ export class Display {
 
   /** Point at the reason why a vote was not taken. */
   nudge() {
-    this.$(".prompt").animate([{ color: "var(--alarm)", scale: 1.08, offset: 0 }], { duration: 600, easing: "ease-in" });
+    this.$(".prompt").animate([{ color: "var(--alarm)", scale: 1.08, offset: 0 }], {
+      duration: 600,
+      easing: "ease-in",
+    });
   }
 
   $(selector) {
     return this.#all(selector)[0];
   }
 
-  #progress({ loaded, labelled, open, total, unsent }, held) {
+  #progress({ loaded, labelled, open, total, free, unsent }, { held, mostCounted }) {
     const allHeld = open.length < held && !unsent.length;
     const left = allHeld ? open.length : Math.max((total ?? 0) - labelled, open.length);
     const known = loaded && (allHeld || total !== null);
     this.#text(".labelled", loaded ? counted(labelled, "label") : "");
-    this.#text(".to-go", known ? `${left.toLocaleString("en")} to go` : "");
+    const shown = !allHeld && free >= mostCounted ? "thousands" : left.toLocaleString("en");
+    this.#text(".to-go", known ? `${shown} to go` : "");
     this.$(".meter i").style.scale = `${known ? labelled / (labelled + left || 1) : 0} 1`;
   }
 
@@ -110,7 +114,9 @@ function seenGradient(seen) {
   const stops = [];
   seen.forEach((value, frame) => {
     if (value === seen[frame + 1]) return;
-    stops.push(`${value ? "var(--accent)" : "transparent"} 0 ${((100 * (frame + 1)) / seen.length).toFixed(1)}%`);
+    stops.push(
+      `${value ? "var(--accent)" : "transparent"} 0 ${((100 * (frame + 1)) / seen.length).toFixed(1)}%`,
+    );
   });
   return stops.length ? `linear-gradient(to right, ${stops.join(", ")})` : "none";
 }

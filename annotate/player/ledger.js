@@ -5,14 +5,18 @@ import { Memory, randomId, read, request } from "./server.js";
 
 const RETRY_MS = [300, 1000, 2000, 4000];
 const SLOW_MS = 1500;
-const REFUSED = [400, 404, 413];
+/** The desk's own replies to an answer that no retry could save. Any other failure is tried again. */
+const REFUSED = [400, 404];
 
 export class Ledger {
   /** `connection` is connecting, fine, slow, failing or signed-out. */
   connection = "connecting";
-  /** How many more pairs were free at the last count, plus the answers given by then. */
+  /** How many more pairs were free at the last count, and how many labels this person would then end on. */
+  free = 0;
   total = null;
   #known = null;
+  /** Tasks answered on this page, since the server repeats only the latest few. */
+  #answered = new Map();
   #sending = false;
   #failures = 0;
   #retry = null;
@@ -35,18 +39,19 @@ export class Ledger {
     const entry = { name: randomId(), order, task, answer: { task: task.id, ...fields } };
     this.stored.set(entry.name, entry);
     this.unsent.push(entry);
+    this.#answered.set(task.id, applied(task, entry.answer));
     this.#derive();
     this.sync();
   }
 
   /** A task from the history as it stands now. */
   latest(task) {
-    return this.tasks.get(task.id) ?? task;
+    return this.tasks.get(task.id) ?? this.#answered.get(task.id) ?? task;
   }
 
   /** Send what is unsent, one at a time and in order. With nothing to send, renew the leases. */
   async sync() {
-    if (this.#sending || this.signal.aborted) return;
+    if (this.#sending || (this.signal.aborted && !this.unsent.length)) return;
     clearTimeout(this.#retry);
     this.#sending = true;
     let reached;
@@ -54,13 +59,15 @@ export class Ledger {
     while (reached && (this.unsent.length || !this.loaded));
     this.#sending = false;
     this.#failures = reached ? 0 : this.#failures + 1;
-    if (!reached) this.#retry = setTimeout(() => this.sync(), RETRY_MS[this.#failures - 1] ?? RETRY_MS.at(-1));
+    if (!reached)
+      this.#retry = setTimeout(() => this.sync(), RETRY_MS[this.#failures - 1] ?? RETRY_MS.at(-1));
   }
 
   /** Count the pairs still to come. This costs the server more than a vote does, so do it seldom. */
   async recount() {
     const progress = await read("progress");
     if (!progress || !this.loaded) return;
+    this.free = progress.free;
     this.total = this.labelled + this.open.length + progress.free;
     this.onChange();
   }
@@ -69,13 +76,13 @@ export class Ledger {
     const slow = setTimeout(() => this.connection === "fine" && this.#become("slow"), SLOW_MS);
     const reply = await this.#post(entry?.answer);
     clearTimeout(slow);
-    const refused = entry && REFUSED.includes(reply.status) && reply.body.error;
+    const refused = entry && REFUSED.includes(reply.status) && reply.body.refusal;
     if (!reply.body.tasks && !refused) {
       this.#become(reply.status === 401 ? "signed-out" : "failing");
       return false;
     }
     if (entry) this.stored.remove(this.unsent.shift().name);
-    if (refused) this.onRefusal(reply.body.error);
+    if (refused) this.onRefusal(reply.body.refusal);
     else this.#known = reply.body;
     this.#derive();
     this.#become("fine");
@@ -85,7 +92,12 @@ export class Ledger {
   async #post(answer) {
     try {
       const body = JSON.stringify({ seat: this.seat, answer });
-      const response = await request("sync", { method: "POST", headers: { "Content-Type": "application/json" }, body });
+      const response = await request("sync", {
+        method: "POST",
+        headers: { "Content-Type": "application/json" },
+        body,
+        keepalive: true, // So that it still arrives if the tab is closed straight after the key.
+      });
       return { status: response.status, body: await response.json() };
     } catch {
       return { status: 0, body: {} };
@@ -101,7 +113,7 @@ export class Ledger {
     this.tasks = new Map(this.#known?.tasks.map((task) => [task.id, task]));
     this.labelled = this.#known?.labelled ?? 0;
     for (const { task, answer } of this.unsent) {
-      const before = this.latest(task);
+      const before = this.tasks.get(task.id) ?? task;
       const after = applied(before, answer);
       this.labelled += (after.state === "voted") - (before.state === "voted");
       this.tasks.set(task.id, after);

@@ -3,7 +3,12 @@
 import { read } from "./server.js";
 import { answerOf } from "./words.js";
 
-const CLOCK = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const CLOCK = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 export class Panels {
   /** guide, history, or null. */
@@ -69,6 +74,7 @@ export class Panels {
     Object.assign(button.dataset, { value: task.id, state: task.state });
     button.ariaCurrent = task.id === currentId;
     const remarks = [task.state === "skipped" && this.reasons[task.reason], task.note].filter(Boolean);
+    row.querySelector("i").textContent = task.turn;
     row.querySelector("b").textContent = answerOf(task);
     row.querySelector("time").textContent = CLOCK.format(task.at * 1000);
     row.querySelector("small").textContent = remarks.join(": ");

@@ -20,8 +20,10 @@ export class Player {
   task = null;
   /** A task from the history, shown in place of the next open one. */
   revising = null;
-  /** The tasks as they were before each revision since the last new answer, for undo. */
-  #revised = [];
+  /** Each task as it was before an answer given on this page. Beyond these, undo follows the history. */
+  #answered = [];
+  /** Notes typed on open tasks, which outlast a look at the history. */
+  #drafts = new Map();
   #settled = false;
   #settling = null;
   #life = new AbortController();
@@ -61,14 +63,14 @@ export class Player {
   }
 
   get canUndo() {
-    return this.ledger.connection !== "signed-out" && this.ledger.done.length + this.#revised.length > 0;
+    return this.ledger.connection !== "signed-out" && this.ledger.done.length + this.#answered.length > 0;
   }
 
   vote(choice) {
     if (this.state !== "ready") return this.display.nudge();
     const { task } = this;
     const watched = this.playback.seenFrames / task.frames;
-    this.#revised = task.state === "voted" ? [...this.#revised, task] : [];
+    this.#answered.push(task);
     this.revising = null;
     this.#sendVote(task, { choice, watched, seconds: this.presence.seconds, note: this.#noteText() });
     this.display.flash(choice);
@@ -77,12 +79,12 @@ export class Player {
 
   undo() {
     if (!this.canUndo) return;
-    const earlier = this.#revised.pop();
-    this.revising = earlier ?? null;
-    if (earlier) {
+    const earlier = this.#answered.pop();
+    this.revising = earlier?.state === "voted" ? earlier : null;
+    if (this.revising) {
       this.#sendVote(earlier, { choice: earlier.choice, watched: 0, seconds: 0, note: earlier.note });
       this.display.tell(`Changed back to ${answerOf(earlier)}`);
-    } else this.#takeBack(this.ledger.done.at(-1));
+    } else this.#takeBack(earlier ? this.ledger.latest(earlier) : this.ledger.done.at(-1));
   }
 
   /** Show a task from the history: a vote, to change it, or a skip, to answer after all. */
@@ -92,13 +94,15 @@ export class Player {
   }
 
   #skip(reason) {
-    this.#revised = [];
+    this.#answered.push(this.task);
     this.ledger.total &&= this.ledger.total - 1;
     this.ledger.answer(this.task, { do: "skip", reason, note: this.#noteText() });
     this.display.tell("Last: Skipped");
   }
 
   #takeBack(task) {
+    if (task.state === "open") return;
+    this.#answered = this.#answered.filter(({ id }) => id !== task.id);
     this.ledger.answer(task, { do: "undo", label: task.state === "voted" ? task.label : null });
     this.display.tell(`Undone: ${answerOf(task)}`);
   }
@@ -118,10 +122,8 @@ export class Player {
     const { open, done, loaded } = this.ledger;
     this.revising &&= this.ledger.latest(this.revising);
     const task = loaded ? (this.revising ?? open[0] ?? null) : null;
-    const changed = task?.id !== this.task?.id;
+    if (task?.id !== this.task?.id) this.#begin(task);
     this.task = task;
-    this.clip = task && this.clips.get(task);
-    if (changed) this.#begin(task);
     const playable = this.clip?.status === "loaded" ? this.clip : null;
     if (playable !== this.playback.clip) this.#play(playable);
     this.clips.hold(task ? [task, ...open.slice(0, this.settings.held)] : [], done.slice(-1));
@@ -133,9 +135,13 @@ export class Player {
   #redraw = () => this.display.playback(this);
 
   #begin(task) {
-    this.skipDialog.close();
-    this.note.value = task?.note ?? "";
+    const unanswered = this.ledger.open.some(({ id }) => id === this.task?.id);
+    if (unanswered) this.#drafts.set(this.task.id, this.note.value);
+    this.note.value = this.#drafts.get(task?.id) ?? task?.note ?? "";
+    this.#drafts.delete(task?.id);
     this.note.blur();
+    this.skipDialog.close();
+    Object.assign(this, { task, clip: task && this.clips.get(task) });
     this.stage.begin(task?.swapped);
   }
 
@@ -166,10 +172,17 @@ export class Player {
     this.clips = new Clips(display.$(".shelf"), onChange);
     this.playback = new Playback(settings.fps, { onPicture, onChange: this.#redraw });
     this.playback.speed = SPEEDS.find((speed) => speed === this.memory.get("speed")) ?? this.playback.speed;
-    this.stage = new Stage(display.$(".stage"), { onTap: () => this.playback.toggle(), onChange: this.#redraw });
+    this.stage = new Stage(display.$(".stage"), {
+      onTap: () => this.playback.toggle(),
+      onChange: this.#redraw,
+    });
     this.panels = new Panels(display.$(".panel"), this.ledger, settings.reasons, onChange);
     const onSkip = (reason) => this.#skip(reason);
-    this.skipDialog = new SkipDialog(display.$("dialog"), settings.reasons, { note: this.note, onSkip, onChange });
+    this.skipDialog = new SkipDialog(display.$("dialog"), settings.reasons, {
+      note: this.note,
+      onSkip,
+      onChange,
+    });
     display.$(".name").textContent = settings.name;
     this.root.classList.toggle("under-menu", settings.researcher);
   }
@@ -185,8 +198,13 @@ export class Player {
     };
     listen(this.root, run, signal);
     listenToScrub(this.display.$(".scrub"), playback);
-    addEventListener("beforeunload", (event) => ledger.connection !== "fine" && ledger.unsent.length && event.preventDefault(), { signal });
-    const onBeat = (due) => (due || !this.task) && ledger.sync().then(() => (due || this.task) && ledger.recount());
+    const warn = (event) => ledger.connection !== "fine" && ledger.unsent.length && event.preventDefault();
+    addEventListener("beforeunload", warn, { signal });
+    const onBeat = async (due) => {
+      if (this.task && !due) return;
+      await ledger.sync();
+      if (this.task) ledger.recount();
+    };
     const onReturn = () => {
       playback.play();
       onBeat(true);

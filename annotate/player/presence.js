@@ -16,16 +16,21 @@ export class Presence {
       this.#lastSign = performance.now();
       if (wasAway) onBeat(true);
     };
-    for (const name of ["keydown", "pointerdown", "pointermove"]) addEventListener(name, sign, { signal, capture: true });
+    for (const name of ["keydown", "pointerdown", "pointermove"])
+      addEventListener(name, sign, { signal, capture: true });
     for (const name of ["focus", "online"]) addEventListener(name, () => onBeat(true), { signal });
     const changed = () => {
-      if (this.#hiddenAt !== null) this.#started += performance.now() - Math.max(this.#hiddenAt, this.#started);
+      if (this.#hiddenAt !== null)
+        this.#started += performance.now() - Math.max(this.#hiddenAt, this.#started);
       this.#hiddenAt = document.hidden ? performance.now() : null;
       (document.hidden ? onLeave : onReturn)();
     };
     document.addEventListener("visibilitychange", changed, { signal });
     let beats = 0;
-    const timer = setInterval(() => document.hidden || this.#away || onBeat(++beats % RENEW_BEATS === 0), BEAT_MS);
+    const timer = setInterval(
+      () => document.hidden || this.#away || onBeat(++beats % RENEW_BEATS === 0),
+      BEAT_MS,
+    );
     signal.addEventListener("abort", () => clearInterval(timer));
   }
 

@@ -38,6 +38,9 @@ export class SkipDialog {
 function reasonButton([reason, text], index) {
   const button = document.createElement("button");
   Object.assign(button.dataset, { do: "reason", value: reason });
-  button.append(Object.assign(document.createElement("kbd"), { textContent: index + 1, ariaHidden: true }), text);
+  button.append(
+    Object.assign(document.createElement("kbd"), { textContent: index + 1, ariaHidden: true }),
+    text,
+  );
   return button;
 }

@@ -2,6 +2,8 @@
 
 const MAX_ZOOM = 6;
 const DRAG_PIXELS = 5;
+/** How far down a pane the feet are, which the zoom keys keep in view. */
+const FEET = 0.88;
 
 export class Stage {
   /** Whether the panes hold a picture of the current task. */
@@ -28,14 +30,15 @@ export class Stage {
   /** The video is read once for both panes: between two reads it could move on by a frame. */
   draw(video) {
     const [width, height] = [video.videoWidth / 2, video.videoHeight];
-    if (this.whole.canvas.width !== 2 * width || this.whole.canvas.height !== height) this.#resize(width, height);
+    if (this.whole.canvas.width !== 2 * width || this.whole.canvas.height !== height)
+      this.#resize(width, height);
     this.whole.drawImage(video, 0, 0);
     this.panes.forEach((pane, side) => pane.drawImage(this.whole.canvas, -width * (side ^ this.swapped), 0));
     this.drawn = true;
   }
 
   /** Zoom by a factor, holding still the point at (x, y), given as shares of a pane. */
-  zoomBy(factor, x = 0.5, y = 0.75) {
+  zoomBy(factor, x = 0.5, y = FEET) {
     const zoom = Math.max(1, Math.min(MAX_ZOOM, this.zoom * factor));
     const shift = 1 / this.zoom - 1 / zoom;
     this.#look(zoom, this.#centre[0] + (x - 0.5) * shift, this.#centre[1] + (y - 0.5) * shift);
@@ -51,7 +54,8 @@ export class Stage {
     const margin = 0.5 / this.zoom;
     this.#centre = centre.map((value) => Math.max(margin, Math.min(1 - margin, value)));
     const [x, y] = this.#centre.map((value) => (0.5 - value) * 100);
-    for (const { canvas } of this.panes) canvas.style.transform = `scale(${this.zoom}) translate(${x}%, ${y}%)`;
+    for (const { canvas } of this.panes)
+      canvas.style.transform = `scale(${this.zoom}) translate(${x}%, ${y}%)`;
     this.element.classList.toggle("zoomed", this.zoom > 1);
     this.onChange();
   }

@@ -7,9 +7,15 @@ export const COVERS = {
   loading: ["Loading…", ""],
   rendering: ["This video is being drawn", "It will start by itself. If it never does, skip the pair."],
   broken: ["This video does not play", "It will be fetched again. If it stays like this, skip the pair."],
-  offline: ["Waiting for the server", "Your answers are kept in this browser, and will be sent when it is back."],
+  offline: [
+    "Waiting for the server",
+    "Your answers are kept in this browser, and will be sent when it is back.",
+  ],
   empty: ["Nothing left for you just now", "Thank you. If more pairs come, they will appear here."],
-  "signed-out": ["You are signed out", "Open your link again. Answers not yet saved are kept in this browser."],
+  "signed-out": [
+    "You are signed out",
+    "Open your link again. Answers not yet saved are kept in this browser.",
+  ],
 };
 
 export const FIRST_PAIRS = "To add pairs, run “humanscore add ROLLOUTS” and then “humanscore pair”.";

@@ -43,13 +43,16 @@ def assemble(desk: Desk, url: str, *, render: bool = True, open_browser: bool = 
     """The arguments of `st.App` for a desk that people reach at `url`."""
     for name, value in STREAMLIT_OPTIONS.items():
         config.set_option(name, value)
+    with desk.workspace.write() as connection:
+        set_url(connection, url)
+        link = sign_in_link(url, invite(connection, OWNER, "researcher"))
 
     @asynccontextmanager
     async def lifespan(_: Any) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             if render:
                 await stack.enter_async_context(rendering_ahead(desk.workspace))
-            _welcome(desk.workspace, url, open_browser)
+            _welcome(desk.workspace, link, open_browser)
             yield
 
     return {
@@ -61,10 +64,7 @@ def assemble(desk: Desk, url: str, *, render: bool = True, open_browser: bool = 
     }
 
 
-def _welcome(workspace: Workspace, url: str, open_browser: bool) -> None:
-    with workspace.write() as connection:
-        set_url(connection, url)
-        link = sign_in_link(url, invite(connection, OWNER, "researcher"))
+def _welcome(workspace: Workspace, link: str, open_browser: bool) -> None:
     say(f"Serving {workspace.root}. Stop with Ctrl+C; let others in with `humanscore invite NAME`.")
     say(f"Your own link, which signs in as the researcher {OWNER!r}:\n{link}")
     if open_browser:

@@ -1,6 +1,7 @@
 """The two ways to start the app: `serve`, and `streamlit run app.py`."""
 
 import errno
+import math
 import os
 import socket
 import sys
@@ -38,6 +39,8 @@ def serve(
     With no `port` it takes the first free one from the default on. `url` is the address for links, where
     people reach the server through a proxy or a tunnel.
     """
+    if min_watch is not None and not math.isfinite(min_watch):
+        raise HumanScoreError(f"--min-watch is {min_watch}. Give a number of seconds, or leave it out.")
     url = url and checked_url(url)
     with _listen(host, port) as listener:
         url = url or server_url(host, listener.getsockname()[1])

@@ -137,7 +137,9 @@ def test_bad_requests_are_refused_in_plain_words_and_store_nothing(ann):
         {"do": 1},
     ]
     for fields in wrong:
-        assert ann.post(vote(task) | fields).json() == {"error": "The request is malformed. Reload the page."}
+        assert ann.post(vote(task) | fields).json() == {
+            "refusal": "The request is malformed. Reload the page."
+        }
     as_json = {"Content-Type": "application/json"}
     assert ann.http.post("/desk/sync", content=b"\xff{", headers=as_json).status_code == 400
     assert ann.http.post("/desk/sync", content=b" " * 20_000, headers=as_json).status_code == 413

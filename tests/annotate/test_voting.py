@@ -146,7 +146,8 @@ def test_undo_history_and_skip(page, server, name):
     assert skips == [("view", "<i>2</i> dark")]
 
     four = wait_until(page, state="ready")
-    press(page, "h")
+    page.get_by_label("Note", exact=True).fill("half a thought")
+    press(page, "Enter", "h")
     page.get_by_text("<i>2</i> dark").wait_for()
     page.locator(".past button").last.click()
     assert label_in_browser(page, "4") == one
@@ -159,8 +160,17 @@ def test_undo_history_and_skip(page, server, name):
     wait_until(page, task=two)
     press(page, "Escape")
     wait_until(page, task=four)
+    assert page.get_by_label("Note", exact=True).input_value() == "half a thought"
     page.locator(".past button").first.click()
     assert label_in_browser(page, "3") == three
+
+    press(page, "s", "4")
+    five = label_in_browser(page, "3")
+    page.locator(".past [data-state=skipped]").click()
+    assert label_in_browser(page, "4") == four
+    press(page, "u")
+    wait_until(page, task=four, unsent=0)
+    assert [task for task, _ in answers(server, name)] == [two, one, three, five]
 
 
 def test_a_vote_made_as_a_link_is_revoked_waits_for_the_next_link(page, server, name):
