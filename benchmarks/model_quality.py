@@ -8,13 +8,14 @@ import argparse
 import time
 
 import numpy as np
-from model_study import scratch_study, true_gaps
+from model_study import scratch_study, true_utilities
 
 from humanscore.pairing import add_balanced_pairs
 from humanscore.scripted import add_scripted_labels
 from humanscore.training import train_model
 from humanscore.training_data import training_data
 from rm.align import Tally, hits
+from rm.comparisons import clips_of
 from rm.judges import JUDGES
 from rm.validation import strict_test_pairs
 from rollouts.metrics import DIAGNOSTICS
@@ -31,7 +32,9 @@ def trial(judge: str, seed: int, preset: str, overrides: dict[str, int]) -> dict
         report = train_model(workspace, preset, "scripted", seed, overrides=overrides)
         seconds = time.process_time() - began
         test = strict_test_pairs(training_data(workspace, "scripted").comparisons)
-        ceiling = Tally(test).rates(hits(test, np.array(true_gaps(test, judge))))["align_rate"]
+        utilities = true_utilities(clips_of(test), judge)
+    true_gaps = np.array([utilities[pair.a] - utilities[pair.b] for pair in test])
+    ceiling = Tally(test).rates(hits(test, true_gaps))["align_rate"]
     rates = {name: baseline["align_rate"] for name, baseline in report["baselines"].items()}
     print(
         f"  {judge}, {preset}, seed {seed}: {report['align_rate']:.3f} of a ceiling of {ceiling:.3f} "
@@ -68,11 +71,11 @@ def compare_with_released(judge: str, steps: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=3, help="0 leaves the baselines out")
     parser.add_argument("--released-steps", type=int, default=500, help="0 leaves `released` out")
     arguments = parser.parse_args()
     print(f"{PAIRS:,} simulated pairs, one scripted label each.")
-    for judge in JUDGES:
+    for judge in JUDGES if arguments.seeds else ():
         compare_with_baselines(judge, arguments.seeds)
     for judge in JUDGES if arguments.released_steps else ():
         compare_with_released(judge, arguments.released_steps)

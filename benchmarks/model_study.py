@@ -17,8 +17,8 @@ from db.workspace import DATABASE_FILE, Workspace
 from demo_motions.references import write_references
 from humanscore.intake import add_rollouts
 from humanscore.splitting import ensure_sides
-from rm.comparisons import Comparison
 from rm.judges import utility
+from rollouts.clips import Clip
 from rollouts.errors import HumanScoreError
 from rollouts.files import ReadOptions, find_rollouts
 from rollouts.motions import find_motions
@@ -72,11 +72,9 @@ def scratch_study() -> Iterator[Workspace]:
         yield workspace
 
 
-def true_gaps(comparisons: list[Comparison], judge: str) -> list[float]:
-    """The judge's own utility for a minus that for b, without its noise."""
-    clips = {clip for pair in comparisons for clip in (pair.a, pair.b)}
-    known = {clip: utility(clip.load(), judge) for clip in clips}
-    return [known[pair.a] - known[pair.b] for pair in comparisons]
+def true_utilities(clips: list[Clip], judge: str) -> dict[Clip, float]:
+    """What the judge thinks of each clip, without its noise."""
+    return {clip: utility(clip.load(), judge) for clip in set(clips)}
 
 
 def _simulate(data: Path) -> None:

@@ -125,7 +125,7 @@ def _rates(rows: list[dict[str, Any]], marked: str) -> Any:
             "pairs:Q",
         ],
     )
-    axis = {"title": "Align rate, with 95 % interval", "scale": alt.Scale(zero=False)}
+    axis: dict[str, Any] = {"title": "Align rate, with 95 % interval", "scale": alt.Scale(zero=False)}
     bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", **axis), alt.X2("high"))
     points = base.mark_circle(size=90, opacity=1).encode(alt.X("align_rate:Q", **axis))
     return alt.layer(bars, points).properties(height=alt.Step(30))

@@ -59,7 +59,7 @@ def training_data(workspace: Workspace, labels: LabelSelection) -> TrainingData:
     with workspace.read() as connection:
         groups = source_groups(connection)
         group_of = {
-            row.id: row.source_group for row in connection.execute(select(motions.c["id", "source_group"]))
+            row.id: row.source_group for row in connection.execute(select(*motions.c["id", "source_group"]))
         }
         signals = connection.execute(select(rollouts.c.content_id, rollouts.c.signals))
         with_forces = {content_id for content_id, names in signals if "foot_force" in names.split(",")}

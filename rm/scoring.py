@@ -136,7 +136,8 @@ class Scorer:
             yield calibration.settle(rewards, encoded.recorded / encoded.frames)
 
     def _timeline(self, rollout: Rollout) -> dict[str, Any]:
-        bounds, rewards = moments(rollout.frames), []
+        bounds = moments(rollout.frames)
+        rewards: list[Array] = []
         for start in range(0, len(bounds), _WINDOWS_AT_ONCE):
             rewards += self._rewards([self._encode(rollout, bounds[start : start + _WINDOWS_AT_ONCE])])
         found = describe_moments(
