@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from humanscore.cli import options
 from humanscore.cli.output import say, warn
-from humanscore.exchange.options import ExportOptions, Format, Unit
+from humanscore.exchange.options import FORMATS, ExportOptions, Format, Unit
 from humanscore.wording import counted, some
 
 app = typer.Typer()
@@ -23,7 +23,9 @@ _SKIPPED = {
 
 @app.command("import")
 def import_(
-    path: Annotated[Path, Argument(help="A label table, an hf export or a HumanTracker folder.")],
+    path: Annotated[
+        Path, Argument(help="A label table, an hf export or a HumanTracker folder.", metavar="PATH")
+    ],
     origin: Annotated[
         Literal["human", "scripted"], Option(help="The origin of labels whose file states none.")
     ] = "human",
@@ -48,13 +50,22 @@ def import_(
 
 @app.command()
 def export(
-    out: Annotated[Path, Argument(help="The file, or for hf and humantracker the folder, to write.")],
-    file_format: Annotated[Format | None, Option("--format", show_default="from the suffix")] = None,
+    out: Annotated[
+        Path, Argument(help="The file, or for hf and humantracker the folder, to write.", metavar="OUT")
+    ],
+    file_format: Annotated[
+        Format | None,
+        Option("--format", help=f"One of {', '.join(FORMATS)}.", metavar="NAME", show_default="by suffix"),
+    ] = None,
     labels: options.Labels = ExportOptions.labels,
     by: Annotated[Unit, Option(help="What a row of a table is.")] = ExportOptions.by,
-    family: Annotated[list[str] | None, Option(help="Only this family. Repeatable.")] = None,
-    annotator: Annotated[list[str] | None, Option(help="Only this annotator. Repeatable.")] = None,
-    split: Annotated[list[str] | None, Option(help="Only train, validation or test. Repeatable.")] = None,
+    family: Annotated[list[str] | None, Option(help="Only this family. Repeatable.", metavar="NAME")] = None,
+    annotator: Annotated[
+        list[str] | None, Option(help="Only this annotator. Repeatable.", metavar="NAME")
+    ] = None,
+    split: Annotated[
+        list[str] | None, Option(help="Only train, validation or test. Repeatable.", metavar="SIDE")
+    ] = None,
     names: Annotated[
         bool | None,
         Option(

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-import krippendorff
 import numpy as np
 import yaml
 
+from annotate.alpha import nominal_alpha
 from db.judgments import Judgment
 from db.verdicts import VERDICTS, origin_of
 from humanscore.exchange.hf_reader import LABELS_FILE
@@ -120,9 +120,10 @@ def _agreement(judged: Sequence[Judgment]) -> str:
     if not shared:
         return "Agreement between annotators is not measured: no pair has two votes."
     counts = np.array([[votes.count(verdict) for verdict in VERDICTS] for votes in shared])
-    figure = "undefined, since every vote is the same,"
-    if np.count_nonzero(counts.sum(axis=0)) > 1:
-        figure = f"{krippendorff.alpha(value_counts=counts, level_of_measurement='nominal'):.3f}"
+    alpha = nominal_alpha(counts)
+    figure = "undefined, since every vote is the same," if alpha.value is None else f"{alpha.value:.3f}"
+    if alpha.interval:
+        figure += " (95 % interval {:.3f} to {:.3f})".format(*alpha.interval)
     return (
         f"Agreement between annotators: Krippendorff's alpha (nominal) is {figure} over the "
         f"{counted(len(shared), 'pair')} with two or more votes."

@@ -2,15 +2,11 @@
 
 import hashlib
 import json
-import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from sqlalchemy import Row, select
 
@@ -19,13 +15,12 @@ from db.label_tables import labels
 from db.tables import rollouts
 from db.verdicts import origin_of
 from db.workspace import Workspace
+from humanscore.exchange.humantracker_clips import clip_file, rivals, source_window, write_clips
 from humanscore.exchange.humantracker_records import TIME_FORMAT
 from humanscore.exchange.selection import Selection
 from humanscore.exchange.table_writer import write_table
-from humanscore.progress import progress
 from rollouts.errors import HumanScoreError
 from rollouts.g1 import FPS
-from rollouts.released import released_arrays
 
 _RECORDS_A_SHARD = 2000
 _CHOICE_TYPES = {"a": "preference", "b": "preference", "both_good": "similar", "similar": "similar"}
@@ -65,7 +60,7 @@ def write_humantracker(
     judged = _writable(selection, lengths)
     relative = selection.options.relative_paths
     root = Path() if relative else final
-    _write_clips(workspace, judged, lengths, folder, root)
+    write_clips(workspace, judged, lengths, folder, root)
     given = _labels_by_pair(selection)
     lists: dict[str, list[str]] = {"train": [], "test": []}
     for first in range(0, len(judged), _RECORDS_A_SHARD):
@@ -119,52 +114,6 @@ def _labels_by_pair(selection: Selection) -> dict[int, list[Row[Any]]]:
     return given
 
 
-def _sides(pair: Row[Any]) -> tuple[tuple[str, str], tuple[str, str]]:
-    return (pair.tracker_a, pair.content_a), (pair.tracker_b, pair.content_b)
-
-
-def _clip_file(pair: Row[Any], tracker: str, content_id: str) -> Path:
-    """Short and safe on any file system, whatever the names. The digest keeps it unique."""
-    digest = hashlib.sha256(f"{pair.motion_id}/{tracker}/{content_id}".encode()).hexdigest()[:16]
-    folder, stem = (re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:60] for name in (tracker, pair.motion))
-    return Path(
-        "clips", folder, "traj_csv", f"{stem}_{digest}_clip_{pair.start_frame:06}_{pair.end_frame:06}.npz"
-    )
-
-
-def _write_clips(
-    workspace: Workspace, judged: Sequence[Judgment], lengths: dict[str, Row[Any]], folder: Path, root: Path
-) -> None:
-    clips: dict[str, dict[Path, tuple[Row[Any], str]]] = defaultdict(dict)
-    for judgment in judged:
-        for tracker, content_id in _sides(judgment.pair):
-            clips[content_id][_clip_file(judgment.pair, tracker, content_id)] = (judgment.pair, tracker)
-    for content_id, files in progress(clips.items(), "Writing clips", len(clips)):
-        pair, tracker = next(iter(files.values()))
-        rollout = workspace.clip(content_id, 0, lengths[content_id].frames).load()
-        arrays = released_arrays(replace(rollout, tracker=tracker, motion=pair.motion))
-        arrays |= {name: values for name, values in rollout.arrays.items() if name in ("qpos", "qvel")}
-        for file, (pair, tracker) in files.items():
-            start, end = pair.start_frame, pair.end_frame
-            meta = {
-                "clip_id": f"{pair.motion}__clip_{start:06}_{end:06}",
-                "motion_id": pair.motion,
-                "tracker": tracker,
-                "category": pair.family,
-                "traj_path": (root / file).as_posix(),
-                "source_motion_path": f"{pair.source}.npz",
-                "num_frames": end - start,
-            }
-            window: dict[str, Any] = {name: values[start:end] for name, values in arrays.items()}
-            (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            np.savez(folder / file, **window)
-            (folder / file).with_suffix(".meta.json").write_text(json.dumps(meta | _window(pair)))
-
-
-def _window(pair: Row[Any]) -> dict[str, int]:
-    return {"source_start_frame": pair.start_frame, "source_end_frame": pair.end_frame, "fps": FPS}
-
-
 def _record(
     selection: Selection, index: int, judgment: Judgment, given: list[Row[Any]], root: Path
 ) -> dict[str, Any]:
@@ -191,11 +140,11 @@ def _record(
                 "pair_id": pair_id,
                 "motion_id": pair.motion,
                 "content_id": content_id,
-                **_window(pair),
+                **source_window(pair),
             },
         }
-        for candidate, (tracker, content_id) in enumerate(_sides(pair))
-        for file in [_clip_file(pair, tracker, content_id)]
+        for candidate, (tracker, content_id) in enumerate(rivals(pair))
+        for file in [clip_file(pair, tracker, content_id)]
     ]
     given_at = datetime.fromtimestamp(max(label.created_at for label in given), UTC)
     return {

@@ -136,7 +136,8 @@ def _add_files(workspace: Workspace, incoming: Incoming, result: Imported) -> No
 
 def _plan(connection: Connection, incoming: Incoming, known: list[Named]) -> _Plan:
     problems, entries, unlabelled = incoming.problems, [], []
-    resolver, people = Resolver(connection, known), People(connection)
+    resolver, people, ledger = Resolver(connection, known), People(connection), Ledger(connection, problems)
+    people.recognise(incoming.rows, ledger)
     for row in chain(incoming.rows, incoming.pairs):
         try:
             if row.choice:
@@ -145,7 +146,6 @@ def _plan(connection: Connection, incoming: Incoming, known: list[Named]) -> _Pl
                 unlabelled.append(resolver.pair(row))
         except BadRow as error:
             problems.add(row.place, error)
-    ledger = Ledger(connection, problems)
     skipped: Counter[str] = Counter()
     new, sides = _sift(entries, ledger, problems, skipped), stated_sides(entries, problems)
     problems.check()

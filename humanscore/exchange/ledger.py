@@ -1,6 +1,7 @@
 """Telling which of a file's labels are new, which the study has already, and which contradict it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -47,6 +48,16 @@ class People:
         for name in names:
             self._spellings[loosely(name)].append(name)
 
+    def recognise(self, rows: Iterable[LabelRow], ledger: "Ledger") -> None:
+        """Learn who is who from labels that the study holds under a name and the file under a pseudonym.
+
+        Otherwise a person would be two, and could label a pair twice. It works the other way round too.
+        """
+        for row in rows:
+            stored = None if row.annotator in self._exact else ledger.annotator_of(row.label_id)
+            if stored and (is_pseudonym(stored) or is_pseudonym(row.annotator)):
+                self._exact[row.annotator] = stored
+
     def named(self, row: LabelRow) -> str:
         """Who gave this label. In rows without an id, which people type, `alice` is `Alice`."""
         name = row.annotator
@@ -91,6 +102,10 @@ class Ledger:
                     self._rulings[slot[:4]] = label
             else:
                 self._undone[slot, label.verdict] = retracted_at
+
+    def annotator_of(self, label_id: str | None) -> str | None:
+        """Who gave the label with this id, if it is known."""
+        return self._by_id[label_id].slot[5] if label_id in self._by_id else None
 
     def admit(self, entry: Entry) -> Status:
         """Say what the entry is. A new one counts as standing from here on."""

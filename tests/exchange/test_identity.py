@@ -131,6 +131,17 @@ def test_pseudonyms_are_stable_private_and_recognised_at_home(study):
     assert import_labels(study, give(third, "passed on.csv", names=False)).skipped == {"known": 1}
 
 
+@pytest.mark.parametrize("names_first", [True, False])
+def test_a_person_is_not_two_for_arriving_by_name_and_by_pseudonym(study, names_first):
+    other = twin(study)
+    take(study, ROW.replace("000", "001"), ROW)
+    import_labels(other, give(study, "earlier.csv", names=names_first))
+    undo(study, 1)
+    take(study, OPPOSITE)
+    with pytest.raises(HumanScoreError, match=r"line 3: .* chose right here but left in the workspace"):
+        import_labels(other, give(study, "later.csv", names=not names_first))
+
+
 def test_round_trip_on_either_database(tmp_path, database_url):
     study = make_study(tmp_path, url=database_url)
     take(study, ROW, "motion_001,10,shaky,wobbly,similar,bo")
