@@ -20,7 +20,7 @@ LISTS = {
 def listed_pairs(connection: Connection, name: str, origin: str) -> list[int]:
     """The ids of the pairs in one of `LISTS`, in order. Only votes of this `origin` make a dispute."""
     standing = select(labels.c.pair_id).join(annotators).where(*counted("all"))
-    ruled = standing.where(labels.c.kind == "ruling")
+    ruled = standing.where(labels.c.kind == "ruling", labels.c.origin.in_(["human", origin]))
     if name in ("Disputed", "Agreed"):
         retired = select(pairs.c.id).where(pairs.c.retired)
         query = _by_votes(origin, name == "Disputed").having(labels.c.pair_id.not_in(union(ruled, retired)))

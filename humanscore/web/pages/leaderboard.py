@@ -46,7 +46,8 @@ def show(workspace: Workspace, person: Person) -> None:
     with corner.popover("Options", icon=":material/filter_list:"):
         options = _options(workspace, figures.read(_trackers))
     try:
-        board = figures.get(options, partial(build_leaderboard, workspace, options), _scored(workspace))
+        with st.spinner("Ranking the trackers"):
+            board = figures.get(options, partial(build_leaderboard, workspace, options), _scored(workspace))
     except HumanScoreError as error:
         note(str(error))
         return

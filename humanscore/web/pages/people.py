@@ -78,7 +78,7 @@ def _invitation(workspace: Workspace) -> None:
         role = st.selectbox("Role of someone new", ROLES, format_func=str.capitalize, width=200)
         asked = st.form_submit_button("Invite", type="primary")
     if asked:
-        with changing(workspace, "The link is ready.") as connection:
+        with changing(workspace, "The link is ready.", figures=False) as connection:
             known = set(list_people(connection))
             token = invite(connection, name)
             invited = list_links(connection)[0]
@@ -97,7 +97,7 @@ def _standing(workspace: Workspace, person: Person, own: bool) -> None:
             help="Only another researcher can change your role." if own else None,
             disabled=own,
         ):
-            with changing(workspace, "The role is changed.") as connection:
+            with changing(workspace, "The role is changed.", figures=False) as connection:
                 set_role(connection, person.id, other)
         action = "Count their labels again" if person.excluded else "Exclude their labels"
         if st.button(action, f"exclude-{person.id}-{person.excluded}"):
@@ -126,5 +126,5 @@ def _links(workspace: Workspace, person: Person, links: Sequence[Row[Any]], own:
             reason = "You signed in with this link." if link is in_use else None
             revoke = st.button("Revoke", f"revoke-{link.id}", help=reason, disabled=link is in_use)
         if revoke:
-            with changing(workspace, "The link is revoked, and its browsers are signed out.") as connection:
+            with changing(workspace, "The link is revoked.", figures=False) as connection:
                 revoke_link(connection, link.id)

@@ -41,7 +41,7 @@ def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
     corner = heading("Quality", "Whether annotators agree, and who needs a closer look.")
     figures = Figures(workspace)
-    origin = choose_origin(corner, figures.read(label_counts))
+    origin = choose_origin(corner, figures.read(label_counts), "quality")
     quality = figures.read(label_quality, origin)
     if quality.annotators:
         _headlines(quality, origin)
@@ -97,7 +97,7 @@ def _annotators(records: list[Record], origin: str) -> Sequence[Record]:
         ]
         place.html(table(header, rows, names=2))
         aside(
-            "Agreement is the share of other votes on the same pairs that match. Sides are drawn at random, so "
+            "Agreement is the share of other votes on the same pairs that match. Sides are random, so "
             "Chose left should be near 50%. Time is the median. Exclude someone on the People page."
         )
     return shown

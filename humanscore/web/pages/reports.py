@@ -43,7 +43,8 @@ def validation(workspace: Workspace, report: Report) -> None:
         return
     _headlines(report)
     left, right = st.columns(2)
-    left.container(border=True, height="stretch").altair_chart(charts.baseline_chart(report), width="stretch")
+    with left.container(border=True, height="stretch"):
+        plots.altair(charts.baseline_chart(report))
     with right.card("Baselines on the same pairs"):
         _baselines(report)
     left, right = st.columns(2)
@@ -55,7 +56,8 @@ def validation(workspace: Workspace, report: Report) -> None:
         with place:
             _rates({" / ".join(row["trackers"]): row for row in shown}, "Trackers")
     for column, chart in zip(st.columns(2), (charts.calibration_chart, charts.history_chart), strict=True):
-        column.container(border=True).altair_chart(chart(report), width="stretch", height=320)
+        with column.container(border=True):
+            plots.altair(chart(report), 380)
     sides = ", ".join(f"{count:,} {side}" for side, count in report["labelled_pairs"].items())
     aside(
         f"Labelled pairs: {sides}. Trained in {duration(report['seconds'])}. "
@@ -109,7 +111,8 @@ def ablations(workspace: Workspace, report: Report) -> None:
     follow(workspace, "ablate", "The latest ablation")
     if found:
         left, right = st.columns(2)
-        left.container(border=True).altair_chart(charts.ablation_chart(found), width="stretch")
+        with left.container(border=True):
+            plots.altair(charts.ablation_chart(found))
         rows = [
             [
                 f"{row['study']}: {row['name']}",

@@ -32,7 +32,7 @@ def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
     corner = heading("Review", "Settle disputes, choose gold pairs, and read skips and notes.")
     figures = Figures(workspace)
-    origin = choose_origin(corner, figures.read(label_counts))
+    origin = choose_origin(corner, figures.read(label_counts), "review")
     left, right = st.columns([1, 3], gap="medium")
     with left:
         name = st.selectbox("List", [*LISTS, _ANY], key="list", label_visibility="collapsed")

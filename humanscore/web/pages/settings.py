@@ -42,7 +42,7 @@ def _checks(workspace: Workspace, rates: Rates) -> None:
         "Choose gold pairs on the Review page. A repeat shows someone an earlier pair with its sides swapped."
     )
     if st.form_submit_button("Save checks"):
-        with changing(workspace, "The checks are saved.") as connection:
+        with changing(workspace, "The checks are saved.", figures=False) as connection:
             set_rates(connection, gold, repeat)
 
 
@@ -52,7 +52,7 @@ def _guide(workspace: Workspace, guide: str) -> None:
         "Annotators read it on the Label page. Name no tracker in it. Save it empty to get the default back."
     )
     if st.form_submit_button("Save guide"):
-        with changing(workspace, "The guide is saved.") as connection:
+        with changing(workspace, "The guide is saved.", figures=False) as connection:
             set_guide(connection, text)
 
 

@@ -12,6 +12,7 @@ from humanscore.charts import history_chart
 from humanscore.reports import load_report, training_progress
 from humanscore.runs import Run
 from humanscore.web.pages import reports
+from humanscore.web.pages.parts import plots
 from humanscore.web.pages.parts.figures import Figures
 from humanscore.web.pages.parts.markup import aside, heading, note
 from humanscore.web.pages.parts.origins import SELECTIONS, selections
@@ -67,7 +68,7 @@ def _train(workspace: Workspace) -> None:
         labels = st.selectbox("Labels", selections(counts), format_func=SELECTIONS.__getitem__)
         with st.expander("More options"):
             seed = st.number_input("Seed", 0, 2**31 - 1)
-            settings = st.text_input("Settings", placeholder="epochs=10 width=96").replace(",", " ").split()
+            settings = st.text_input("Settings", placeholder="epochs=10 members=8").replace(",", " ").split()
             without = (
                 st.text_input("Signals to leave out", placeholder="foot_force").replace(",", " ").split()
             )
@@ -104,4 +105,4 @@ def _course(workspace: Workspace, run: Run) -> None:
     else:
         note(load_report(workspace, log["model"])["verdict"], "The Report tab has the figures.")
     if log["history"]:
-        st.altair_chart(history_chart(log), width="stretch", height=280)
+        plots.altair(history_chart(log), 300)

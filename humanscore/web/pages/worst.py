@@ -10,7 +10,7 @@ from humanscore.charts import timeline_chart
 from humanscore.leaderboard.board import Leaderboard
 from humanscore.leaderboard.formats import HEADINGS
 from humanscore.leaderboard.worst import WorstClip, worst_clips
-from humanscore.web.pages.parts import errands
+from humanscore.web.pages.parts import errands, plots
 from humanscore.web.pages.parts.markup import aside, choices, note, picked, tag
 from humanscore.web.pages.parts.sending import result_of
 from humanscore.web.pages.parts.videos import clip_video
@@ -65,7 +65,7 @@ def _timeline(timeline: dict[str, Any], key: str) -> dict[str, Any] | None:
     if "error" in timeline:
         note(timeline["error"], tone="error")
         return None
-    st.altair_chart(timeline_chart(timeline), width="stretch", height=290)
+    plots.altair(timeline_chart(timeline), 300)
     worst = timeline["worst"]
     names = [
         f"{moment['start']:.1f} to {moment['end']:.1f} s ({moment['humanscore']:.0f})" for moment in worst

@@ -17,7 +17,7 @@ import streamlit as st
 from sqlalchemy import Connection, func, select
 from streamlit.delta_generator import DeltaGenerator
 
-from db.label_tables import annotators, labels, pairs
+from db.label_tables import annotators, labels, pairs, tasks
 from db.tables import models, motions, rollouts
 from db.workspace import Workspace
 from humanscore.web.pages.parts.markup import ago, note
@@ -36,7 +36,11 @@ _MAKE_UP = (
     select(func.sum(motions.c.id)).where(motions.c.benchmark),
     select(func.sum(annotators.c.id)).where(annotators.c.excluded),
 )
-_VOTES = (select(func.max(labels.c.id)), select(func.sum(annotators.c.labelled)))
+_VOTES = (
+    select(func.max(labels.c.id)),
+    select(func.max(tasks.c.id)),
+    select(func.sum(annotators.c.labelled)),
+)
 _MARKS = select(*(query.scalar_subquery() for query in (*_MAKE_UP, *_VOTES)))
 
 
@@ -119,15 +123,19 @@ def forget(workspace: Workspace) -> None:
 
 
 @contextmanager
-def changing(workspace: Workspace, done: str) -> Iterator[Connection]:
-    """A researcher's action. It ends by drawing the page again and saying `done`, or by showing its error."""
+def changing(workspace: Workspace, done: str, *, figures: bool = True) -> Iterator[Connection]:
+    """A researcher's action. It ends by drawing the page again and saying `done`, or by showing its error.
+
+    Pass `figures=False` for one that can change no figure.
+    """
     try:
         with workspace.write() as connection:
             yield connection
     except HumanScoreError as error:
         note(str(error), tone="error")
         return
-    forget(workspace)
+    if figures:
+        forget(workspace)
     st.toast(done, icon=":material/check:")
     st.rerun()
 

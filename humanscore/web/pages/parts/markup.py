@@ -58,9 +58,9 @@ def aside(text: str) -> None:
 def tiles(*figures: tuple[str, str, str]) -> None:
     """A row of headline figures, each a name, a value and a remark."""
     each = (
-        tag("div", tag("dt", name), tag("dd", value, tag("small", rest))) for name, value, rest in figures
+        tag("div", tag("span", name), tag("b", value), tag("small", rest)) for name, value, rest in figures
     )
-    st.html(tag("dl", *each, class_="hs-tiles"))
+    st.html(tag("div", *each, class_="hs-tiles"))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], names: int = 1) -> Html:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from humanscore.web.pages.parts.markup import note
@@ -9,19 +10,26 @@ from humanscore.web.pages.parts.markup import note
 SELECTIONS = {"human": "Human labels", "scripted": "Scripted labels", "all": "Human and scripted labels"}
 
 
-def choose_origin(place: DeltaGenerator, present: Collection[str]) -> str:
-    """Human labels, or scripted ones while there are no others. Where both exist there is a switch."""
-    origin = next(iter(present), "human")
+def choose_origin(place: DeltaGenerator, present: Collection[str], page: str) -> str:
+    """Human labels, or scripted ones while there are no others. Where both exist there is a switch.
+
+    A page keeps to its origin, so that the first human label does not turn it over in mid-work.
+    """
+    key = f"origin-{page}"
+    origin = st.session_state.get(key)
+    if origin not in present:
+        origin = next(iter(present), "human")
     if len(present) > 1:
         origin = place.segmented_control(
             "Labels",
             list(present),
-            default="human",
+            default=origin,
             required=True,
             format_func=SELECTIONS.__getitem__,
-            key="origin",
+            key=f"{key}-switch",
             label_visibility="collapsed",
         )
+    st.session_state[key] = origin
     if origin == "scripted":
         note("These are scripted labels. They say nothing about how people judge.", tone="warning")
     return origin

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import streamlit as st
 
@@ -12,6 +12,7 @@ from humanscore.charts import OTHER, OURS, WARNING
 SCRIPTED = "#e0a030"
 _STAGE_COLOURS = [OURS, "#8fbdf2", SCRIPTED, "#8a8f9840"]
 _ROW = 30
+_CONFIG = {"axisY": {"labelFlush": False}, "title": {"subtitleColor": OTHER}}
 
 
 class Estimate(NamedTuple):
@@ -21,6 +22,11 @@ class Estimate(NamedTuple):
     value: float | None
     interval: Sequence[float] | None
     marked: bool = False
+
+
+def altair(chart: Any, height: int | Literal["content"] = "content") -> None:
+    """One of `humanscore.charts`, fitted to its place and legible in both themes."""
+    st.altair_chart(chart.properties(config=_CONFIG), width="stretch", height=height)
 
 
 def estimates(rows: Sequence[Estimate], axis: str, form: str = ".2f", line: float | None = None) -> None:
@@ -125,9 +131,11 @@ def wins(shares: Mapping[str, Mapping[str, float | None]]) -> None:
 
 
 def _names(field: str) -> dict[str, Any]:
-    axis = {"labelLimit": 220, "labelOverlap": False, "labelFlush": False}
+    axis = {"labelLimit": 220, "labelOverlap": False}
     return {"field": field, "type": "nominal", "title": None, "sort": None, "axis": axis}
 
 
 def _draw(values: list[dict[str, Any]], height: int, **spec: Any) -> None:
-    st.vega_lite_chart(values, spec, width="stretch", height=height)
+    st.vega_lite_chart(
+        values, spec | {"config": _CONFIG | spec.get("config", {})}, width="stretch", height=height
+    )
