@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from db.models import model_path
 from db.workspace import Workspace
 from humanscore.reports import ablation_path, load_report, write_json
@@ -26,7 +28,7 @@ def ablate(workspace: Workspace, name: str | None = None, *, retrain: bool = Tru
     """Measure, store and return a model's ablations on today's test pairs. By default it is the latest.
 
     Each of `rows` has a `study` (`signals`, `context` or `training`), a `name`, the figures of a report, and
-    its `lead` over the unchanged model. `retrain` adds the training study, which fits up to two more models.
+    its `lead` over the unchanged model if it differs. `retrain` adds the training study, which fits models.
     """
     report = load_report(workspace, name)
     if report["stale"]:
@@ -44,7 +46,8 @@ def ablate(workspace: Workspace, name: str | None = None, *, retrain: bool = Tru
 
     def row(study: str, variant: str, gaps: Array, unchanged: Array = whole) -> dict[str, Any]:
         own = hits(test, gaps)
-        return {"study": study, "name": variant, **tally.rates(own), **tally.lead(own, hits(test, unchanged))}
+        lead = {} if np.array_equal(gaps, unchanged) else tally.lead(own, hits(test, unchanged))
+        return {"study": study, "name": variant, **tally.rates(own), **lead}
 
     rows = [
         row("signals", "all signals", whole),

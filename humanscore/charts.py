@@ -14,7 +14,8 @@ OURS, OTHER, WARNING = "#2a78d6", "#8a8f98", "#d64a3a"
 
 def report_chart(report: dict[str, Any]) -> Any:
     """The comparison with the baselines, the calibration and the course of training, side by side."""
-    return alt.hconcat(baseline_chart(report), calibration_chart(report), history_chart(report), spacing=40)
+    panels = alt.hconcat(baseline_chart(report), calibration_chart(report), history_chart(report), spacing=40)
+    return panels.resolve_scale(color="independent", size="independent")
 
 
 def baseline_chart(report: dict[str, Any]) -> Any:

@@ -22,7 +22,7 @@ def moments(frames: int) -> list[tuple[int, int]]:
 def describe_moments(
     bounds: list[tuple[int, int]], rewards: Array, recorded: int, calibration: Calibration
 ) -> dict[str, Any]:
-    """`moments` and the `worst` three of them that do not overlap, lowest first.
+    """`moments`, and the `worst`: up to three of their lower half that do not overlap, lowest first.
 
     Each has a `start` and `end` in seconds, its `humanscore` as a clip alone, and whether all was `recorded`.
     """
@@ -36,7 +36,7 @@ def describe_moments(
         for (start, end), reward in zip(bounds, rewards, strict=True)
     ]
     worst: list[int] = []
-    for index in np.argsort(rewards, kind="stable"):
+    for index in np.argsort(rewards, kind="stable")[: (len(rewards) + 1) // 2]:
         apart = all(abs(bounds[index][0] - bounds[other][0]) >= MOMENT_FRAMES for other in worst)
         if apart and len(worst) < WORST_MOMENTS:
             worst.append(int(index))

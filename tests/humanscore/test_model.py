@@ -109,6 +109,15 @@ def test_too_few_labels_and_no_model_say_what_is_needed(study, cli):
         assert "humanscore train" in cli(*arguments, "-w", study.root, ok=False).stderr
 
 
+def test_a_test_side_of_ties_gives_no_number(trained, cli):
+    ties = {pair.pair_id: "both_good" for pair in all_pairs(trained) if pair.side == "test"}
+    label_pairs(trained, ties, kind="ruling")
+    report = train_model(trained, labels="scripted", overrides=QUICK)
+    assert (report["align_rate"], report["pooled"], report["baselines"]["mpjpe"]["align_rate"]) == (None,) * 3
+    assert "not validated" in cli("report", "-w", trained.root, "--plot", trained.root / "plot.html").stdout
+    assert "No test pair" in cli("ablate", "-w", trained.root, ok=False).stderr
+
+
 def test_nothing_is_fitted_or_chosen_on_test(trained, tmp_path):
     before, scale = weights(trained), load_report(trained)["scale"]
     test = load_report(trained)["split"]["test"]
