@@ -15,6 +15,7 @@ from rollouts.g1 import CONTACT_HEIGHT, JOINTS, KEYPOINTS, OPPOSITE_KEYPOINT
 from rollouts.geometry import Array, about_z
 from rollouts.kinematics import body_poses
 from rollouts.rollout import Rollout
+from rollouts.windows import FALLEN_DROP, FALLEN_TILT
 
 
 def _averager(*parts: tuple[str, ...]) -> Array:
@@ -33,7 +34,8 @@ _LEFT = [KEYPOINTS.index(f"left_{name}_link") for name in ("knee", "ankle_roll",
 _ENDS = np.array([_LEFT, [OPPOSITE_KEYPOINT[index] for index in _LEFT]])
 _MIRROR_RIGHT = np.array([[[1, 1, 1]], [[1, -1, 1]]], dtype=np.float32)
 _FLOOR = np.array([1, 1, 0], dtype=np.float32)
-_CONTACT_BLUR = 0.004
+_CONTACT_BLUR, _FALL_BLUR = 0.004, 0.1
+"""Thresholds are soft, so that rounding cannot tip a frame over one."""
 
 
 class _Body:
@@ -126,7 +128,10 @@ def _pose_errors(robot: _Body, reference: _Body, yaw: Array) -> Iterator[Block]:
         summary(each, axis=1) for each in (apart, upright, np.abs(heights)) for summary in (np.mean, np.max)
     ]
     yield fault("reference", _stack(*overall, np.abs(heights[:, 0])), unit=0.02)
-    yield fault("reference", _size(robot.up - reference.up), unit=0.05)
+    tilts = _size(robot.up - reference.up)
+    yield fault("reference", tilts, unit=0.05)
+    down = np.maximum(-heights[:, 0] / FALLEN_DROP, tilts[:, 0] / FALLEN_TILT)
+    yield fault("reference", _stack(expit((down - 1) / _FALL_BLUR)), unit=0.05)
     yield Block("reference", _stack(heights[:, 0], reference.root[:, 2], reference.up[:, 0, 2]))
 
 
