@@ -1,5 +1,6 @@
 """The command line. Each module holds a few commands, and imports its heavy parts only when one runs."""
 
+import io
 import sys
 
 import typer
@@ -21,6 +22,8 @@ for module in (demo, simulate, study, videos, desk, model, evaluate, exchange, s
 
 def main() -> None:
     """Run a command. What the user can fix ends in one message and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="humanscore")
     except HumanScoreError as error:
