@@ -88,12 +88,13 @@ def _new_path(workspace: Workspace, file_format: str, labels: str) -> Path:
 
 
 def _downloads(workspace: Workspace) -> None:
-    paths = list(exports_folder(workspace).glob(f"{_PREFIX}*"))
-    files = sorted((path for path in paths if path.is_file()), key=lambda path: -path.stat().st_mtime)
-    for folder in paths:
-        if (folder / MANIFEST).exists() and (archive := Path(f"{folder}.zip")) not in files:
+    home = exports_folder(workspace)
+    folders = [manifest.parent for manifest in home.glob(f"{_PREFIX}*/{MANIFEST}")]
+    for folder in folders:
+        if not (archive := Path(f"{folder}.zip")).exists():
             result_of("Packing the folder", errands.pack, str(folder), str(archive))
-    if not paths:
+    files = sorted(filter(Path.is_file, home.glob(f"{_PREFIX}*")), key=lambda path: -path.stat().st_mtime)
+    if not files and not folders:
         aside("Exports appear here, and stay in the workspace's exports folder until you delete them.")
     for file in one_page(files, FILES_A_PAGE, "files"):
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -117,8 +117,8 @@ def ablations(workspace: Workspace, report: Report) -> None:
             [
                 f"{row['study']}: {row['name']}",
                 f"{row['align_rate']:.3f}",
-                f"{row['lead']:+.3f}",
-                span(row["lead_interval"]),
+                number(row.get("lead"), "+.3f"),
+                span(row.get("lead_interval")),
             ]
             for row in found["rows"]
         ]

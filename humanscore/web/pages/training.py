@@ -42,10 +42,8 @@ def show(workspace: Workspace, person: Person) -> None:
         name = corner.selectbox(
             "Model", models, format_func=models.__getitem__, label_visibility="collapsed", width=400
         )
-    first = st.session_state.setdefault("first-tab", "Report" if models else "Train")
-    train, *views, compare = st.tabs(
-        ["Train", *_VIEWS, "Compare"], default=first, key="tab", on_change="rerun"
-    )
+    st.session_state.setdefault("tab", "Report" if models and not is_running(workspace, "train") else "Train")
+    train, *views, compare = st.tabs(["Train", *_VIEWS, "Compare"], key="tab", on_change="rerun")
     if train.open:
         with train:
             _train(workspace)

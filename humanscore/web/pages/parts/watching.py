@@ -14,7 +14,7 @@ POLL_SECONDS = 1
 MOST_AT_ONCE = 3
 """Of one command that pages start unasked, so that clicking through a list cannot fill the memory."""
 _RUNS_SEARCHED = 1000
-_LOG_BYTES = 4000
+_LOG_BYTES, _LOG_LINES = 4000, 6
 
 
 def wait(what: str, ready: Callable[[], object]) -> None:
@@ -41,7 +41,7 @@ def is_running(workspace: Workspace, command: str) -> bool:
 
 def launch(workspace: Workspace, arguments: Sequence[str]) -> None:
     """Start a command, and draw the page again."""
-    start_run(workspace, arguments)
+    _awaited().add(start_run(workspace, arguments))
     st.rerun()
 
 
@@ -66,7 +66,11 @@ def follow(
             detail(run)
 
     if run.state == "running":
+        _awaited().add(run.id)
         poll()
+    elif run.id in _awaited():  # It may have ended after the top of this page was drawn.
+        _awaited().remove(run.id)
+        st.rerun()
     elif run.state == "done":
         note(f"{title} finished {ago(run.ended_at)}.", tone="good")
     else:
@@ -109,7 +113,11 @@ def output(run: Run) -> str:
         return ""
     with run.log.open("rb") as log:
         log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
-        return log.read().decode(errors="replace").strip()
+        return "\n".join(log.read().decode(errors="replace").strip().splitlines()[-_LOG_LINES:])
+
+
+def _awaited() -> set[int]:
+    return st.session_state.setdefault("awaited", set())
 
 
 def _now(workspace: Workspace, run: Run) -> Run:
