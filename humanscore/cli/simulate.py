@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from humanscore.cli import options
-from humanscore.cli.output import finish_batch, say, warn
+from humanscore.cli.output import complain, say, warn
 from humanscore.wording import counted
 from rollouts.errors import HumanScoreError
 
@@ -51,19 +51,21 @@ def simulate(
     reading = ReadOptions(family=family, fps=fps, quat=quat)
     simulation = Simulation(source, out, name or source.name, conditions, robot, reading)
     files = motion_files(paths, out)
-    refused, done = [], []
+    done = []
     for outcome in progress(simulate_files(simulation, files, Workers(jobs, ray)), "Simulating", len(files)):
         if isinstance(outcome, HumanScoreError):
-            refused.append(outcome)
+            complain(str(outcome))  # At once: a faulty tracker should not run for hours unnoticed.
             continue
         done.append(outcome)
         for warning in outcome.warnings:
             warn(warning)
     kept, replaced = sum(outcome.kept for outcome in done), sum(outcome.replacing for outcome in done)
+    refused = len(files) - len(done)
     say(
         f"Simulated {counted(len(done) - kept, 'motion')} into {out / simulation.name}; "
-        f"{kept:,} already there, {len(refused):,} refused."
+        f"{kept:,} already there, {refused:,} refused."
     )
     if replaced:
         say(f"{replaced:,} replaced an outdated rollout. To keep several variants, give each its own --name.")
-    finish_batch(refused)
+    if refused:
+        raise typer.Exit(1)

@@ -2,6 +2,7 @@
 
 import math
 import random
+import reprlib
 import sys
 import zlib
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from rollouts.simulation.world import SUBSTEPS, TIMESTEP, World
 
 _RANGES = {"noise": (0, 10), "delay": (0, 10_000), "friction": (0.01, 2)}
 """With less friction MuJoCo's contacts turn unstable, and with more the robot sinks into the floor."""
+_STEP_MS = 1000 * TIMESTEP
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Conditions:
             value = getattr(self, name)
             if value is not None and not least <= value <= most:
                 raise HumanScoreError(f"--{name} must be from {least} to {most:,}, not {value}.")
+        if 0 < self.delay < _STEP_MS:
+            raise HumanScoreError(
+                f"--delay is in milliseconds, and {self.delay} is less than one physics step. "
+                f"Use 0, or at least {_STEP_MS:.0f}."
+            )
 
 
 IDEAL = Conditions()
@@ -62,7 +69,7 @@ def run_episode(
     world.place(*start)
     frames = min(frames or len(ref_qpos), len(ref_qpos))
     noise = rng.normal(0, conditions.noise, (frames, len(JOINTS)))
-    recorded = _track(tracker, world, noise, round(conditions.delay / 1000 / TIMESTEP))
+    recorded = _track(tracker, world, noise, round(conditions.delay / _STEP_MS))
     return Rollout(recorded.pop("qpos"), ref_qpos, recorded)
 
 
@@ -116,13 +123,27 @@ def gains_of(tracker: Tracker) -> Array:
     gains = np.empty((3, len(JOINTS)))
     given = {"kp": tracker.kp, "kd": tracker.kd, "torque_limit": getattr(tracker, "torque_limit", np.inf)}
     for row, (name, value) in enumerate(given.items()):
-        if np.size(value) not in (1, len(JOINTS)) or not np.all(np.asarray(value) >= 0):
-            raise ValueError(f"{name} must be one number or {len(JOINTS)}, and none negative")
-        gains[row] = value
+        values = _numbers(name, value)
+        if len(values) not in (1, len(JOINTS)) or not np.all(values >= 0):
+            raise ValueError(
+                f"{name} must be one number or {len(JOINTS)}, and none negative, not {reprlib.repr(value)}"
+            )
+        gains[row] = values
     return gains
 
 
 def _decision(returned: tuple[Array, Array]) -> tuple[Array, Array]:
-    if not isinstance(returned, tuple | list) or len(returned) != 2 or np.size(returned[1]) != len(JOINTS):
-        raise ValueError(f"step must return (action, target), with {len(JOINTS)} angles in the target")
-    return np.array(returned[0], np.float32).ravel(), np.asarray(returned[1], np.float64).ravel()
+    if not isinstance(returned, tuple | list) or len(returned) != 2:
+        raise ValueError(f"step must return (action, target), not {reprlib.repr(returned)}")
+    action, target = _numbers("the action", returned[0]), _numbers("the target", returned[1])
+    if len(target) != len(JOINTS):
+        raise ValueError(f"the target must have {len(JOINTS)} angles, not {len(target)}")
+    return action.astype(np.float32), target.astype(np.float64)
+
+
+def _numbers(name: str, given: Array) -> Array:
+    """A plain cast would turn None into NaN, and the mistake would pass for a divergence."""
+    values = np.asarray(given)
+    if values.dtype.kind not in "fiub" or not values.size:
+        raise ValueError(f"{name} must be one or more numbers, not {reprlib.repr(given)}")
+    return values.ravel()

@@ -13,10 +13,12 @@ from rollouts.geometry import Array
 Policy = Callable[[Array], Array]
 
 
-def load_policy(path: Path, inputs: int, outputs: int = len(JOINTS)) -> Policy:
+def load_policy(path: Path | str | None, inputs: int, outputs: int = len(JOINTS)) -> Policy:
     """A function from one observation vector to one action vector. Each process loads a file once."""
-    status = path.stat()
-    return _load(path, inputs, outputs, (status.st_mtime_ns, status.st_size))
+    if path is None:
+        raise HumanScoreError("This tracker needs its ONNX file: add --policy FILE.")
+    status = Path(path).stat()
+    return _load(Path(path), inputs, outputs, (status.st_mtime_ns, status.st_size))
 
 
 @lru_cache(maxsize=4)

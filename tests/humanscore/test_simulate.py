@@ -65,7 +65,9 @@ def test_the_example_in_the_docs_completes_a_gesture(cli):
     Path("my_tracker.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     save_motion(Path("motions/Interaction/wave.npz"), qpos=wave().poses())
     cli(*shlex.split(re.search(r"humanscore (simulate .*my_tracker.*)", page)[1]), "--jobs", 1)
-    metrics = measure(read_rollout(Path("rollouts/Follower/Interaction/wave.npz")))
+    rollout = read_rollout(Path("rollouts/Follower/Interaction/wave.npz"))
+    metrics = measure(rollout)
+    assert not rollout.warnings
     assert metrics.success
     assert metrics.mpjpe < 0.03
 
@@ -184,6 +186,16 @@ def test_a_divergence_is_a_warning_and_a_failed_episode(simulate, at):
         ("class Mine:", "class Mine", "SyntaxError"),
         ("self.joints[frame]", "self.joints[frame + 1]", "mine.py, line 13: IndexError"),
         ("return action, ", "return ", "step must return (action, target)"),
+        ("return action", "return None", "the action must be one or more numbers, not None"),
+        ("return action", "return []", "the action must be one or more numbers, not []"),
+        ("self.joints[frame] + action", "[None] * 29", "the target must be one or more numbers"),
+        ("self.joints[frame] + action", "action[:23]", "must have 29 angles, not 23"),
+        ("300, 8", "300, None", "kd must be one or more numbers, not None"),
+        (
+            "self.joints = ",
+            "from rollouts.simulation import load_policy; load_policy(policy, 9) #",
+            "add --policy",
+        ),
         ("0.002, 29)", "0.002, 29 if frame else 1)", "action must keep its length"),
         ("300, 8", "[300] * 23, 8", "kp must be one number or 29"),
         ("kp, kd", "kp, damping", "no attribute 'kd'"),
@@ -206,6 +218,7 @@ def test_a_faulty_tracker_gets_a_message(simulate, old, new, message):
         (["--noise", "nan"], "--noise must be"),
         (["--friction", 0], "--friction must be from 0.01 to 2"),
         (["--delay", -1], "--delay must be"),
+        (["--delay", 0.02], "--delay is in milliseconds"),
         (["--name", "../up"], "cannot name"),
         (["--robot", "bias.txt"], "bias.txt"),
     ],
