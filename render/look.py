@@ -1,6 +1,7 @@
 """The choices that change how a video looks. Importing this loads no painter."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 PainterName = Literal["numba", "mujoco"]
@@ -25,7 +26,7 @@ class Look:
     ghost: bool = True
     contacts: bool = False
     best: bool = False
-    robot: str | None = None
+    robot: Path | None = None
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from render.look import Look
 from render.opengl import choose_backend
 from render.painter import GHOST_INK, KEY_LIGHT, ROBOT_INK, Painter
 from render.raster import NEAR
-from render.shot import Take, robot_file
+from render.shot import Take
 from render.simplify import geom_grey, visible_geoms
 from rollouts.geometry import Array
 from rollouts.robot import compile_robot, robot_spec
@@ -59,7 +59,7 @@ class MujocoPainter(Painter):
 
 def _keyed_model(look: Look) -> mujoco.MjModel:
     """The grey robot in the default painter's light, with a blue sky and a blue floor to sink into."""
-    spec = robot_spec(robot_file(look))
+    spec = robot_spec(look.robot)
     for element in [
         *spec.lights,
         *(t for t in spec.textures if t.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX),

@@ -7,7 +7,7 @@ from render.camera import FORWARD, RIGHT, lens
 from render.look import Look
 from render.meshes import Mesh, robot_surface
 from render.picture import Picture, ink
-from render.shot import Take, robot_file
+from render.shot import Take
 from rollouts.geometry import Array
 
 ROBOT_INK = ink((0, 0, 0), (255, 255, 255))
@@ -40,7 +40,7 @@ class Painter:
     def __init__(self, look: Look) -> None:
         self.look = look
         self.pane = Picture(look.width, look.height)
-        self._surface = robot_surface(robot_file(look))
+        self._surface = robot_surface(look.robot)
         self._lens = lens(look.width, look.height)
         self._undersides = np.ascontiguousarray(self._surface.coarse.faces[:, ::-1])
         self._samples = np.zeros((look.height, look.width * raster.SAMPLES), dtype=np.int32)

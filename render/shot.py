@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -70,11 +69,6 @@ def plan_shot(clips: Sequence[Rollout], look: Look) -> Shot:
     return Shot(takes, max(clip.frames for clip in clips), framing.distance)
 
 
-def robot_file(look: Look) -> Path | None:
-    """The MJCF to draw, or None for the default G1."""
-    return Path(look.robot) if look.robot else None
-
-
 def _turn(qpos: Array, origin: Array) -> Array:
     """The turn about z that brings pose `origin` closest to each of `qpos`, as a complex number.
 
@@ -104,13 +98,12 @@ def _staged(clip: Rollout, facing: float, look: Look) -> tuple[Figure, Figure]:
 def _at_origin(qpos: Array, turn: float, look: Look) -> Figure:
     half = (heading(qpos[0]) + turn) / 2
     moved = np.clip(aligned(qpos, np.array([0, 0, 0, np.cos(half), 0, 0, np.sin(half)])), -_FAR, _FAR)
-    robot = robot_file(look)
-    return Figure(moved, body_poses(moved, robot_surface(robot).bodies, robot))
+    return Figure(moved, body_poses(moved, robot_surface(look.robot).bodies, look.robot))
 
 
 def _outline(robot: Figure, ghost: Figure, look: Look) -> Array:
     """Points that enclose the robot, and one above it as high as the ghost: frames x points x 3."""
-    seen, corners = robot_surface(robot_file(look)).corners()
+    seen, corners = robot_surface(look.robot).corners()
 
     def boxes(poses: Poses) -> Array:
         points = corners @ poses.rotation[:, seen].swapaxes(2, 3) + poses.position[:, seen, None]

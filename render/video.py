@@ -15,6 +15,9 @@ from rollouts.g1 import FPS
 from rollouts.geometry import Array
 from rollouts.rollout import Rollout
 
+_EDGES, _WHITE = [0, 1, -2, -1], 235
+"""A white gutter parts the two floors. Each pane has it on both sides, so that it tells no pane's place."""
+
 
 def write_video(clips: Sequence[Rollout], path: Path, look: Look, names: Sequence[str] = ()) -> None:
     """Write the clips side by side as an MP4 or a GIF, with no text but `names`, one for each pane."""
@@ -25,7 +28,7 @@ def write_video(clips: Sequence[Rollout], path: Path, look: Look, names: Sequenc
 def paint_frames(shot: Shot, look: Look, names: Sequence[str] = ()) -> Generator[Array, None, None]:
     """Yield each frame's `Picture.data`. It is one buffer, painted over each time."""
     floors = [Floor(look, shot.distance) for _ in shot.takes]
-    captions = [Caption(name, look.width, look.height, down=0) for name in names]
+    captions = [Caption(name, look.width, look.height) for name in names]
     picture = Picture(look.width * len(shot.takes), look.height)
     with closing(make_painter(look)) as painter:
         for frame in range(shot.frames):
@@ -40,6 +43,7 @@ def paint_frames(shot: Shot, look: Look, names: Sequence[str] = ()) -> Generator
                     paint_notice(f"Rollout ended {when}", painter.pane)
                 if captions:
                     captions[index].paint(painter.pane)
+                painter.pane.luma[:, _EDGES] = _WHITE
                 picture.paste(painter.pane, index * look.width)
             yield picture.data
 

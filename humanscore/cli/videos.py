@@ -93,7 +93,7 @@ def compare(
     from rollouts.g1 import FPS
 
     check_format(out)
-    look = Look(painter, *_pane_size(size), ghost, contacts, best, str(robot) if robot else None)
+    look = Look(painter, *_pane_size(size), ghost, contacts, best, robot)
     rollouts = [read_rollout(path, ReadOptions(fps=fps, quat=quat)) for path in (a, b)]
     for warning in dict.fromkeys(rollouts[0].warnings + rollouts[1].warnings):
         warn(warning)
@@ -105,7 +105,7 @@ def compare(
         raise HumanScoreError(
             f"A video has at most {LONGEST_VIDEO:,} frames. Pick some with --start and --end."
         )
-    captions = [rollout.tracker for rollout in rollouts] if names else []
+    captions = _captions([rollout.tracker for rollout in rollouts], [a, b]) if names else []
     write_video([rollout.window(start, end) for rollout in rollouts], out, look, captions)
     say(f"Wrote {out}: {(end - start) / FPS:.1f} s, {out.stat().st_size / 1000:,.0f} KB.")
 
@@ -133,6 +133,13 @@ def _choose_look(study: "Workspace", painter: PainterName | None, ghost: bool | 
     if look != before:
         set_study_look(study, look)
         say(f"From now on this study's videos are {look.name}.")
+
+
+def _captions(trackers: list[str], files: list[Path]) -> list[str]:
+    """The trackers' names, or the files' where only those tell the panes apart."""
+    if all(trackers) and (trackers[0] != trackers[1] or files[0].stem == files[1].stem):
+        return trackers
+    return [file.stem for file in files]
 
 
 def _clip_parts(text: str) -> tuple[str, int, int]:

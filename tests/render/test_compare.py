@@ -44,8 +44,15 @@ def test_options_choose_frames_size_and_names(cli, files, tmp_path):
     about, plain = decoded(out)
     assert (about["size"], len(plain)) == ((644, 242), 15)
     cli(*common, "--names", "--contacts", "--no-ghost")
-    assert decoded(out)[1][0, :14].min() < 120 < plain[0, :8].min()
+    assert decoded(out)[1][0, :16, :60].min() < 120 < plain[0, :16, :60].min()
     assert list(out.parent.iterdir()) == [out]
+
+
+def test_two_files_of_one_folder_are_captioned_by_their_own_names(cli, files, tmp_path):
+    copies = [shutil.copy(files[0], files[0].with_stem(name)) for name in ("i", "much_longer")]
+    cli("compare", *copies, "--out", tmp_path / "pair.mp4", "--names", "--end", 1)
+    left, right = (decoded(tmp_path / "pair.mp4")[1][0, :40, at : at + 200] < 150 for at in (0, 640))
+    assert 0 < 5 * left.sum() < right.sum()
 
 
 @pytest.mark.parametrize(

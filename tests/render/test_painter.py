@@ -140,3 +140,9 @@ def test_a_name_stays_inside_the_top_of_its_own_pane(name):
     clips = [standing()] * 2
     changed = (painted(clips, names=[name, ""]) != painted(clips))[0, 0]
     assert changed[:40, 4 : LOOK.width - 4].sum() == changed.sum() > 50
+
+
+def test_a_name_is_clear_of_the_robot_and_a_gutter_parts_the_floors():
+    plain, named = (painted([standing()] * 2, names=names)[0, 0] for names in ([], ["wbc_slippery"] * 2))
+    assert plain[named != plain].min() > 220  # Only the backdrop was written on.
+    assert (plain[:, LOOK.width - 2 : LOOK.width + 2] == 235).all()
