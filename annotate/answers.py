@@ -10,7 +10,6 @@ from annotate.queue import LEASE_SECONDS
 from db.label_tables import annotators, labels, pairs, tasks
 from db.labels import NewLabel, add_labels, retract_label
 from db.overlap import rewind
-from db.pairs import pair_details
 from db.verdicts import verdict_of
 from rollouts.errors import HumanScoreError
 
@@ -93,20 +92,6 @@ def record(connection: Connection, person_id: int, answer: Answer, render_settin
         _skip(connection, task, answer)
     else:
         _undo(connection, task, answer)
-
-
-def list_skips(connection: Connection) -> list[Row[Any]]:
-    """Standing skips, newest first: `pair_details` with `annotator`, `reason`, `note` and `skipped_at`."""
-    query = (
-        pair_details()
-        .add_columns(annotators.c.name.label("annotator"), tasks.c.skip_reason.label("reason"))
-        .add_columns(tasks.c.skip_note.label("note"), tasks.c.answered_at.label("skipped_at"))
-        .join(tasks, tasks.c.pair_id == pairs.c.id)
-        .join(annotators, annotators.c.id == tasks.c.annotator_id)
-    )
-    return list(
-        connection.execute(query.where(tasks.c.state == "skipped").order_by(tasks.c.answered_at.desc()))
-    )
 
 
 def _vote(connection: Connection, task: Row[Any], vote: Vote, render_settings: str) -> None:

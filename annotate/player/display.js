@@ -74,8 +74,8 @@ export class Display {
     const left = allHeld ? open.length : Math.max((total ?? 0) - labelled, open.length);
     const known = loaded && (allHeld || total !== null);
     this.#text(".labelled", loaded ? counted(labelled, "label") : "");
-    const shown = !allHeld && free >= mostCounted ? "thousands" : left.toLocaleString("en");
-    this.#text(".to-go", known ? `${shown} to go` : "");
+    const estimate = free >= mostCounted ? "thousands" : `about ${left.toLocaleString("en")}`;
+    this.#text(".to-go", known ? `${allHeld ? left : estimate} to go` : "");
     this.$(".meter i").style.scale = `${known ? labelled / (labelled + left || 1) : 0} 1`;
   }
 

@@ -89,6 +89,12 @@ def standing(workspace, name=None):
         return [row for row in rows if name in (None, row.name)]
 
 
+def list_skips(connection):
+    details = (tasks.c.skip_reason.label("reason"), tasks.c.skip_note.label("note"))
+    query = select(tasks.c.pair_id, annotators.c.name.label("annotator"), *details).join(annotators)
+    return connection.execute(query.where(tasks.c.state == "skipped")).all()
+
+
 def add_numbered_videos(workspace):
     """Give each pair a video in which a pane's bars spell the frame's number, over a strip: white for b."""
     pool = all_pairs(workspace)

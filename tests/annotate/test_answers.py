@@ -4,13 +4,22 @@ import pytest
 from sqlalchemy import event
 
 from annotate import views
-from annotate.answers import UnknownTask, list_skips
+from annotate.answers import UnknownTask
 from annotate.policy import DEFAULT_GUIDE, get_guide, set_guide, set_rates
 from annotate.rulings import settle
 from db.judgments import judgments
 from db.overlap import set_overlap
 from rollouts.errors import HumanScoreError
-from tests.annotate.desk_support import Seat, change, pairs_of, skip, standing, undo, without_checks
+from tests.annotate.desk_support import (
+    Seat,
+    change,
+    list_skips,
+    pairs_of,
+    skip,
+    standing,
+    undo,
+    without_checks,
+)
 from tests.labelling import label_pairs, table_rows
 from tests.serving import vote
 

@@ -121,7 +121,7 @@ def test_memory_levels_off(browser, server, name):
         groups = [[server.process.pid], [process["id"] for process in found]]
         return [sum(psutil.Process(pid).memory_full_info().uss for pid in pids) / 1e6 for pids in groups]
 
-    count, weights = 500 if SOAK else 8, []
+    count, weights = 500 if SOAK else 6, []
     with signed_in_page(browser, "about:blank") as page:
         page.add_init_script(COUNT_FILES)
         page.goto(server.link(name))

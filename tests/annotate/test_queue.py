@@ -6,7 +6,6 @@ import pytest
 from sqlalchemy import event, insert
 
 from annotate import queue
-from annotate.answers import list_skips
 from annotate.people import set_excluded
 from annotate.policy import set_rates
 from annotate.rulings import set_gold, settle, unsettle
@@ -15,7 +14,16 @@ from db.judgments import judgments
 from db.label_tables import pairs
 from db.overlap import set_overlap
 from rollouts.errors import HumanScoreError
-from tests.annotate.desk_support import Seat, change, pairs_of, skip, standing, undo, without_checks
+from tests.annotate.desk_support import (
+    Seat,
+    change,
+    list_skips,
+    pairs_of,
+    skip,
+    standing,
+    undo,
+    without_checks,
+)
 from tests.labelling import all_pairs, label_pairs
 from tests.serving import vote
 from tests.support import SOAK, make_study

@@ -5,9 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from annotate import people
-from annotate.answers import list_skips
 from tests.annotate.browsing import button, candidates_shown, press
-from tests.annotate.desk_support import change, standing
+from tests.annotate.desk_support import change, list_skips, standing
 from tests.labelling import all_pairs
 from tests.serving import PLAYER, label_in_browser, signed_in_page, wait_for, wait_until
 
