@@ -10,7 +10,7 @@ import numpy as np
 
 from rollouts.atomic import atomic_path
 from rollouts.errors import HumanScoreError
-from rollouts.g1 import FAMILIES, FPS
+from rollouts.g1 import FAMILIES, FPS, JOINTS
 from rollouts.reading.access import about, find_files
 from rollouts.reading.assembly import assemble, is_humantracker
 from rollouts.reading.fields import Fields, text
@@ -96,6 +96,7 @@ def rollout_from_arrays(arrays: Mapping[str, Any], options: ReadOptions = AS_FOU
 def write_rollout(rollout: Rollout, path: Path) -> None:
     """Write a plain rollout file."""
     content: dict[str, Any] = {**rollout.arrays, "fps": FPS, "source": rollout.source or rollout.motion}
+    content["joint_names"] = JOINTS  # Then no reader has to infer their order.
     if rollout.glitch:  # Resampling may have softened the jump past recognition.
         content["glitch"] = True
     with atomic_path(path) as partial, partial.open("wb") as file:

@@ -10,7 +10,7 @@ from rollouts.errors import HumanScoreError
 from rollouts.geometry import Array
 from rollouts.reading.access import about, find_files
 from rollouts.reading.conventions import Recording, check_sound, joint_orders, settle, sound
-from rollouts.reading.fields import Fields, same_length, series, text
+from rollouts.reading.fields import Fields, is_given, same_length, series, text
 from rollouts.reading.glitches import clean_span, describe_jumps, find_jumps
 from rollouts.reading.layouts import find_recording, meta_beside, pickled_fields, with_meta
 from rollouts.reading.motion_lists import ListedMotion, listed_family, read_motion_list
@@ -114,6 +114,6 @@ def _sound_span(poses: Array) -> tuple[int, int]:
 
 def _contact(fields: Fields, frames: int) -> Array | None:
     name = "ref_foot_contact" if "ref_qpos" in fields or "ref_pose" in fields else "foot_contact"
-    if fields.get(name) is None:
+    if not is_given(fields, name):
         return None
     return (same_length(series(fields, name, 2), name, frames, "the motion") > 0.5).astype(np.float32)

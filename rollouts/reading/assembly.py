@@ -44,7 +44,8 @@ def assemble(fields: Fields, options: ReadOptions, *, diverged: bool = False) ->
     convention = settle(Recording(reference, fps, "wxyz", names), options.quat)
     ref_qpos = convention.apply(reference)
     order = convention.joints if simulated.shape[1] == reference.shape[1] else orders[0]
-    own = settle_start(simulated[:1], ref_qpos[0], Convention(convention.quat, order), orders)
+    early = np.flatnonzero(sound(simulated[: round(fps)]))  # The first second.
+    own = settle_start(simulated[early], ref_qpos[early], Convention(convention.quat, order), orders)
     signals = read_signals(
         fields,
         {"qpos": len(simulated), "ref_qpos": len(reference)},

@@ -7,16 +7,18 @@ import numpy as np
 from rollouts.errors import HumanScoreError
 from rollouts.g1 import JOINTS
 from rollouts.geometry import Array
-from rollouts.reading.evidence import Figure, Stance, clearly_better, past_limits, sample_frames
-from rollouts.reading.joints import RARE_ORDERS, JointOrder, named_order, usual_orders
+from rollouts.reading.evidence import Figure, Stance, clearly_better, oddness, sample_frames
+from rollouts.reading.joints import JointOrder, named_order, rare_orders, usual_orders
 from rollouts.reading.plausibility import check_floor, check_joints, check_units, check_up_axis, wrong_order
 
 ROOT_COLUMNS = {"wxyz": [0, 1, 2, 3, 4, 5, 6], "xyzw": [0, 1, 2, 6, 3, 4, 5]}
 OTHER_QUAT = {"wxyz": "xyzw", "xyzw": "wxyz"}
 
 _DIVERGED = 1e10  # MuJoCo's own bound on a sound state.
-_PLAINLY_FLAT = 0.1  # A sole's tilt, in rad, that a wrong joint order all but never gives.
+_FLAT = 0.25  # A sole's tilt, in rad, that a wrong joint order all but never gives.
 _STRAIN = 0.05  # The most that real motion shows.
+_PLAIN = 0.12  # A cost, without skating, that a wrong joint order all but never has.
+_CHANCE = 0.06  # The most by which a wrong order has fitted real motion better than the right one.
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Convention:
 
 def finite(values: Array) -> Array:
     """Whether each frame holds only numbers that a simulation can reach."""
-    return (np.abs(values) < _DIVERGED).all(axis=1)
+    return np.asarray((np.abs(values) < _DIVERGED).all(axis=1))
 
 
 def sound(poses: Array) -> Array:
@@ -66,8 +68,8 @@ def check_sound(poses: Array, subject: str, offset: int = 0) -> None:
     if not finite(poses[frame : frame + 1])[0]:
         raise HumanScoreError(f"{where} is not finite (NaN or infinity). Repair it or cut it off.")
     raise HumanScoreError(
-        f"{where} has a quaternion of length {np.linalg.norm(poses[frame, 3:7]):.3g}. A pose must be "
-        "the root's position (3), its unit quaternion (4), and then the joints."
+        f"{where} has a quaternion of length {np.linalg.norm(poses[frame, 3:7]):.3g}. Each row must be one "
+        "frame: the root's position (3), its unit quaternion (4), and then the joints."
     )
 
 
@@ -100,16 +102,14 @@ def settle(recording: Recording, quat_option: str | None) -> Convention:
     orders = joint_orders(sample.shape[1], recording.joint_names)
     check_units(sample[:, :7], orders[0].arrange(sample[:, 7:]))
     bodies = None if recording.bodies is None else recording.bodies[frames]
-    reading = _choose_joints(orders, sample[:, 7:], roots, moment, bodies)
+    reading, notes = _choose_joints(orders, sample[:, 7:], roots, moment, bodies)
     figure, stances = reading.figure, list(reading.stances.values())
-    notes = check_up_axis(figure, list(roots.values()), stances)
+    notes += check_up_axis(figure, list(roots.values()), stances)
     best = min(stances, key=lambda stance: stance.misfit)
     notes += check_floor(sample, best)
     notes += check_joints(figure, best, named=bool(recording.joint_names))
     if len(absent := [name for name in JOINTS if name not in reading.order.names]) not in (0, 6):
         notes.append(f"it has no column for {', '.join(absent)}, which will stay at zero.")
-    if reading.order != orders[0]:
-        notes.append(f"its joints are unnamed and clearly in {reading.order.title}, and were read that way.")
     quat, quat_notes = _choose_quat(reading.stances, recording.quat, quat_option)
     return Convention(quat, reading.order, (*notes, *quat_notes))
 
@@ -120,29 +120,32 @@ def _choose_joints(
     roots: dict[str, Array],
     moment: float,
     bodies: Array | None,
-) -> _Reading:
-    """The first order, unless another is clearly better and free of strain."""
+) -> tuple[_Reading, list[str]]:
+    """The first order, unless another is clearly better and free of strain; and notes on the choice."""
 
     def read(order: JointOrder) -> _Reading:
         figure = Figure(order.arrange(joints), moment)
         stances = {quat: figure.stance(root) for quat, root in roots.items()}
-        cost = figure.strain + min(stance.misfit for stance in stances.values())
+        cost = oddness(order.arrange(joints)) + figure.strain + 2 * figure.crossing.mean()
+        cost += min(stance.misfit for stance in stances.values())
         if bodies is not None:
             cost += 20 * min(figure.distance_to(bodies, root) for root in roots.values())
         return _Reading(order, figure, stances, cost)
 
     first = read(orders[0])
-    if len(orders) == 1 or (not first.figure.strain and first.tilt < _PLAINLY_FLAT and bodies is None):
-        return first
-    others = [*orders[1:], *(RARE_ORDERS if orders[0].is_mujocos else ())]
-    in_range = [order for order in others if past_limits(order.arrange(joints)).sum(axis=1).mean() < _STRAIN]
-    rivals = [reading for reading in map(read, in_range) if reading.figure.strain < _STRAIN]
+    if len(orders) == 1 or first.cost - min(s.skating.mean() for s in first.stances.values()) < _PLAIN:
+        return first, []
+    others = [*orders[1:], *(rare_orders() if orders[0].is_mujocos else ())]
+    # Oddness is part of the cost and needs no kinematics, so it rules some orders out cheaply.
+    likely = [order for order in others if oddness(order.arrange(joints)) < first.cost - _CHANCE]
+    rivals = [reading for reading in map(read, likely) if reading.figure.strain < _STRAIN]
     best = min([first, *rivals], key=lambda reading: reading.cost)
-    if not clearly_better(best.cost + 0.03, first.cost):
-        return first
-    if best.order in RARE_ORDERS or best.tilt > 2.5 * _PLAINLY_FLAT:
-        raise wrong_order(f"the motion makes more sense with {best.order.title}")
-    return best
+    cause = f"the motion makes more sense with {best.order.title}"
+    if not clearly_better(best.cost + _CHANCE / 2, first.cost):
+        return first, [f"{cause}. Check the joint order."] if best.cost < first.cost - _CHANCE else []
+    if best.order not in orders or best.tilt > _FLAT:
+        raise wrong_order(cause)
+    return best, [f"its joints are unnamed and clearly in {best.order.title}, and were read that way."]
 
 
 def _choose_quat(stances: dict[str, Stance], usual: str | None, option: str | None) -> tuple[str, list[str]]:
@@ -155,9 +158,8 @@ def _choose_quat(stances: dict[str, Stance], usual: str | None, option: str | No
     suggestive = clearly_better(best.misfit, worse.misfit) and best.standing.mean() > 0.25
     clear = suggestive and (assumed is None or clearly_better(best.misfit + 0.05, worse.misfit))
     clear |= worse.misfit > best.misfit + 0.6
-    suggestive |= (
-        best.resting > worse.resting + 0.4
-    )  # Weak: retargeted lying poses often sink into the floor.
+    # Weak, because retargeted lying poses often sink into the floor.
+    suggestive |= best.resting > worse.resting + 0.4
     if assumed is None and not clear:
         raise HumanScoreError(
             "the motion does not show whether its quaternions are xyzw or wxyz. Say which with --quat."

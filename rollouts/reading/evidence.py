@@ -1,7 +1,7 @@
 """How physical a reference looks under one reading of its columns.
 
 A misread motion breaks joint limits, puts its elbows inside its torso, hangs in the air or sinks into the
-floor, and stands on tilted feet that skate. Only a sample of frames is looked at, whatever the length.
+floor, and stands off balance on tilted feet that skate. Only a sample of frames is looked at.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from rollouts.g1 import KEYPOINTS
+from rollouts.g1 import JOINTS, KEYPOINTS, MIRROR_SIGN, OPPOSITE_JOINT
 from rollouts.geometry import Array
 from rollouts.kinematics import body_poses
 from rollouts.robot import bare_model
@@ -19,9 +19,15 @@ _STRIDE = 0.1  # Seconds over which a foot's speed is taken.
 _STANDING_HEIGHT = 0.55  # A pelvis above this is carried by the feet.
 _FLOATING, _SUNK = 0.15, 0.25  # Metres that retargeting can leave between the lowest body and the floor.
 _LIMIT_SLACK = 0.05
+_SOLE = 0.08  # Metres by which the weight can lie beside the line between the feet.
+_FAR_BACK = 0.9  # Radians of shoulder pitch.
+_KNEE_GAP = 0.22  # Metres. The hips are a little wider than this.
 _TORSO_RADIUS = 0.125  # From the spine to the middle of an elbow that touches the torso.
+_SHOULDER_PITCH = [i for i, name in enumerate(JOINTS) if "shoulder_pitch" in name]
 _TORSO = KEYPOINTS.index("torso_link")
-_ANKLES, _ELBOWS = ([i for i, name in enumerate(KEYPOINTS) if part in name] for part in ("ankle", "elbow"))
+_ANKLES, _KNEES, _ELBOWS = (
+    [i for i, name in enumerate(KEYPOINTS) if part in name] for part in ("ankle", "knee", "elbow")
+)
 
 
 def sample_frames(frames: int, fps: float) -> tuple[Array, float]:
@@ -37,6 +43,14 @@ def past_limits(joints: Array) -> Array:
     return np.maximum(np.maximum(low - joints, joints - high) - _LIMIT_SLACK, 0)
 
 
+def oddness(joints: Array) -> float:
+    """How far angles, frames x 29, are out of range, lopsided, or hold the arms back as no person can."""
+    usual = joints.mean(axis=0)
+    lopsided = np.abs(usual - usual[OPPOSITE_JOINT] * MIRROR_SIGN).mean()
+    held_back = np.maximum(usual[_SHOULDER_PITCH] - _FAR_BACK, 0).sum()
+    return float(past_limits(joints).sum(axis=1).mean() + lopsided / 2 + held_back)
+
+
 def clearly_better(misfit: float, rival: float) -> bool:
     return rival > 1.5 * misfit + 0.03
 
@@ -46,24 +60,31 @@ class Stance:
     """How a figure meets the floor under one reading of its root, frame by frame.
 
     `clearance` is the lowest body's height. `tilt` (rad) and `skating` (m/s) are those of the better foot.
-    They are zero unless `standing`, so that lying and kneeling cost nothing.
+    `lean` is how far the weight lies outside the feet, in metres. Those three are zero unless `standing`,
+    so that lying and kneeling cost nothing.
     """
 
     clearance: Array
     standing: Array
     tilt: Array
     skating: Array
+    lean: Array
 
     @property
     def misfit(self) -> float:
         """Up to about 0.5 for real motion."""
         gap = np.maximum(np.maximum(self.clearance - _FLOATING, -self.clearance - _SUNK), 0)
-        return float(3 * gap.mean() + self.tilt.mean() + self.skating.mean())
+        return float(3 * gap.mean() + self.tilt.mean() + self.skating.mean() + 3 * self.lean.mean())
 
     @property
     def resting(self) -> float:
         """The share of frames in which the lowest body touches the floor."""
         return float(((self.clearance > -0.04) & (self.clearance < 0.13)).mean())
+
+    @property
+    def upright(self) -> float:
+        """The share of frames in which the robot stands in balance on a flat foot, at whatever height."""
+        return float((self.standing & (self.tilt < 0.25) & (self.lean < 0.05)).mean())
 
 
 class Figure:
@@ -78,6 +99,7 @@ class Figure:
         elbows = (poses.position[:, _ELBOWS] - poses.position[:, _TORSO, None]) @ poses.rotation[:, _TORSO]
         self.overlap = np.maximum(_TORSO_RADIUS - np.hypot(elbows[..., 0], elbows[..., 1]).min(axis=1), 0)
         self.excess = past_limits(joints)
+        self.crossing = np.maximum(_KNEE_GAP + np.diff(poses.position[:, _KNEES, 1])[:, 0], 0)
 
     @property
     def strain(self) -> float:
@@ -92,7 +114,8 @@ class Figure:
         feet = points[:, -2:]
         speed = np.linalg.norm(feet[_SAMPLES:] - feet[:_SAMPLES], axis=-1).min(axis=1) / self.moment
         skating = np.minimum(speed, 1) * standing[:_SAMPLES]
-        return Stance(points[..., 2].min(axis=1), standing, tilt * standing, skating)
+        lean = np.maximum(_beside(points[:, [0, _TORSO], :2].mean(axis=1), feet[..., :2]) - _SOLE, 0)
+        return Stance(points[..., 2].min(axis=1), standing, tilt * standing, skating, lean * standing)
 
     def distance_to(self, bodies: Array, root: Array) -> float:
         """The mean distance from a keypoint to the nearest of a file's own bodies, frames x bodies x 3."""
@@ -102,3 +125,10 @@ class Figure:
     def _placed(self, root: Array) -> tuple[Array, Array]:
         turn = Rotation.from_quat(root[:, 3:], scalar_first=True).as_matrix().swapaxes(1, 2)
         return self.points @ turn + root[:, None, :3], self.soles @ turn
+
+
+def _beside(point: Array, ends: Array) -> Array:
+    """The distance from each point, frames x 2, to the line between its two `ends`."""
+    line, offset = ends[:, 1] - ends[:, 0], point - ends[:, 0]
+    along = np.clip((offset * line).sum(axis=1) / ((line**2).sum(axis=1) + 1e-9), 0, 1)
+    return np.linalg.norm(offset - along[:, None] * line, axis=1)

@@ -23,6 +23,14 @@ def listing(fields: Fields) -> str:
     return ", ".join(names[:12] + ["..."] * (len(names) > 12)) or "nothing"
 
 
+def is_given(fields: Fields, name: str) -> bool:
+    """Whether the field holds anything. Writers save None, or an empty list, for what they never recorded."""
+    value = fields.get(name)
+    if isinstance(value, np.ndarray) and value.size < 2:
+        value = value.tolist()
+    return value is not None and not (isinstance(value, list) and not value)
+
+
 def series(fields: Fields, name: str, *widths: int) -> Array:
     """The field as float32 frames x width, with further axes flattened. No `widths` admits any width."""
     if name not in fields:

@@ -69,17 +69,6 @@ def named_order(labels: Sequence[str], width: int) -> JointOrder:
     return order
 
 
-_LEGS, _WAIST, _ARMS = JOINTS[:12], JOINTS[12:15], JOINTS[15:]
-RARE_ORDERS = (
-    JointOrder("the right side first", tuple(JOINTS[other] for other in OPPOSITE_JOINT)),
-    JointOrder("the waist first", (*_WAIST, *_LEGS, *_ARMS)),
-    JointOrder("the waist last", (*_LEGS, *_ARMS, *_WAIST)),
-    JointOrder("the arms first", (*_ARMS, *_LEGS, *_WAIST)),
-    JointOrder("the joints in alphabetical order", tuple(sorted(JOINTS))),
-)
-"""One of these that fits better shows that the order is wrong, but is too much of a guess to read by."""
-
-
 @cache
 def usual_orders(width: int) -> tuple[JointOrder, ...]:
     """The orders in which tools write this many unnamed joints, the commonest first."""
@@ -94,6 +83,28 @@ def usual_orders(width: int) -> tuple[JointOrder, ...]:
         )
     with_hands = JointOrder("MuJoCo's order with hands", (*JOINTS[:22], *[""] * 7, *JOINTS[22:]))
     return (*_both_orders(JOINTS, ""), *[with_hands] * (width >= 43))
+
+
+@cache
+def rare_orders() -> tuple[JointOrder, ...]:
+    """One of these that fits better shows that the order is wrong, but is too much of a guess to read by."""
+    legs, waist, arms = JOINTS[:12], JOINTS[12:15], JOINTS[15:]
+    right_first = tuple(JOINTS[other] for other in OPPOSITE_JOINT)
+
+    def hips(*axes: int) -> tuple[str, ...]:
+        return (*(legs[leg + joint] for leg in (0, 6) for joint in (*axes, 3, 4, 5)), *waist, *arms)
+
+    return (
+        JointOrder("the right side first", right_first),
+        JointOrder("the right leg first", (*right_first[:12], *waist, *arms)),
+        JointOrder("the right arm first", (*legs, *waist, *right_first[15:])),
+        JointOrder("the waist first", (*waist, *legs, *arms)),
+        JointOrder("the waist last", (*legs, *arms, *waist)),
+        JointOrder("the arms first", (*arms, *legs, *waist)),
+        JointOrder("the hips as yaw, roll, pitch", hips(2, 1, 0)),
+        JointOrder("the hips as yaw, pitch, roll", hips(2, 0, 1)),
+        JointOrder("the joints in alphabetical order", tuple(sorted(JOINTS))),
+    )
 
 
 def _both_orders(names: tuple[str, ...], robot: str) -> tuple[JointOrder, JointOrder]:

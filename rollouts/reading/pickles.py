@@ -66,7 +66,8 @@ def _check_steps(content: bytes) -> None:
 
 class _Dtype:
     def __init__(self, code: str, *_: Any) -> None:
-        self.code, self.byte_order = code, "="
+        self.code = code
+        self.byte_order: Any = "="
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.byte_order = state[1]

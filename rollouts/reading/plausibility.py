@@ -10,7 +10,6 @@ from rollouts.reading.evidence import Figure, Stance
 _TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 _QUARTER_TURN = np.array([[1, -1, 0, 0], [1, 1, 0, 0], [0, 0, 1, -1], [0, 0, 1, 1]]) / np.sqrt(2)
 _FLAT = 0.3  # The tilt, in rad, of a sole that bears weight.
-_RESTING = 0.08  # Metres between the floor and the lowest body of a robot that rests on it.
 
 
 def check_units(root: Array, joints: Array) -> None:
@@ -33,26 +32,27 @@ def check_units(root: Array, joints: Array) -> None:
 
 def check_up_axis(figure: Figure, roots: list[Array], stances: list[Stance]) -> list[str]:
     """Whether the robot stands on the plane y = 0, under any of these readings of its root."""
-    if not 0.55 < np.median(roots[0][:, 1]) < 1:
+    upright, resting = max(s.upright for s in stances), max(s.resting for s in stances)
+    if roots[0][:, 1].min() < 0.03 or roots[0][:, 1].max() > 1.5 or min(upright, resting) > 0.75:
         return []
-    if any(stance.standing.mean() > 0.9 and np.median(stance.tilt) < _FLAT for stance in stances):
-        return []
-    # Exporters turn the world alone, or the body's own axes too.
-    turned = (
-        figure.stance(np.hstack([root[:, :3] @ _TO_Z_UP.T, quat]))
-        for root in roots
-        for quat in (root[:, 3:] @ _QUARTER_TURN.T, root[:, [3, 4, 6, 5]] * [1, 1, -1, 1])
+
+    def on_floor(quats: list[Array]) -> list[Stance]:
+        turned = (figure.stance(np.hstack([roots[0][:, :3] @ _TO_Z_UP.T, quat])) for quat in quats)
+        return [stance for stance in turned if stance.resting > 0.75 and stance.clearance.min() > -0.15]
+
+    # Exporters turn the world alone, or the body's own axes too. A few turn only the positions.
+    quats = [root[:, 3:] for root in roots]
+    fits = on_floor(
+        [q @ _QUARTER_TURN.T for q in quats] + [q[:, [0, 1, 3, 2]] * [1, 1, -1, 1] for q in quats]
     )
-    gap = min((np.median(np.abs(s.clearance)) for s in turned if np.median(s.tilt) < _FLAT), default=np.inf)
-    if gap > _RESTING:
-        return []
-    height = roots[0][:, 2]
-    if height.min() > 0.05 and (height.max() < 0.3 or any(stance.resting > 0.9 for stance in stances)):
-        doubt = "the robot either lies on the floor or stands on the plane y = 0. Check that z is up."
-        return [doubt] if gap < _RESTING / 2 else []
-    raise HumanScoreError(
-        "the robot stands on the plane y = 0, so the motion looks y-up. Turn it so that z is up."
-    )
+    if any(stance.upright > upright + 0.25 for stance in fits):
+        raise HumanScoreError(
+            "the robot stands on the plane y = 0, so the motion looks y-up. Turn it so that z is up. If it "
+            "really lies on the floor with its soles against that plane, move it a metre along y."
+        )
+    if resting < 0.5 and (fits or on_floor(quats)):
+        return ["the robot rests on the plane y = 0, and not on z = 0. Check that z is up."]
+    return []
 
 
 def wrong_order(cause: str) -> HumanScoreError:
@@ -64,13 +64,15 @@ def wrong_order(cause: str) -> HumanScoreError:
 
 def check_joints(figure: Figure, stance: Stance, *, named: bool) -> list[str]:
     signs = []
-    if figure.excess.sum(axis=1).mean() > 0.05:
+    if figure.excess.sum(axis=1).mean() > 0.02:
         worst = int(figure.excess.mean(axis=0).argmax())
         signs.append(f"{JOINTS[worst]} goes {figure.excess[:, worst].max():.1f} rad past the G1's range")
     if np.median(figure.overlap) > 0.015:
         signs.append("an elbow is mostly inside the torso")
     if np.median(stance.tilt) > _FLAT and np.median(np.abs(stance.clearance)) < 0.2:
         signs.append("neither foot stands flat")
+    elif np.median(stance.lean) > 0.1:
+        signs.append("its weight is seldom over its feet")
     if not named and (len(signs) > 1 or (figure.excess > 0.3).mean(axis=0).max() > 0.25):
         raise wrong_order(", and ".join(signs))
     return [f"{', and '.join(signs)}. Check the joints' order and signs."] if signs else []

@@ -6,7 +6,7 @@ from rollouts.errors import HumanScoreError
 from rollouts.g1 import FPS, JOINTS
 from rollouts.geometry import Array
 from rollouts.reading.conventions import finite
-from rollouts.reading.fields import Fields, same_length, series
+from rollouts.reading.fields import Fields, is_given, same_length, series
 from rollouts.reading.joints import JointOrder
 from rollouts.reading.released_layout import RELEASED_WIDTHS
 from rollouts.reading.resampling import at_common_rate, rate_shown_by, resample
@@ -32,7 +32,7 @@ def read_signals(
     """
     signals = {}
     for name, widths in (dict.fromkeys(_BEFORE_JOINTS, ()) | _WIDTHS | (_DERIVED if derived else {})).items():
-        if fields.get(name) is None:
+        if not is_given(fields, name):
             continue
         robot = "ref_qpos" if name.startswith("ref_") else "qpos"
         values = same_length(series(fields, name, *widths), name, lengths[robot], robot)

@@ -1,9 +1,12 @@
 """Quaternion order, joint order, units and the up axis, as motions and rollouts share them."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+import humanscore
 from rollouts.errors import HumanScoreError
 from rollouts.files import ReadOptions, find_rollouts, read_rollout, rollout_from_arrays
 from rollouts.g1 import JOINTS, OPPOSITE_JOINT
@@ -14,6 +17,7 @@ from tests.rollouts.reading.samples import (
     ISAAC,
     XYZW,
     assert_same_poses,
+    save,
     save_csv,
     turned,
     waving,
@@ -63,7 +67,7 @@ def test_quat_settles_only_what_the_motion_leaves_open(tmp_path):
 def test_lying_poses_are_taken_as_they_are(axis, degrees, yaw):
     for height in (0.08, 0.25):
         lying = turned(waving(yaw=yaw), axis, degrees, height)
-        lying[:, 1] = 0.78  # As high above the plane y = 0 as a standing pelvis.
+        lying[:, 1] = 0.45  # Where a pelvis could be if y were up.
         assert_same_poses(read(lying).ref_qpos, lying)
 
 
@@ -111,8 +115,40 @@ def test_other_units_axes_and_orders_are_refused_by_name(cause):
             read(*arrays)
 
 
-def test_y_up_that_could_as_well_be_lying_is_taken_with_a_warning():
-    assert "Check that z is up" in read(y_up(QPOS)).warnings[0]
+def test_y_up_that_looks_like_lying_on_the_floor_is_refused():
+    with pytest.raises(HumanScoreError, match="y-up"):
+        read(y_up(QPOS))
+
+
+def test_y_up_with_no_standing_gets_a_warning():
+    lying = turned(QPOS, "y", -90, 0.12)
+    lying[:, 1] = -0.6
+    assert "Check that z is up" in read(y_up(lying)).warnings[0]
+
+
+@pytest.mark.parametrize("settling", [0, 10])
+def test_a_simulated_robot_at_its_own_origin_or_in_a_rest_pose_is_still_checked(settling):
+    moved = aligned(QPOS, np.array([4, 6, 0, 0.8, 0, 0, 0.6]))
+    moved[:settling, 7:] = 0
+    for written in (with_joints(moved, ISAAC), moved[:, XYZW]):
+        assert_same_poses(read(QPOS, written).qpos, moved)
+    with pytest.raises(HumanScoreError, match="y-up"):
+        read(QPOS, y_up(moved))
+
+
+def test_demo_references_pass_and_their_misordered_copies_do_not():
+    waist_first, hip_yaw_first = [12, 13, 14, *range(12)], [2, 0, 1, 3, 4, 5, 8, 6, 7, *range(9, 15)]
+    for path in find_rollouts([Path(humanscore.__file__).parent / "demo_rollouts/wbc"]):
+        reference = np.load(path)["ref_qpos"]
+        assert not read(reference).warnings
+        for columns in (waist_first, hip_yaw_first) if path.parent.name != "Ground" else ():
+            with pytest.raises(HumanScoreError, match="joint order"):
+                read(with_joints(reference, [*columns, *range(15, 29)]))
+
+
+def test_signals_saved_as_none_or_empty_are_absent(tmp_path):
+    path = save(tmp_path / "a.npz", qpos=QPOS, ref_qpos=QPOS, fps=50, action=None, foot_force=[])
+    assert not read_rollout(path).signals
 
 
 def test_an_unknown_first_column_is_refused():
