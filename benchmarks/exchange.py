@@ -1,7 +1,8 @@
 """Time each import and export at a usual size and at ten times that.
 
-The labels are generated, on as many different pairs as the real rollouts give. Each baseline moves
-the same data with plain library calls and checks nothing. Times leave out Python's start.
+The labels are generated. For tables they lie on as many different pairs as the real rollouts give, and for
+folders on the few hundred pairs of whole windows. Each baseline moves the same data with plain library
+calls and checks nothing. Times leave out Python's start, and CPU times leave out worker processes.
 
     HUMANSCORE_TEST_DATA=... python benchmarks/exchange.py
 """
@@ -14,6 +15,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import closing
+from dataclasses import replace
 from itertools import combinations, cycle, islice
 from pathlib import Path
 from random import Random
@@ -29,7 +31,8 @@ from humanscore.exchange.options import ExportOptions
 from humanscore.exchange.resolving import stored_rollouts
 from humanscore.exchange.rows import REQUIRED
 from humanscore.intake import add_rollouts
-from rollouts.files import find_rollouts
+from rollouts.files import find_rollouts, read_rollout
+from rollouts.g1 import WINDOW
 
 TARGET_LABELS, TARGET_SECONDS = 50_000, 10
 PANDAS = {
@@ -65,8 +68,8 @@ def copy_of(study, name):
     return Workspace(shutil.copytree(study.root, study.root.with_name(name), copy_function=shutil.copyfile))
 
 
-def with_labels(unlabelled, count):
-    """A copy of the study with `count` generated labels, on windows that may start at any frame."""
+def with_labels(unlabelled, count, stride=1):
+    """A copy of the study with `count` generated labels, on windows that start every `stride` frames."""
     study, rng, rivals = copy_of(unlabelled, "labelled"), Random(0), defaultdict(list)
     with study.read() as connection:
         for named in stored_rollouts(connection):
@@ -75,7 +78,7 @@ def with_labels(unlabelled, count):
         (motion, start, a.tracker, b.tracker)
         for motion, own in rivals.items()
         for a, b in combinations(own, 2)
-        for start in range(min(a.recorded, b.recorded) - 10)
+        for start in range(0, min(a.recorded, b.recorded) - 10, stride)
     ]
     rng.shuffle(windows)
     rows = [
@@ -111,7 +114,7 @@ def time_tables(unlabelled, count, folder):
 
 
 def time_folder(unlabelled, count, folder, file_format):
-    study, path = with_labels(unlabelled, count), folder / file_format
+    study, path = with_labels(unlabelled, count, WINDOW), folder / file_format
     shutil.rmtree(path, ignore_errors=True)
     out = timed(lambda: export(study, path, format=file_format))
     report(
@@ -119,7 +122,7 @@ def time_folder(unlabelled, count, folder, file_format):
     )
     empty = Workspace(folder / f"{file_format}-{count}", create=True)
     back = timed(import_labels, empty, path)
-    assert back[2].added.total() == count
+    assert back[2].added.total() == (count if file_format == "hf" else out[2].pairs)
     report(f"import {file_format}", count, back, timed(load_arrays, path), "numpy.load of its files")
     shutil.rmtree(folder / "copy")
     study.close()
@@ -137,11 +140,12 @@ def load_arrays(folder):
             dict(file)
 
 
-def study_of(rollouts, root):
-    study = Workspace(root, create=True)
-    add_rollouts(study, find_rollouts([rollouts]))
-    study.close()
-    return study
+def with_signals(path, options):
+    """A real rollout, with stand-ins for the signals that the humantracker format needs."""
+    rollout = read_rollout(path, options)
+    joints, force = rollout.qpos[:, 7:], np.repeat(rollout.signals["foot_force"], 3, axis=1)
+    signals = {"action": joints, "motor_target": joints, "foot_force": force}
+    return replace(rollout, signals=rollout.signals | signals)
 
 
 def main():
@@ -150,14 +154,13 @@ def main():
     data = Path(os.environ["HUMANSCORE_TEST_DATA"])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        plain = study_of(data / "rollouts", folder / "plain rollouts")
+        study = Workspace(folder / "rollouts", create=True)
+        add_rollouts(study, find_rollouts([data / "rollouts"]), jobs=1, read=with_signals)
+        study.close()
         for count in (TARGET_LABELS // 10, TARGET_LABELS):
-            time_tables(plain, count, folder)
-        for count in (500, 5_000):
-            time_folder(plain, count, folder, "hf")
-        recorded = study_of(data / "humantracker" / "rollouts", folder / "recorded rollouts")
-        for count in (40, 400):
-            time_folder(recorded, count, folder, "humantracker")
+            time_tables(study, count, folder)
+            for file_format in ("hf", "humantracker"):
+                time_folder(study, count, folder, file_format)
 
 
 if __name__ == "__main__":

@@ -14,8 +14,9 @@ from sqlalchemy import Row
 
 from db.judgments import Judgment
 from db.workspace import Workspace
+from humanscore.exchange.rows import clip_name
 from humanscore.progress import progress
-from rollouts.g1 import FPS
+from rollouts.g1 import FPS, JOINTS
 from rollouts.released import released_arrays
 
 
@@ -49,13 +50,14 @@ def write_clips(
         for file, (pair, tracker) in files.items():
             start, end = pair.start_frame, pair.end_frame
             meta = {
-                "clip_id": f"{pair.motion}__clip_{start:06}_{end:06}",
+                "clip_id": clip_name(pair.motion, start, end),
                 "motion_id": pair.motion,
                 "tracker": tracker,
                 "category": pair.family,
                 "traj_path": (root / file).as_posix(),
                 "source_motion_path": f"{pair.source}.npz",
                 "num_frames": end - start,
+                "joint_names": JOINTS,
             }
             window: dict[str, Any] = {name: values[start:end] for name, values in arrays.items()}
             (folder / file).parent.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from humanscore.exchange.humantracker_records import Record, Side
-from humanscore.exchange.rows import BadRow
+from humanscore.exchange.rows import BadRow, clip_name
 from rollouts.reading.access import about, read_meta
 from rollouts.reading.fields import text
 from rollouts.reading.names import clean_name, family_name
@@ -61,9 +61,9 @@ class StudyFiles:
             return {}
         first = side.start if side.source_start is None else side.source_start
         is_clip = "clip" in path.stem or first != side.start
-        suffix = f"__clip_{first:06}_{first + side.end - side.start:06}" if is_clip else ""
+        motion = clip_name(record.motion, first, first + side.end - side.start) if is_clip else record.motion
         names = {
-            "motion": clean_name(record.motion + suffix),
+            "motion": clean_name(motion),
             "family": family_name(record.family),
             "source": clean_name(record.motion.removeprefix(f"{record.family}_")),
         }

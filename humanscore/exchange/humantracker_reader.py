@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from sqlalchemy import Connection, Row
@@ -136,8 +136,9 @@ class _Study:
         if added:
             return added
         raise BadRow(
-            f"its clips ({' and '.join(side.path for side in record.sides)}) are not both under this folder, "
-            "nor are their rollouts. Import the folder that holds them too, or `humanscore add` the rollouts."
+            f"its clips ({PureWindowsPath(record.sides[0].path).name}, by "
+            f"{' and '.join(side.tracker or side.path for side in record.sides)}) are not both here, nor "
+            "their rollouts. Import a folder that holds them too, or `humanscore add` the rollouts."
         )
 
     def _already_added(self, record: Record) -> LabelRow | None:

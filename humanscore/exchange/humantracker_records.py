@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from db.verdicts import ORIGINS, origin_of
 from humanscore.exchange import limits
 from humanscore.exchange.cells import text
+from humanscore.exchange.consensus import CONSENSUS, consensus_note
 from humanscore.exchange.incoming import Incoming
 from humanscore.exchange.parquet import parquet_columns, parquet_rows
 from humanscore.exchange.pseudonyms import is_opaque
@@ -162,20 +163,21 @@ def _label(place: str, fields: dict[str, Any]) -> Record:
     if (origin := _get(meta, "origin", str, needed=False)) not in _ORIGINS:
         raise BadRow(f"origin {origin!r} is not one of {', '.join(ORIGINS)}.")
     record_id = _get(fields, "record_id", str)
+    rests_on = tuple(text(one) or "" for one in _get(meta, "label_ids", list, needed=False) or ())
+    # Their ids hold the annotator's name, beside enough random digits that a digest hides it.
+    digest = hashlib.sha256(record_id.encode()).hexdigest()[:32]
     label = {
         "choice": choice,
         "annotator": _get(meta, "annotator_id", str),
-        # Their ids hold the annotator's name, beside enough random digits that a digest hides it.
-        "label_id": record_id
-        if is_opaque(record_id)
-        else hashlib.sha256(record_id.encode()).hexdigest()[:32],
+        "label_id": record_id if rests_on or is_opaque(record_id) else digest,
         "origin": _ORIGINS[origin],
         "note": _get(fields, "notes", str, needed=False),
     }
     with suppress(ValueError):
         moment = datetime.strptime(str(meta.get("timestamp")), TIME_FORMAT)
         label["created_at"] = moment.replace(tzinfo=UTC).timestamp()
-    rests_on = tuple(map(str, _get(meta, "label_ids", list, needed=False) or ()))
+    if rests_on and rests_on != (record_id,):
+        label |= {"annotator": CONSENSUS, "note": consensus_note(rests_on)}
     return pair._replace(label=label, record_id=record_id, rests_on=rests_on)
 
 

@@ -15,6 +15,7 @@ from db.label_tables import labels
 from db.tables import rollouts
 from db.verdicts import origin_of
 from db.workspace import Workspace
+from humanscore.exchange.consensus import CONSENSUS
 from humanscore.exchange.humantracker_clips import clip_file, rivals, source_window, write_clips
 from humanscore.exchange.humantracker_records import TIME_FORMAT
 from humanscore.exchange.selection import Selection
@@ -108,7 +109,7 @@ def _writable(selection: Selection, lengths: dict[str, Row[Any]]) -> list[Judgme
 def _labels_by_pair(selection: Selection) -> dict[int, list[Row[Any]]]:
     query = selection.label_query().where(labels.c.kind != "repeat")
     given = defaultdict(list)
-    wanted = query.selected_columns["pair_id", "label_id", "annotator", "created_at", "swapped"]
+    wanted = query.selected_columns["pair_id", "label_id", "annotator", "created_at", "swapped", "kind"]
     for label in selection.connection.execute(query.with_only_columns(*wanted)):
         given[label.pair_id].append(label)
     return given
@@ -122,9 +123,10 @@ def _record(
     if selection.pseudonyms:
         label_ids = list(map(selection.pseudonyms.label_id, label_ids))
         annotator = selection.pseudonyms.annotator(annotator)
-    record_id = (
-        label_ids[0] if alone else hashlib.sha256(json.dumps(sorted(label_ids)).encode()).hexdigest()[:32]
-    )
+    # Only a vote that the layout holds as it was given keeps its own id.
+    as_given = alone and given[0].kind == "vote" and verdict not in ("both_good", "both_bad")
+    digest = hashlib.sha256(json.dumps(sorted(label_ids)).encode()).hexdigest()[:32]
+    record_id = label_ids[0] if as_given else digest
     pair_id = f"pair_{pair.key[:20]}_{pair.pair_id}"  # Copies of a rollout under two names share a key.
     choice_type, frames = _CHOICE_TYPES.get(verdict, "bad_traj"), pair.end_frame - pair.start_frame
     candidates = [
@@ -157,7 +159,7 @@ def _record(
         "tracker_pair_key": "|".join(sorted((pair.tracker_a, pair.tracker_b))),
         "meta": {
             "record_id": record_id,
-            "annotator_id": annotator if alone else "consensus",
+            "annotator_id": annotator if alone else CONSENSUS,
             "timestamp": given_at.strftime(TIME_FORMAT),
             "tool": "humanscore",
             "fps": FPS,

@@ -18,12 +18,14 @@ from db.labels import NewLabel, add_labels, ensure_annotators
 from db.pairs import NewPair, ensure_pairs
 from db.verdicts import verdict_of
 from db.workspace import Workspace
+from humanscore.exchange.consensus import withdraw_doubled
 from humanscore.exchange.incoming import Incoming, read_as
 from humanscore.exchange.ledger import Entry, Ledger, People
 from humanscore.exchange.resolving import Named, Resolver, stored_rollouts
 from humanscore.exchange.rows import BadRow, Problems
 from humanscore.exchange.sides import stated_sides, store_sides
 from humanscore.exchange.table_reader import read_table
+from humanscore.wording import counted
 from rollouts.errors import HumanScoreError
 
 _BATCH = 20_000
@@ -79,6 +81,10 @@ def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Im
         _store(connection, plan, origin)
         result.pairs = _count_pairs(connection) - before
         result.warnings += store_sides(connection, plan.sides)
+        if doubled := withdraw_doubled(connection):
+            result.warnings.append(
+                f"Withdrew {counted(doubled, 'consensus label')}, because the votes themselves are now here."
+            )
     result.annotators = sorted({entry.annotator for entry in plan.new})
     result.added.update(entry.row.origin or origin for entry in plan.new)
     return result

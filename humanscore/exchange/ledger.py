@@ -8,10 +8,11 @@ from sqlalchemy import Connection, select
 
 from db.label_tables import annotators, labels, pairs
 from db.pairs import NewPair
+from db.tables import motions, rollouts
 from db.verdicts import choice_of, verdict_of
 from humanscore.exchange.cells import loosely
 from humanscore.exchange.pseudonyms import Pseudonyms, is_pseudonym
-from humanscore.exchange.rows import BadRow, LabelRow, Place, Problems
+from humanscore.exchange.rows import BadRow, LabelRow, Place, Problems, clip_name
 
 Status = Literal["new", "known", "undone", "repeated"]
 _Slot = tuple[int, int, int, int, str, str]
@@ -83,6 +84,10 @@ class Ledger:
         self._standing: dict[_Slot, _Label] = {}
         self._rulings: dict[tuple[int, ...], _Label] = {}
         self._undone: dict[tuple[_Slot, str], float] = {}
+        clips = select(rollouts.c.id, motions.c.name, rollouts.c.tracker).join(motions)
+        self._clips = {
+            row.id: row for row in connection.execute(clips.where(motions.c.name.contains("__clip_")))
+        }
         pseudonyms = Pseudonyms.stored(connection)
         query = select(
             *pairs.c["rollout_a", "rollout_b", "start_frame", "end_frame"],
@@ -141,6 +146,16 @@ class Ledger:
 
     def _same_id(self, row: LabelRow, label: _Label, other: _Label) -> Status:
         names = (label.slot[5], other.slot[5])
+        low, high = map(self._clips.get, other.slot[:2])
+        if (
+            low
+            and high
+            and low.name == clip_name(row.motion, *label.slot[2:4])
+            and {low.tracker, high.tracker} == {row.left, row.right}
+        ):
+            # The study took this label with its clips, before it had the whole rollouts.
+            verdict = verdict_of(row.choice, low.tracker != row.left)
+            label = label._replace(slot=(*other.slot[:4], *label.slot[4:]), verdict=verdict)
         differs = {
             "pair": label.slot[:4] != other.slot[:4],
             "kind": bool(row.kind) and label.slot[4] != other.slot[4],

@@ -40,6 +40,11 @@ COLUMNS = LabelRow._fields[1:]
 REQUIRED = tuple(name for name in COLUMNS if name not in LabelRow._field_defaults)
 
 
+def clip_name(motion: str, start: int, end: int) -> str:
+    """HumanTracker's name for a window of a motion. A study that has only the clip knows it by this name."""
+    return f"{motion}__clip_{start:06}_{end:06}"
+
+
 class BadRow(Exception):
     """What is wrong with one row, and the fix. `Problems` adds the file and the place."""
 

@@ -28,6 +28,8 @@ def read_table(path: Path) -> Incoming:
         raise HumanScoreError(
             f"{path}: a label table is CSV, JSONL, Parquet or .xlsx. Save it as one of those."
         )
+    if path.suffix.lower() in (".zip", ".gz", ".tgz", ".tar", ".bz2", ".xz", ".zst", ".7z"):
+        raise HumanScoreError(f"{path}: this is an archive. Unpack it, and import its folder or table.")
     if path.name.startswith("hf_records"):
         raise HumanScoreError(f"{path}: this is one part of a HumanTracker study. Import the study's folder.")
     cells_of, unit = _READERS.get(path.suffix.lower(), (sheets.csv_cells, "line"))

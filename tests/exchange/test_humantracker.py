@@ -179,6 +179,20 @@ def test_our_export_adds_nothing_at_home_and_keeps_origin_and_split_elsewhere(
     assert len({motion.source_group for motion in table_rows(empty, motions)}) == 2
 
 
+@pytest.mark.parametrize("first", ["rollouts", "clips"])
+def test_votes_take_the_place_of_their_consensus(labelled, exported, empty, first):
+    whole = find_rollouts([labelled.root.parent / "rollouts"])
+    if first == "rollouts":
+        add_rollouts(empty, whole)
+    import_labels(empty, exported)
+    add_rollouts(empty, whole)
+    table = give(labelled, f"{first}.csv", labels="all")
+    assert "Withdrew 3 consensus labels" in import_labels(empty, table).warnings[0]
+    assert not import_labels(empty, exported).added and not import_labels(empty, table).added
+    fields = ("label_id", "answer", "kind")
+    assert sorted(standing(empty, *fields)) == sorted(standing(labelled, *fields))
+
+
 def test_clips_without_their_metadata_are_named_from_the_records(exported, empty, tmp_path):
     import_labels(
         empty, shutil.copytree(exported, tmp_path / "bare", ignore=shutil.ignore_patterns("*.meta.json"))
