@@ -63,7 +63,7 @@ def pool_progress(connection: Connection) -> Progress:
 
 def label_counts(connection: Connection) -> dict[str, Counter[int]]:
     """For each origin that has standing labels, how many each annotator id gave."""
-    keys = labels.c["origin", "annotator_id"]
+    keys = labels.c.origin, labels.c.annotator_id
     query = select(*keys, func.count()).where(labels.c.retracted_at.is_(None)).group_by(*keys)
     counts: dict[str, Counter[int]] = {}
     for origin, person, count in connection.execute(query):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 import streamlit as st
 from sqlalchemy import Row
@@ -116,6 +117,8 @@ def _links(workspace: Workspace, person: Person, links: Sequence[Row[Any]], own:
     if any(link.id == new_id for link in standing):
         note(f"Send this link to {person.name} alone. Copy it now: it is not stored.", tone="good")
         st.code(address, language=None, wrap_lines=True)
+        if urlsplit(address).hostname in ("127.0.0.1", "localhost", "::1"):
+            aside("It works on the server's computer or through a tunnel. For others, serve with --host.")
     if not standing:
         aside("No working link. Invite this name to make one.")
     in_use = max(standing, key=lambda link: link.used_at or 0) if own and standing else None
@@ -123,7 +126,9 @@ def _links(workspace: Workspace, person: Person, links: Sequence[Row[Any]], own:
         with st.container(horizontal=True, vertical_alignment="center"):
             used = f"last opened {ago(link.used_at)}" if link.used_at else "not opened yet"
             st.html(tag("span", f"Link made {ago(link.created_at)}, {used}"))
-            reason = "You signed in with this link." if link is in_use else None
+            reason = (
+                "You opened this one last, so revoking it could lock you out." if link is in_use else None
+            )
             revoke = st.button("Revoke", f"revoke-{link.id}", help=reason, disabled=link is in_use)
         if revoke:
             with changing(workspace, "The link is revoked.", figures=False) as connection:

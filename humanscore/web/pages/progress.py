@@ -1,5 +1,7 @@
 """The page that says how far labelling has come, and adds pairs."""
 
+from collections import Counter
+
 import streamlit as st
 
 from annotate.people import Person
@@ -42,7 +44,7 @@ def show(workspace: Workspace, person: Person) -> None:
 def _headlines(figures: Figures, progress: Progress) -> None:
     with figures.workspace.read() as connection:
         overlap = get_overlap(connection)
-    counts = figures.read(label_counts)
+    counts = {"human": Counter[int]()} | figures.read(label_counts)
     total, done = progress.overall.total(), progress.overall[STAGES[0]]
     share = "each" if overlap.share == 1 or overlap.labels == 1 else f"for {overlap.share:.0%} of them"
     sources = {"human": "annotator", "scripted": "scripted judge"}
@@ -52,10 +54,10 @@ def _headlines(figures: Figures, progress: Progress) -> None:
         *(
             (
                 f"{origin.capitalize()} labels",
-                f"{sum(each.values()):,}",
+                f"{each.total():,}",
                 f"from {counted(len(each), sources[origin])}",
             )
-            for origin, each in ({"human": {}} | counts).items()
+            for origin, each in counts.items()
         ),
     )
 

@@ -55,7 +55,7 @@ def show(workspace: Workspace, person: Person) -> None:
 def _headlines(quality: Quality, origin: str) -> None:
     def alpha(name: str, found: Alpha) -> tuple[str, str, str]:
         remark = ", ".join(filter(None, [span(found.interval), counted(found.pairs, "shared pair")]))
-        return name, number(found.value, ".2f"), remark
+        return name, number(found.value, "z.2f"), remark
 
     def pooled(name: str, shares: list[Share], noun: str) -> tuple[str, str, str]:
         share = Share(sum(share.hits for share in shares), sum(share.total for share in shares))

@@ -111,8 +111,9 @@ def ablations(workspace: Workspace, report: Report) -> None:
     follow(workspace, "ablate", "The latest ablation")
     if found:
         left, right = st.columns(2)
-        with left.container(border=True):
-            plots.altair(charts.ablation_chart(found))
+        for panel in charts.ablation_chart(found).vconcat:
+            with left.container(border=True):
+                plots.altair(panel)
         rows = [
             [
                 f"{row['study']}: {row['name']}",

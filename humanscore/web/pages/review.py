@@ -34,6 +34,7 @@ def show(workspace: Workspace, person: Person) -> None:
     figures = Figures(workspace)
     origin = choose_origin(corner, figures.read(label_counts), "review")
     left, right = st.columns([1, 3], gap="medium")
+    pair_id: int | None
     with left:
         name = st.selectbox("List", [*LISTS, _ANY], key="list", label_visibility="collapsed")
         if name == _ANY:

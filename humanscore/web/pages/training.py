@@ -101,6 +101,7 @@ def _course(workspace: Workspace, run: Run) -> None:
     if run.state == "running":
         aside(f"{_STAGES[log['stage']]} ({log['label_origin']} labels)")
     else:
-        note(load_report(workspace, log["model"])["verdict"], "The Report tab has the figures.")
+        report = load_report(workspace, log["model"])
+        note(report["verdict"], *report["notes"], "The Report tab has the figures.")
     if log["history"]:
         plots.altair(history_chart(log), 300)

@@ -14,7 +14,7 @@ from humanscore.web.pages.parts import errands, plots
 from humanscore.web.pages.parts.markup import aside, choices, note, picked, tag
 from humanscore.web.pages.parts.sending import result_of
 from humanscore.web.pages.parts.videos import clip_video
-from rollouts.g1 import FPS
+from rollouts.g1 import FPS, WINDOW
 
 CLIPS_SHOWN = 8
 
@@ -49,8 +49,7 @@ def show_worst(
             if found := result_of("Scoring each second", errands.timelines, str(model), stored):
                 moment = _timeline(found[current], f"moment-{clip.episode.id}")
     with middle:
-        start, end = _window(clip, moment)
-        clip_video(workspace, clip.episode.content_id, start, end)
+        clip_video(workspace, clip.episode.content_id, *_frames(clip, moment))
         aside(f"{clip.episode.motion}: {_about(clip)}, MPJPE {clip.episode.mpjpe:.3f} rad.")
 
 
@@ -76,9 +75,12 @@ def _timeline(timeline: dict[str, Any], key: str) -> dict[str, Any] | None:
     return None if chosen is None else worst[chosen]
 
 
-def _window(clip: WorstClip, moment: dict[str, Any] | None) -> tuple[int, int]:
-    """The clip's own frames, or those of a moment with half a second on either side."""
+def _frames(clip: WorstClip, moment: dict[str, Any] | None) -> tuple[int, int, int]:
+    """A video's start, end and first frame to play. A moment outside the clip gets a window of its own."""
     if moment is None:
-        return clip.start, clip.end
-    start, end = (round(moment[edge] * FPS) for edge in ("start", "end"))
-    return max(0, start - FPS // 2), min(clip.episode.length, end + FPS // 2)
+        return clip.start, clip.end, clip.start
+    first, last = (round(moment[edge] * FPS) for edge in ("start", "end"))
+    if clip.start <= first and last <= clip.end:
+        return clip.start, clip.end, first
+    start = max(0, first - 2 * FPS)
+    return start, min(clip.episode.length, start + WINDOW), first

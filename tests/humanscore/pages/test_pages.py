@@ -19,7 +19,9 @@ from db.tables import motions, rollouts
 from db.workspace import Workspace
 from humanscore.reports import load_report, write_json
 from humanscore.runs import recent_runs
+from humanscore.videos import video_path
 from humanscore.web.pages import PAGES
+from tests.annotate.desk_support import add_numbered_videos
 from tests.labelling import all_pairs, label_pairs, prefer, table_rows
 from tests.serving import Client, serving, signed_in_page, wait_for
 from tests.support import make_study
@@ -41,6 +43,7 @@ def server(tmp_path_factory):
     with workspace.write() as connection:
         connection.execute(update(rollouts).where(rollouts.c.tracker == "shaky").values(tracker=SHAKY))
         connection.execute(update(motions).values(family=MARKUP, name=motions.c.name + MARKUP))
+    add_numbered_videos(workspace)
     prefer(workspace, ["steady", "wobbly", SHAKY], annotator="script")
     tiny = {"members": 1, "epochs": 2, "min_steps": 2}
     train_model(workspace, labels="scripted", overrides=tiny, workers=THIS_PROCESS)
@@ -231,7 +234,7 @@ def test_settings_are_saved(page, server):
     assert read(server, get_overlap) == (3, 0.2)
 
 
-def test_reports_mistakes_and_ablations(page, server):
+def test_reports_mistakes_and_ablations(page, server, cli):
     report, pair = load_report(server.workspace), all_pairs(server.workspace)[0]
     fields = ("pair_id", "key", "motion", "family", "start_frame", "end_frame", "tracker_a", "tracker_b")
     mistake = {name: getattr(pair, name) for name in fields} | {"label": "b", "confidence": 0.9}
@@ -242,12 +245,19 @@ def test_reports_mistakes_and_ablations(page, server):
     click(page, "Mistakes", "tab")
     see(page, f"{pair.tracker_b}: preferred by the scripted labels")
     see_video(page)
-    click(page, "Compare", "tab")
-    page.get_by_role("row").filter(has_text=report["model"]).filter(has_text="scripted").wait_for()
+    arguments = ["ablate", f"--model={report['model']}", "--no-retrain"]
     click(page, "Ablations", "tab")
     page.get_by_text("Also train with").click()
     click(page, "Run ablations")
-    see(page, "signals: all signals")
+    click(page, "Stop")
+    assert runs(server, "ablate")[0].arguments == arguments
+    cli(*arguments, "-w", server.workspace.root)
+    see(page, "was stopped")
+    click(page, "Compare", "tab")
+    page.get_by_role("row").filter(has_text=report["model"]).filter(has_text="scripted").wait_for()
+    click(page, "Ablations", "tab")
+    see(page, "Signals zeroed after training")
+    see(page, "signals: no contact")
 
 
 def test_a_run_outlives_its_page_and_can_be_stopped(page, server):
@@ -285,12 +295,17 @@ def test_the_leaderboard_scores_once_and_a_cell_leads_to_its_worst_clips(page, s
     see(page, "Watch a costly moment")
     see_video(page)
     assert worst.content_id in page.locator("video").get_attribute("src")
+    moment = page.get_by_role("radio").first
+    second = float(moment.text_content().split()[0])
+    moment.click()
+    page.locator(f'video[src$="#t={second:g}"]').wait_for()
     click(page, "Back to the table")
     page.locator(".hs-board").wait_for()
 
 
 def test_a_failed_render_is_shown_and_not_started_again(page, server):
     last = all_pairs(server.workspace)[-1]
+    video_path(server.workspace, last.key).unlink(missing_ok=True)
     stored = server.workspace.clips(last)[0].path
     hidden = stored.rename(stored.with_suffix(".away"))
     try:

@@ -30,6 +30,7 @@ REST = 50
 """A costly figure is renewed in the background once this many times its cost has passed."""
 OLDEST_SECONDS = 1800
 _KEPT = 24
+_LARGE_SECONDS, _LARGE_KEPT = 1.5, 3  # What takes long to make is taken to fill much memory.
 
 _MAKE_UP = (
     *(select(func.max(table.c.id)) for table in (rollouts, pairs, models)),
@@ -144,5 +145,7 @@ def _keep(key: Hashable, entry: _Entry) -> None:
     with _lock:
         if key not in _entries or _entries[key].time <= entry.time:
             _entries[key] = entry
-        if len(_entries) > _KEPT:
-            del _entries[min(_entries, key=lambda other: _entries[other].time)]
+        newest_first = sorted(_entries, key=lambda other: -_entries[other].time)
+        large = [other for other in newest_first if _entries[other].cost > _LARGE_SECONDS]
+        for old in {*newest_first[_KEPT:], *large[_LARGE_KEPT:]} - {key}:
+            del _entries[old]

@@ -110,7 +110,7 @@ def number(value: float | None, form: str) -> str:
 
 def span(interval: Sequence[float] | None) -> str:
     """`0.81 to 0.93`, or nothing."""
-    return f"{interval[0]:.2f} to {interval[1]:.2f}" if interval else ""
+    return f"{interval[0]:z.2f} to {interval[1]:z.2f}" if interval else ""
 
 
 def duration(seconds: float) -> str:

@@ -16,7 +16,7 @@ def choose_origin(place: DeltaGenerator, present: Collection[str], page: str) ->
     A page keeps to its origin, so that the first human label does not turn it over in mid-work.
     """
     key = f"origin-{page}"
-    origin = st.session_state.get(key)
+    origin: str = st.session_state.get(key, "")
     if origin not in present:
         origin = next(iter(present), "human")
     if len(present) > 1:

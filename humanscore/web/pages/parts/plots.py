@@ -1,5 +1,6 @@
 """The pages' own charts, as Vega-Lite. Those of reports are in `humanscore.charts`."""
 
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -12,6 +13,7 @@ from humanscore.charts import OTHER, OURS, WARNING
 SCRIPTED = "#e0a030"
 _STAGE_COLOURS = [OURS, "#8fbdf2", SCRIPTED, "#8a8f9840"]
 _ROW = 30
+_LEGEND = {"orient": "top", "offset": 4}
 _CONFIG = {"axisY": {"labelFlush": False}, "title": {"subtitleColor": OTHER}}
 
 
@@ -81,24 +83,27 @@ def stages(tallies: Mapping[str, Counter[str]]) -> None:
             "title": "Pairs",
             "axis": {"tickMinStep": 1, "tickCount": 6},
         },
-        "color": {"field": "stage", "scale": colours, "title": None, "legend": {"orient": "bottom"}},
+        "color": {"field": "stage", "scale": colours, "title": None, "legend": _LEGEND},
         "order": {"field": "order"},
         "tooltip": [{"field": field} for field in ("name", "stage", "pairs")],
     }
-    _draw(values, _ROW * len(tallies) + 125, mark="bar", encoding=encoding)
+    _draw(values, _ROW * len(tallies) + 105, mark="bar", encoding=encoding)
 
 
 def growth(steps: Sequence[Step]) -> None:
     """The number of labels over time, a line for each origin."""
-    values = [step._asdict() | {"time": step.time * 1000} for step in steps]
+    firsts, lasts = ({step.origin: step for step in order} for order in (steps[::-1], steps))
+    starts = [step._replace(labels=0) for step in firsts.values()]
+    ends = [step._replace(time=time.time()) for step in lasts.values()]
+    values = [step._asdict() | {"time": step.time * 1000} for step in (*starts, *steps, *ends)]
     colours = {"domain": ["human", "scripted"], "range": [OURS, SCRIPTED]}
     encoding = {
         "x": {"field": "time", "type": "temporal", "title": None, "axis": {"tickCount": 6}},
         "y": {"field": "labels", "type": "quantitative", "title": "Labels"},
-        "color": {"field": "origin", "scale": colours, "title": None, "legend": {"orient": "bottom"}},
+        "color": {"field": "origin", "scale": colours, "title": None, "legend": _LEGEND},
     }
-    mark = {"type": "line", "interpolate": "step-after", "point": len(steps) < 30, "tooltip": True}
-    _draw(values, 230, mark=mark, encoding=encoding)
+    mark = {"type": "line", "interpolate": "step-after", "tooltip": True}
+    _draw(values, 250, mark=mark, encoding=encoding)
 
 
 def wins(shares: Mapping[str, Mapping[str, float | None]]) -> None:

@@ -19,10 +19,10 @@ def pair_video(workspace: Workspace, pair_id: int, key: str, captions: Sequence[
     _show(workspace, video_path(workspace, key), f"--pair={pair_id}", captions)
 
 
-def clip_video(workspace: Workspace, content_id: str, start: int, end: int) -> None:
-    """Some frames of one rollout."""
+def clip_video(workspace: Workspace, content_id: str, start: int, end: int, first: int) -> None:
+    """Some frames of one rollout, which begin to play at the frame `first`."""
     path = clip_video_path(workspace, workspace.clip(content_id, start, end))
-    _show(workspace, path, f"--clip={content_id}:{start}:{end}", [stretch(start, end)])
+    _show(workspace, path, f"--clip={content_id}:{start}:{end}", [stretch(start, end)], (first - start) / FPS)
 
 
 def stretch(start: int, end: int) -> str:
@@ -30,11 +30,11 @@ def stretch(start: int, end: int) -> str:
     return f"{start / FPS:g} to {end / FPS:g} s"
 
 
-def _show(workspace: Workspace, path: Path, option: str, captions: Sequence[str]) -> None:
+def _show(workspace: Workspace, path: Path, option: str, captions: Sequence[str], seek: float = 0) -> None:
     if not is_whole(path):
         obtain(workspace, ["render", option, "--jobs=1"], "Rendering the video")
         return
     switches = dict.fromkeys(("controls", "autoplay", "loop", "muted", "playsinline"), "")
-    video = tag("video", src=video_url(workspace, path), **switches)
+    video = tag("video", src=f"{video_url(workspace, path)}#t={seek:g}", **switches)
     above = tag("figcaption", *(tag("span", caption) for caption in captions))
     st.html(tag("figure", above, video, class_="hs-video hs-two" if len(captions) == 2 else "hs-video"))

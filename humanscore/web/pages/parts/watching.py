@@ -104,7 +104,9 @@ def obtain(workspace: Workspace, arguments: Sequence[str], title: str) -> None:
         note(f"{title} is needed again.")
     else:
         _show_failure(tried[key], title)
-    st.button("Try again", f"again-{tried[key].id}", on_click=tried.pop, args=(key, None))
+    if st.button("Try again", f"again-{tried[key].id}"):
+        del tried[key]
+        st.rerun()
 
 
 def output(run: Run) -> str:
