@@ -20,7 +20,8 @@ def report_chart(report: dict[str, Any]) -> Any:
 
 def baseline_chart(report: dict[str, Any]) -> Any:
     """HumanScore, each baseline and the annotators: align rates with their intervals."""
-    rates = {"HumanScore": report, **report["baselines"], "annotators": report["agreement"]}
+    judges = "annotators" if report["label_origin"] == "human" else f"{report['label_origin']} judges"
+    rates = {"HumanScore": report, **report["baselines"], judges: report["agreement"]}
     rows = [{"name": name, **figures} for name, figures in rates.items() if figures and figures["pairs"]]
     rows.sort(key=lambda row: -row["align_rate"])
     return _rates(rows, "HumanScore").properties(title=_title("Align rate on test pairs", report))

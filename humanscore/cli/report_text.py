@@ -54,8 +54,9 @@ def _print_rivals(report: dict[str, Any]) -> None:
     ]
     print_table(["Score", *present, "Mean", "HumanScore's lead"], rows, "Baselines on the same pairs")
     if agreement := report["agreement"]:
+        judge = "annotator" if report["label_origin"] == "human" else f"{report['label_origin']} judge"
         say(
-            f"Ceiling: one annotator agrees with the others at {_rate(agreement['align_rate'])} "
+            f"Ceiling: one {judge} agrees with the others at {_rate(agreement['align_rate'])} "
             f"({_span(agreement['interval'])}), on {counted(agreement['pairs'], 'test pair')} "
             "with several strict votes.\n"
         )
