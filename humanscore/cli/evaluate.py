@@ -3,17 +3,18 @@
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from statistics import fmean
+from typing import Annotated, Any, Literal
 
 import typer
 
 from humanscore.cli import options
 from humanscore.cli.output import finish_batch, print_json, print_table, say, warn
-from humanscore.wording import counted
 from rollouts.errors import HumanScoreError
 
 app = typer.Typer()
 
+_REFUSALS_SHOWN = 5
 _COLUMNS = {
     "mpjpe": ("MPJPE", ".3f"),
     "mpjve": ("MPJVE", ".2f"),
@@ -62,24 +63,26 @@ def metrics(
     if json:
         print_json(rows)
     elif rows:
-        table = [
-            [
-                row["file"] + " (glitch)" * row["glitch"],
-                "yes" if row["success"] else "no",
-                f"{row['frames_executed']}/{row['frames']}",
-                *(
-                    "-" if row[name] is None else format(row[name], form)
-                    for name, (_, form) in _COLUMNS.items()
-                ),
-            ]
-            for row in rows
-        ]
-        print_table(["File", "Success", "Frames", *(title for title, _ in _COLUMNS.values())], table)
-        done = sum(row["success"] for row in rows)
-        say(
-            f"Succ {done / len(rows):.1%} ({done:,} of {len(rows):,}), {protocol} protocol. Units: rad, m, s."
-        )
+        _print_metrics(rows, protocol)
     finish_batch(refused)
+
+
+def _print_metrics(rows: list[dict[str, Any]], protocol: str) -> None:
+    table = [
+        [
+            row["file"] + " (glitch)" * row["glitch"],
+            "yes" if row["success"] else "no",
+            f"{row['frames_executed']}/{row['frames']}",
+            *("-" if row[name] is None else format(row[name], form) for name, (_, form) in _COLUMNS.items()),
+        ]
+        for row in rows
+    ]
+    print_table(["File", "Success", "Frames", *(title for title, _ in _COLUMNS.values())], table)
+    done = sum(row["success"] for row in rows)
+    frames = [row["frames_executed" if protocol == "paper" else "frames"] for row in rows]
+    mpjpe = fmean([row["mpjpe"] for row in rows], frames)
+    say(f"Succ {done / len(rows):.1%} ({done:,} of {len(rows):,}); MPJPE {mpjpe:.3f}, weighted by frames.")
+    say(f"The {protocol} protocol, in rad, m and s.")
 
 
 @app.command()
@@ -111,6 +114,7 @@ def leaderboard(
     from db.workspace import Workspace
     from humanscore.leaderboard import formats
     from humanscore.leaderboard.board import BoardOptions, scored_leaderboard
+    from humanscore.leaderboard.latex import as_latex
     from rollouts.parallel import Workers
 
     study = Workspace(workspace)
@@ -123,16 +127,10 @@ def leaderboard(
             print_table(header, rows, title, names=1 if index else 2)
         say("\n".join(board.notes))
     else:
-        say(
-            {"csv": formats.as_csv, "markdown": formats.as_markdown, "latex": formats.as_latex}[form](
-                board
-            ).rstrip()
-        )
+        write = {"csv": formats.as_csv, "markdown": formats.as_markdown, "latex": as_latex}[form]
+        say(write(board).rstrip())
         for note in board.notes if form == "csv" else ():
             warn(note)
-    finish_batch(
-        [
-            *refused[:5],
-            *[f"The model refused {counted(len(refused), 'rollout')} in all."] * (len(refused) > 5),
-        ]
-    )
+    if len(refused) > _REFUSALS_SHOWN:
+        refused[_REFUSALS_SHOWN:] = [HumanScoreError(f"The model refused {len(refused):,} rollouts in all.")]
+    finish_batch(refused)

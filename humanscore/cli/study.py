@@ -1,11 +1,14 @@
 """Commands that fill a study and say where it stands."""
 
-from dataclasses import asdict
+import os
+import shlex
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from db.location import WORKSPACE_VARIABLE
 from humanscore.cli import options
 from humanscore.cli.output import finish_batch, print_json, say, warn
 from humanscore.wording import counted
@@ -99,7 +102,7 @@ def benchmark(
     with study.write() as connection:
         unknown = change_benchmark(connection, names, listed=not unmark)
     if unknown:
-        later = "" if unmark else " They will be marked if they are added."
+        later = "" if unmark else " Such a motion is marked if it is added later."
         warn(f"{counted(len(unknown), 'name')} matched no motion, such as {unknown[0]!r}.{later}")
     now = study_status(study)
     say(f"{now.benchmark_motions:,} of {counted(now.motions, 'motion')} are kept for the benchmark.")
@@ -114,6 +117,8 @@ def status(json: options.Json = False, workspace: options.WorkspacePath = option
     if not is_workspace(workspace):
         warn(f"{workspace}: no workspace here yet.")
     now = study_status(Workspace(workspace)) if is_workspace(workspace) else Status()
+    if workspace != Path(os.environ.get(WORKSPACE_VARIABLE) or options.DEFAULT_WORKSPACE):
+        now = replace(now, next=f"{now.next} -w {shlex.quote(str(workspace))}")
     if json:
         print_json(asdict(now))
         return

@@ -1,6 +1,6 @@
 """Putting the leaderboard together."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -91,7 +91,7 @@ def build_leaderboard(workspace: Workspace, options: BoardOptions) -> Leaderboar
     trained_on = len({episode.motion_id for episode in entered.episodes if episode.source_group in seen})
     unscored = sum(scores.of(episode) is None for episode in entered.episodes) if scores else 0
     return Leaderboard(
-        trackers=sorted(standings, key=_merit, reverse=True),
+        trackers=_best_first(standings, entered.episodes),
         motions=len(entered.episodes) // len(entered.trackers),
         model=scores.model if scores else None,
         label_origin=scores.label_origin if scores else None,
@@ -112,9 +112,18 @@ def _entrants(connection: Connection, options: BoardOptions) -> tuple[Scores | N
     return scores, seen, shared_field(episodes, options.trackers)
 
 
-def _merit(standing: Standing) -> tuple[float, float, float]:
-    cell = standing.overall
-    return cell.humanscore.value if cell.humanscore else -1, cell.succ.value, -cell.mpjpe.value
+def _best_first(standings: list[Standing], episodes: list[Episode]) -> list[Standing]:
+    """By HumanScore, then Succ. Frames executed come before MPJPE, which an early failure flatters."""
+    executed: Counter[str] = Counter()
+    for episode in episodes:
+        executed[episode.tracker] += episode.frames_executed
+
+    def merit(standing: Standing) -> tuple[float, ...]:
+        cell = standing.overall
+        score = cell.humanscore.value if cell.humanscore else -1
+        return score, cell.succ.value, executed[standing.tracker], -cell.mpjpe.value
+
+    return sorted(standings, key=merit, reverse=True)
 
 
 def _seen_groups(connection: Connection, scores: Scores | None) -> set[int]:

@@ -82,7 +82,7 @@ def shared_field(episodes: list[Episode], asked: Collection[str] = ()) -> Field:
         )
     if skipped:
         notes.append(
-            f"Left out {counted(len(skipped), 'motion')} that not every tracker ran whole: {some(skipped)}."
+            f"Left out {counted(len(skipped), 'motion')} that not every tracker ran whole: {some(sorted(set(skipped)))}."
         )
     return Field(sorted(trackers), kept, others, skipped, notes)
 

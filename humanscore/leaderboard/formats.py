@@ -60,8 +60,8 @@ def text_tables(board: Leaderboard) -> list[TextTable]:
         + [shown(getattr(cell, metric), metric) for metric in METRICS]
         for tracker, family, cell in all_cells(board)
     ]
-    table = TextTable(_title(board), ["Family", "Tracker", *HEADINGS.values()], rows)
-    return [table, *_ranking_tables(board.ranking)]
+    table = TextTable(title_of(board), ["Family", "Tracker", *HEADINGS.values()], rows)
+    return [table, *ranking_tables(board.ranking)]
 
 
 def as_markdown(board: Leaderboard) -> str:
@@ -129,12 +129,14 @@ def as_csv(board: Leaderboard) -> str:
     return text.getvalue()
 
 
-def _title(board: Leaderboard) -> str:
+def title_of(board: Leaderboard) -> str:
+    """What the main table covers."""
     trackers, motions = counted(len(board.trackers), "tracker"), counted(board.motions, "shared motion")
     return f"{trackers} on {motions}, with 95 % intervals"
 
 
-def _ranking_tables(ranking: Ranking | None) -> list[TextTable]:
+def ranking_tables(ranking: Ranking | None) -> list[TextTable]:
+    """The ratings and the win matrix."""
     if not ranking:
         return []
     leagues = len({rated.league for rated in ranking.ratings}) > 1

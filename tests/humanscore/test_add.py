@@ -176,7 +176,10 @@ def test_a_bad_motion_list_is_named(study, tmp_path, cli, text):
 
 def test_status_names_the_next_step(tmp_path, cli):
     def status():
-        return json.loads(cli("status", "--json", "-w", tmp_path / "w").stdout)
+        found = json.loads(cli("status", "--json", "-w", tmp_path / "w").stdout)
+        step, _, workspace = found["next"].partition(" -w ")
+        assert workspace == str(tmp_path / "w")
+        return found | {"next": step}
 
     assert status()["next"] == "humanscore add ROLLOUTS"
     assert not (tmp_path / "w").exists()

@@ -185,3 +185,9 @@ def test_humanscore_cells_are_the_frame_weighted_scores_of_the_files(board, tmp_
     assert all(any(words in note for note in found["notes"]) for words in ("scripted", "was trained on"))
     unseen = board([], "--motions", "unseen")
     assert (unseen["motions"], unseen["trained_on"]) == (len(split["test"]), 0)
+
+
+def test_failing_at_once_is_not_rewarded_for_its_small_error(board):
+    at_once, late = off_by(0, 1, 100, "at once"), off_by(0.05, 1, 100, "late")
+    found = board([replace(at_once, qpos=at_once.qpos[:1]), replace(late, qpos=late.qpos[:90])])
+    assert [row["tracker"] for row in found["trackers"]] == ["late", "at once"]
