@@ -47,9 +47,8 @@ def find_motions(paths: Iterable[Path]) -> list[Path]:
     """The files named, the motion files under the folders named, and those in the JSON lists named."""
     found: list[Path] = []
     for path in find_files(paths, SUFFIXES, "motion"):
-        found += (
-            [entry.path for entry in read_motion_list(path)] if path.suffix.lower() == ".json" else [path]
-        )
+        is_list = path.suffix.lower() == ".json"
+        found += [entry.path for entry in read_motion_list(path)] if is_list else [path]
     return list(dict.fromkeys(found))
 
 

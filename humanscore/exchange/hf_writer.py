@@ -35,9 +35,8 @@ def write_hf(workspace: Workspace, selection: Selection, folder: Path) -> list[J
     """Write one row a pair for training, and every label and rollout for import. Return the pairs written."""
     judged = selection.judgments()
     usable = [judgment for judgment in judged if judgment.consensus != "cannot_compare"]
-    selection.left_out["pairs that nobody could compare (their labels are in the folder)"] = len(
-        judged
-    ) - len(usable)
+    unusable = len(judged) - len(usable)
+    selection.left_out["pairs that nobody could compare (their labels are in the folder)"] = unusable
     if not usable:
         raise HumanScoreError(
             "There are no labelled pairs to make a dataset of. Label some, or drop a filter."

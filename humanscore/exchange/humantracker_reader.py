@@ -19,6 +19,7 @@ from humanscore.exchange.rows import BadRow, LabelRow, Problems
 from humanscore.wording import counted, some
 from rollouts.errors import HumanScoreError
 from rollouts.reading.access import find_files
+from rollouts.reading.motion_lists import LIST_NAMES
 
 _SHARD = re.compile(r"hf_records_idx_(\d+)-(\d+)\.parquet")
 _JOURNAL = "hf_records.pending.jsonl"
@@ -37,7 +38,7 @@ def read_study(folder: Path, stored: list[Named], labelled: dict[str, Row[Any]])
     """All that the study under `folder` holds. `stored` and `labelled` are what the workspace has."""
     incoming = Incoming(Problems(folder))
     folder = folder.absolute()
-    files = find_files([folder], (".npz", ".parquet", ".jsonl", "train.json", "test.json"), "HumanTracker")
+    files = find_files([folder], (".npz", ".parquet", ".jsonl", *LIST_NAMES), "HumanTracker")
     records = _labels(folder, files, incoming)
     pool = read_records([path for path in files if path.name == "pairs.jsonl"], folder, incoming)
     incoming.problems.check()
@@ -61,7 +62,7 @@ def _labels(folder: Path, files: Sequence[Path], incoming: Incoming) -> list[Rec
     sources = shards + [path for path in files if path.name == _JOURNAL]
     records = read_records(sources, folder, incoming)
     beside = {folder, *(path.parent for path in sources)}
-    lists = [path for path in files if path.name in ("train.json", "test.json") and path.parent in beside]
+    lists = [path for path in files if path.name in LIST_NAMES and path.parent in beside]
     sides = read_lists(lists, incoming)
     if absent := sorted(sides.keys() - {record.record_id for record in records}):
         incoming.warnings.append(f"The train and test lists name records that are not here: {some(absent)}.")

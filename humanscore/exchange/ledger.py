@@ -85,9 +85,8 @@ class Ledger:
         self._rulings: dict[tuple[int, ...], _Label] = {}
         self._undone: dict[tuple[_Slot, str], float] = {}
         clips = select(rollouts.c.id, motions.c.name, rollouts.c.tracker).join(motions)
-        self._clips = {
-            row.id: row for row in connection.execute(clips.where(motions.c.name.contains("__clip_")))
-        }
+        found = connection.execute(clips.where(motions.c.name.contains("__clip_")))
+        self._clips = {rollout: (motion, tracker) for rollout, motion, tracker in found}
         pseudonyms = Pseudonyms.stored(connection)
         query = select(
             *pairs.c["rollout_a", "rollout_b", "start_frame", "end_frame"],
@@ -146,16 +145,7 @@ class Ledger:
 
     def _same_id(self, row: LabelRow, label: _Label, other: _Label) -> Status:
         names = (label.slot[5], other.slot[5])
-        low, high = map(self._clips.get, other.slot[:2])
-        if (
-            low
-            and high
-            and low.name == clip_name(row.motion, *label.slot[2:4])
-            and {low.tracker, high.tracker} == {row.left, row.right}
-        ):
-            # The study took this label with its clips, before it had the whole rollouts.
-            verdict = verdict_of(row.choice, low.tracker != row.left)
-            label = label._replace(slot=(*other.slot[:4], *label.slot[4:]), verdict=verdict)
+        label = self._on_clips(row, label, other) or label
         differs = {
             "pair": label.slot[:4] != other.slot[:4],
             "kind": bool(row.kind) and label.slot[4] != other.slot[4],
@@ -170,6 +160,16 @@ class Ledger:
                 f"{self._where(other)}. If this is a different label, empty its label_id."
             )
         return _status(other)
+
+    def _on_clips(self, row: LabelRow, label: _Label, stored: _Label) -> _Label | None:
+        """The row's label on the stored pair, if that is the clips of the row's window in whole rollouts."""
+        clips = [self._clips.get(rollout) for rollout in stored.slot[:2]]
+        name = clip_name(row.motion, *label.slot[2:4])
+        left, right = (name, row.left), (name, row.right)
+        if clips not in ([left, right], [right, left]):
+            return None
+        verdict = verdict_of(row.choice, clips[0] == right)
+        return label._replace(slot=(*stored.slot[:4], *label.slot[4:]), verdict=verdict)
 
     def _where(self, label: _Label) -> str:
         return "in the workspace" if label.place is None else f"on {self._problems.name(label.place)}"

@@ -95,10 +95,8 @@ class Resolver:
         options = [(a, b) for a, b in options if a.rollout.id != b.rollout.id]
         if not options:
             raise BadRow(f"left and right are both {row.left!r}. A pair needs two rollouts.")
-        if len(options) > 1 and row.family:
-            options = [
-                (a, b) for a, b in options if family_key(a.family) == family_key(row.family)
-            ] or options
+        family = family_key(row.family or "")
+        options = [(a, b) for a, b in options if family_key(a.family) == family] or options
         if len(options) > 1:
             listed = "; or ".join(f"{a.rollout.content_id}, {b.rollout.content_id}" for a, b in options[:4])
             raise BadRow(
@@ -111,10 +109,8 @@ class Resolver:
     def _motion(self, name: str) -> list[Named]:
         if name in self._motions:
             return self._motions[name]
-        spellings = self._spellings.get(loosely(name)) or self._spellings.get(
-            loosely(name).removesuffix(".npz")
-        )
-        if spellings:
+        loose = loosely(name)
+        if spellings := self._spellings.get(loose) or self._spellings.get(loose.removesuffix(".npz")):
             return [named for spelling in spellings for named in self._motions[spelling]]
         self._suggested += 1
         close = (

@@ -7,7 +7,7 @@ import numpy as np
 from rollouts.errors import HumanScoreError
 from rollouts.g1 import JOINTS
 from rollouts.geometry import Array
-from rollouts.reading.evidence import Figure, Stance, clearly_better, oddness, sample_frames
+from rollouts.reading.evidence import FLAT, Figure, Stance, clearly_better, oddness, sample_frames
 from rollouts.reading.joints import JointOrder, named_order, rare_orders, usual_orders
 from rollouts.reading.plausibility import check_floor, check_joints, check_units, check_up_axis, wrong_order
 
@@ -15,7 +15,6 @@ ROOT_COLUMNS = {"wxyz": [0, 1, 2, 3, 4, 5, 6], "xyzw": [0, 1, 2, 6, 3, 4, 5]}
 OTHER_QUAT = {"wxyz": "xyzw", "xyzw": "wxyz"}
 
 _DIVERGED = 1e10  # MuJoCo's own bound on a sound state.
-_FLAT = 0.25  # A sole's tilt, in rad, that a wrong joint order all but never gives.
 _STRAIN = 0.05  # The most that real motion shows.
 _PLAIN = 0.12  # A cost, without skating, that a wrong joint order all but never has.
 _CHANCE = 0.06  # The most by which a wrong order has fitted real motion better than the right one.
@@ -143,7 +142,7 @@ def _choose_joints(
     cause = f"the motion makes more sense with {best.order.title}"
     if not clearly_better(best.cost + _CHANCE / 2, first.cost):
         return first, [f"{cause}. Check the joint order."] if best.cost < first.cost - _CHANCE else []
-    if best.order not in orders or best.tilt > _FLAT:
+    if best.order not in orders or best.tilt > FLAT:
         raise wrong_order(cause)
     return best, [f"its joints are unnamed and clearly in {best.order.title}, and were read that way."]
 
@@ -174,6 +173,6 @@ def _choose_quat(stances: dict[str, Stance], usual: str | None, option: str | No
             f"with --quat {option} the robot does not stand on the floor, and with {better} it does. "
             f"Leave --quat out, or use --quat {better}."
         )
-    return better, [f"its quaternions are clearly {better}, and were read that way."] * (
-        usual not in (None, better)
-    )
+    if usual in (None, better):
+        return better, []
+    return better, [f"its quaternions are clearly {better}, and were read that way."]

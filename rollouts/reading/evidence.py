@@ -14,6 +14,9 @@ from rollouts.geometry import Array
 from rollouts.kinematics import body_poses
 from rollouts.robot import bare_model
 
+FLAT = 0.25
+"""The most tilt, in rad, of a sole that bears weight."""
+
 _SAMPLES = 16
 _STRIDE = 0.1  # Seconds over which a foot's speed is taken.
 _STANDING_HEIGHT = 0.55  # A pelvis above this is carried by the feet.
@@ -84,7 +87,7 @@ class Stance:
     @property
     def upright(self) -> float:
         """The share of frames in which the robot stands in balance on a flat foot, at whatever height."""
-        return float((self.standing & (self.tilt < 0.25) & (self.lean < 0.05)).mean())
+        return float((self.standing & (self.tilt < FLAT) & (self.lean < 0.05)).mean())
 
 
 class Figure:

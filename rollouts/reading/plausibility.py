@@ -5,11 +5,10 @@ import numpy as np
 from rollouts.errors import HumanScoreError
 from rollouts.g1 import JOINTS
 from rollouts.geometry import Array
-from rollouts.reading.evidence import Figure, Stance
+from rollouts.reading.evidence import FLAT, Figure, Stance
 
 _TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 _QUARTER_TURN = np.array([[1, -1, 0, 0], [1, 1, 0, 0], [0, 0, 1, -1], [0, 0, 1, 1]]) / np.sqrt(2)
-_FLAT = 0.3  # The tilt, in rad, of a sole that bears weight.
 
 
 def check_units(root: Array, joints: Array) -> None:
@@ -69,7 +68,7 @@ def check_joints(figure: Figure, stance: Stance, *, named: bool) -> list[str]:
         signs.append(f"{JOINTS[worst]} goes {figure.excess[:, worst].max():.1f} rad past the G1's range")
     if np.median(figure.overlap) > 0.015:
         signs.append("an elbow is mostly inside the torso")
-    if np.median(stance.tilt) > _FLAT and np.median(np.abs(stance.clearance)) < 0.2:
+    if np.median(stance.tilt) > FLAT + 0.05 and np.median(np.abs(stance.clearance)) < 0.2:
         signs.append("neither foot stands flat")
     elif np.median(stance.lean) > 0.1:
         signs.append("its weight is seldom over its feet")

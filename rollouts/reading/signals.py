@@ -66,10 +66,9 @@ def at_50_hz(signals: dict[str, Array], recorded: int, fps: float) -> tuple[dict
 
 def check_rate(qpos: Array, signals: dict[str, Array], fps: float) -> list[str]:
     """A note if the recorded velocities contradict the frame rate. Both arrays are at 50 Hz by now."""
-    velocities = signals.get("joint_vel", signals.get("qvel"))
-    shown = (
-        None if velocities is None else rate_shown_by(qpos[:, 7:], velocities[: len(qpos), -len(JOINTS) :])
-    )
+    if (velocities := signals.get("joint_vel", signals.get("qvel"))) is None:
+        return []
+    shown = rate_shown_by(qpos[:, 7:], velocities[: len(qpos), -len(JOINTS) :])
     if shown is None or 0.7 < shown / FPS < 1.4:
         return []
     return [f"it was read at {fps:g} fps, but its joint velocities fit about {fps * shown / FPS:.0f} fps."]
