@@ -16,6 +16,7 @@ from db.workspace import Workspace
 from humanscore.leaderboard import formats
 from humanscore.leaderboard.board import BoardOptions, Leaderboard, Scope, Standing, build_leaderboard
 from humanscore.leaderboard.cells import METRICS, Cell, Figure
+from humanscore.leaderboard.latex import as_latex
 from humanscore.web.pages.parts import plots
 from humanscore.web.pages.parts.figures import Figures
 from humanscore.web.pages.parts.markup import MISSING, Html, aside, framed, heading, note, picked, tag
@@ -35,7 +36,7 @@ _DOWNLOADS: dict[str, tuple[str, Callable[[Leaderboard], str]]] = {
     "CSV": ("csv", formats.as_csv),
     "JSON": ("json", lambda board: json.dumps(formats.as_json(board), indent=2)),
     "Markdown": ("md", formats.as_markdown),
-    "LaTeX": ("tex", formats.as_latex),
+    "LaTeX": ("tex", as_latex),
 }
 
 

@@ -1,3 +1,4 @@
+from contextlib import closing
 from html.parser import HTMLParser
 
 import pytest
@@ -12,6 +13,7 @@ from humanscore.web.pages.parts.figures import Figures, forget
 from humanscore.web.pages.parts.markup import tag
 from tests.labelling import label_pairs
 from tests.serving import wait_for
+from tests.support import make_study
 
 
 def count_labels(connection):
@@ -49,6 +51,12 @@ def test_a_researchers_action_shows_at_once(costly):
     forget(costly)
     view = Figures(costly)
     assert (view.read(count_labels), view.behind) == (1, None)
+
+
+def test_figures_are_read_on_either_engine(tmp_path, database_url):
+    with closing(make_study(tmp_path, url=database_url)) as workspace:
+        label_pairs(workspace, {1: "a"})
+        assert Figures(workspace).read(count_labels) == 1
 
 
 def test_an_exclusion_made_elsewhere_shows_at_once(costly):

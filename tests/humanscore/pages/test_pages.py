@@ -287,6 +287,7 @@ def test_the_leaderboard_scores_once_and_a_cell_leads_to_its_worst_clips(page, s
         assert cell.text_content().startswith(f"{row['overall']['humanscore']['value']:.1f}")
     click(page, "Download")
     assert json.loads(download(page, "JSON", "button").read_text()) == board
+    assert "\\begin{tabular}" in download(page, "LaTeX", "button").read_text()
     page.keyboard.press("Escape")
 
     page.get_by_title(f"{SHAKY}, {MARKUP}, MPJPE").click()
