@@ -81,8 +81,9 @@ def shared_field(episodes: list[Episode], asked: Collection[str] = ()) -> Field:
             f"Left out, as no motion has every tracker: {some(others)}. Name trackers to rank others."
         )
     if skipped:
+        names = some(sorted(set(skipped)))
         notes.append(
-            f"Left out {counted(len(skipped), 'motion')} that not every tracker ran whole: {some(sorted(set(skipped)))}."
+            f"Left out {counted(len(skipped), 'motion')} that some tracker did not run whole: {names}."
         )
     return Field(sorted(trackers), kept, others, skipped, notes)
 

@@ -65,7 +65,7 @@ def test_the_example_in_the_docs_completes_a_gesture(cli):
     Path("my_tracker.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     save_motion(Path("motions/Interaction/wave.npz"), qpos=wave().poses())
     cli(*shlex.split(re.search(r"humanscore (simulate .*my_tracker.*)", page)[1]), "--jobs", 1)
-    rollout = read_rollout(Path("rollouts/Follower/Interaction/wave.npz"))
+    rollout = read_rollout(Path("my_rollouts/Follower/Interaction/wave.npz"))
     metrics = measure(rollout)
     assert not rollout.warnings
     assert metrics.success

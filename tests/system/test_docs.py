@@ -1,0 +1,109 @@
+"""The manual's commands. Those in `sh` blocks are run; the rest, which need other machines, are parsed."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import typer
+
+from db.workspace import Workspace
+from humanscore.cli import app
+from humanscore.demo import BUNDLED_ROLLOUTS
+from rollouts.files import find_rollouts, read_rollout, write_rollout
+from tests.labelling import prefer
+from tests.serving import Client, Server
+from tests.support import command
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TRACKERS = ["twist2", "wbc", "wbc_noisy"]
+pytestmark = pytest.mark.xdist_group("docs")
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+def commands(page, language):
+    lines = (line for block in blocks(page, language) for line in block.splitlines())
+    return [shlex.split(re.sub(r"^\w*\$ ", "", line), comments=True) for line in lines]
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """`my_rollouts`, a second of three bundled motions a family, and a place to keep a trained study."""
+    folder = tmp_path_factory.mktemp("docs")
+    for tracker in TRACKERS:
+        for family in (BUNDLED_ROLLOUTS / tracker).iterdir():
+            for path in find_rollouts([family])[-3:]:
+                write_rollout(
+                    read_rollout(path).window(50, 100),
+                    folder / "my_rollouts" / path.relative_to(BUNDLED_ROLLOUTS),
+                )
+    return folder
+
+
+def stand_in_for_annotators():
+    prefer(Workspace(Path("humanscore-workspace")), TRACKERS, annotator="stand-in", origin="human")
+
+
+def lay_out(page, shared, request, cli):
+    """Put what the page takes for granted into the working folder."""
+    Path("humanscore").mkdir()
+    Path("humanscore/demo_rollouts").symlink_to(BUNDLED_ROLLOUTS)
+    Path("my_rollouts").symlink_to(shared / "my_rollouts")
+    if page.name in ("README.md", "study.md"):
+        return
+    if not (shared / "study").exists():
+        for step in (["add", "my_rollouts"], ["pair"]):
+            cli(*step)
+        stand_in_for_annotators()
+        cli("train", "--set", "epochs=1")
+        cli("backup", shared / "study")
+    else:
+        cli("restore", shared / "study")
+    if page.name == "trackers.md":
+        policies = request.getfixturevalue("real_data") / "policies"
+        Path("wbc").symlink_to(policies / "wbc")
+        Path("twist2_1017_25k.onnx").symlink_to(policies / "twist2/twist2_1017_25k.onnx")
+        Path("my_tracker.py").write_text(blocks(page, "python")[0])
+        shutil.copytree("my_rollouts/wbc/Daily", "motions/Daily")
+        Path("my_rollouts").unlink()
+
+
+@each_page
+def test_commands_run(page, shared, tmp_path, monkeypatch, request, cli):
+    monkeypatch.chdir(tmp_path)
+    if script := commands(page, "sh"):
+        lay_out(page, shared, request, cli)
+    for program, *arguments in script:
+        assert program == "humanscore"
+        if arguments[0] == "serve":
+            with Server(None, command(*arguments)) as server:
+                assert Client(server.owner_link).sync()
+            stand_in_for_annotators()
+        else:
+            cli(*(request.getfixturevalue("postgres_url") if "://" in word else word for word in arguments))
+
+
+@each_page
+def test_other_commands_parse_and_links_lead_somewhere(page):
+    for words in commands(page, "(?:console|text)"):
+        if words[:1] == ["humanscore"]:
+            typer.main.get_command(app).commands[words[1]].make_context(words[1], words[2:])
+        elif words[:1] == ["make"]:
+            assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
+        elif words[:2] == ["python", "-m"]:
+            module = ROOT / words[2].replace(".", "/")
+            assert module.with_suffix(".py").exists() or (module / "__main__.py").exists()
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
