@@ -70,15 +70,17 @@ def judgments(connection: Connection, selection: LabelSelection, *conditions: An
         .where(*counted(selection), labels.c.kind != "repeat", *conditions)
     )
     votes, origins, rulings = defaultdict(list), defaultdict(set), {}
-    for pair_id, kind, verdict, origin in connection.execute(query.order_by(labels.c.id)):
+    for pair_id, kind, verdict, origin in connection.execute(query.order_by(labels.c.id)).all():
         origins[pair_id].add(origin)
         if kind == "ruling":
             rulings[pair_id] = (verdict,)
         else:
             votes[pair_id].append(verdict)
+    labelled = pairs.c.id.in_(query.with_only_columns(labels.c.pair_id))
     found = []
-    for pair in connection.execute(pair_details().where(~pairs.c.retired).order_by(pairs.c.id)):
-        if (pair_id := pair[0]) in origins:
-            cast = tuple(votes[pair_id])
-            found.append(Judgment(pair, rulings.get(pair_id, cast), cast, frozenset(origins[pair_id])))
+    for pair in connection.execute(
+        pair_details().where(labelled, ~pairs.c.retired).order_by(pairs.c.id)
+    ).all():
+        cast = tuple(votes[pair_id := pair[0]])
+        found.append(Judgment(pair, rulings.get(pair_id, cast), cast, frozenset(origins[pair_id])))
     return found

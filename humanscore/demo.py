@@ -14,7 +14,8 @@ from rollouts.parallel import THIS_PROCESS
 
 BUNDLED_ROLLOUTS = Path(__file__).with_name("demo_rollouts")
 _MARK, _READY = "DEMO", "demo-ready"
-_PAIRS, _FIRST_VIDEOS, _JUDGES = 400, 3, 2
+_PAIRS, _FIRST_VIDEOS = 400, 3
+_JUDGES = ("smoothness", "worst_moment")
 
 
 def prepare_demo(root: Path, tell: Callable[[str], None]) -> Workspace:
@@ -49,8 +50,8 @@ def _fill(workspace: Workspace, tell: Callable[[str], None]) -> None:
     ) as renderer:
         from humanscore.training import train_model
 
-        for seed in range(_JUDGES):
-            add_scripted_labels(workspace, seed=seed)
+        for judge in _JUDGES:
+            add_scripted_labels(workspace, judge)
         if not latest_model(workspace):
             train_model(workspace, labels="scripted")
         scored_leaderboard(workspace, BoardOptions(latest_model(workspace)), THIS_PROCESS)

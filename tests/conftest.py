@@ -1,7 +1,6 @@
 import io
 import os
 import secrets
-import shutil
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -12,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from db.engine import Database
 from humanscore.cli import main
+from tests.browser import chromium
 from tests.support import make_study, unavailable
 
 settings.register_profile(
@@ -36,22 +36,8 @@ def real_data():
 @pytest.fixture(scope="session")
 def browser():
     """Headless Chromium. Playwright's event loop stays up for the session, so do not call asyncio.run."""
-    from playwright.sync_api import sync_playwright
-
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        unavailable("no Chromium on PATH")
-    quiet = [
-        "--disable-gpu",
-        "--disable-quic",
-        "--disable-background-networking",
-        "--disable-component-update",
-    ]
-    only_loopback = (
-        "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
-    )
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=[*quiet, only_loopback])
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The leaderboard as text tables, JSON, CSV, Markdown and LaTeX."""
+"""The leaderboard as text tables, JSON, CSV and Markdown."""
 
 import csv
 import io
@@ -16,11 +16,6 @@ from humanscore.wording import counted
 OVERALL = "All"
 HEADINGS = {"succ": "Succ (%)", "mpjpe": "MPJPE (rad)", "humanscore": "HumanScore"}
 _DIGITS = {"succ": (100, 1), "mpjpe": (1, 3), "humanscore": (1, 1), "rating": (1, 0)}
-_LATEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "\n": " "},
-}
 
 
 class TextTable(NamedTuple):
@@ -76,28 +71,6 @@ def as_markdown(board: Leaderboard) -> str:
         lines.insert(1, "|" + " --- |" * len(header))
         parts += [escape(title), "\n".join(lines)]
     return "\n\n".join([*parts, "\n".join(f"- {escape(note)}" for note in board.notes)]).rstrip() + "\n"
-
-
-def as_latex(board: Leaderboard) -> str:
-    """Tables for the booktabs package, with the notes in the first caption."""
-
-    def escape(text: str) -> str:
-        return text.translate(str.maketrans(_LATEX))
-
-    parts = []
-    for index, (title, header, rows) in enumerate(text_tables(board)):
-        names = 1 if index else 2
-        head, *body = (" & ".join(map(escape, row)) + r" \\" for row in (header, *rows))
-        parts += [
-            r"\begin{table}",
-            r"\centering\small",
-            rf"\caption{{{escape(' '.join([f'{title}.', *([] if index else board.notes)]))}}}",
-            rf"\begin{{tabular}}{{{'l' * names}{'r' * (len(header) - names)}}}",
-            *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-    return "\n".join(parts) + "\n"
 
 
 def as_csv(board: Leaderboard) -> str:
