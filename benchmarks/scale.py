@@ -125,9 +125,7 @@ def main():
     options = parser.parse_args()
     sizes = (options.rollouts // 10, options.rollouts)
     (small, small_study), (large, large_study) = (time_commands(options.folder / str(n), n) for n in sizes)
-    print(
-        f"\n| Command | s at {sizes[0]:,} | s at {sizes[1]:,} | Growth | MB at {sizes[0]:,} | MB at {sizes[1]:,} |"
-    )
+    print(f"\n| Command | s at {sizes[0]:,} | s at {sizes[1]:,} | Growth | MB | MB |")
     for name, (seconds, memory) in large.items():
         times = f"{small[name][0]:.1f} | {seconds:.1f} | {seconds / small[name][0]:.1f}"
         print(f"| {name} | {times} | {small[name][1]:.0f} | {memory:.0f} |")

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from db.workspace import Workspace
-from humanscore.priority import lower_priority
+from humanscore.priority import RENDERING, lower_priority
 from humanscore.rendering import Job, render_job, soonest_jobs
 from rollouts.errors import HumanScoreError
 
@@ -22,7 +22,7 @@ Report = Callable[[str], None]
 
 
 def serve_parent(parent: psutil.Process | None) -> None:
-    """Give this process the lowest priority, and end it as soon as `parent` has ended."""
+    """Give this process a low priority, and end it as soon as `parent` has ended."""
 
     def watch(process: psutil.Process) -> None:
         with suppress(psutil.NoSuchProcess):
@@ -30,7 +30,7 @@ def serve_parent(parent: psutil.Process | None) -> None:
                 time.sleep(POLL_SECONDS)
         os._exit(0)  # A render may be cut off at any moment, and a slow one is not worth waiting for.
 
-    lower_priority()
+    lower_priority(RENDERING)
     if parent:
         threading.Thread(target=watch, args=[parent], daemon=True).start()
 
