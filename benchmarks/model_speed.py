@@ -16,6 +16,7 @@ from collections.abc import Callable
 from itertools import combinations
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryFile
 
 import torch
 from model_study import CACHE, ROLLOUTS, copy_study, scratch_study
@@ -75,10 +76,16 @@ def released_step_seconds() -> float:
 
 def timed(*arguments: object) -> tuple[float, float, dict]:
     """Seconds, peak GB and JSON of a whole command."""
-    began = time.perf_counter()
-    with subprocess.Popen(command(*map(str, arguments), "--json"), stdout=subprocess.PIPE) as process:
+    began, line = time.perf_counter(), command(*map(str, arguments), "--json")
+    with (
+        TemporaryFile() as warnings,
+        subprocess.Popen(line, stdout=subprocess.PIPE, stderr=warnings) as process,
+    ):
         output = process.stdout.read()
-        *_, usage = os.wait4(process.pid, 0)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            warnings.seek(0)
+            sys.exit(warnings.read().decode())
     return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9, json.loads(output)
 
 
