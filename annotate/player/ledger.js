@@ -41,6 +41,7 @@ export class Ledger {
     this.unsent.push(entry);
     this.#answered.set(task.id, applied(task, entry.answer));
     this.#derive();
+    this.onChange();
     this.sync();
   }
 

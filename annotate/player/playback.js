@@ -38,9 +38,10 @@ export class Playback {
     this.#life = new AbortController();
     this.#listen(clip.video, this.#life.signal);
     clip.video.playbackRate = this.speed;
-    if (clip.video.currentTime > 0) this.seek(0);
-    else this.#picture();
+    const fresh = clip.video.currentTime === 0;
+    if (!fresh) this.seek(0);
     this.play();
+    if (fresh) this.#picture();
   }
 
   play() {

@@ -126,7 +126,9 @@ export class Player {
     this.task = task;
     const playable = this.clip?.status === "loaded" ? this.clip : null;
     if (playable !== this.playback.clip) this.#play(playable);
-    this.clips.hold(task ? [task, ...open.slice(0, this.settings.held)] : [], done.slice(-1));
+    // Making and closing decoders waits until the new pair is under way, which it would slow.
+    const atHand = task ? [task, ...open.slice(0, this.settings.held)] : [];
+    if (this.#settled || !playable) this.clips.hold(atHand, done.slice(-1));
     this.panels.update(task?.id);
     this.display.desk(this);
     this.#redraw();
@@ -150,7 +152,7 @@ export class Player {
     clearTimeout(this.#settling);
     this.#settling = setTimeout(() => {
       this.#settled = true;
-      this.#redraw();
+      this.#update();
     }, SETTLE_MS);
     this.presence.restart();
     this.playback.show(clip);

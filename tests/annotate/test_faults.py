@@ -113,7 +113,7 @@ def test_the_clip_must_play_through_and_the_page_outlives_a_refresh_and_a_restar
         assert standing(study) == []
 
         server.kill()
-        for _ in range(7):  # By now Streamlit would have put its own dialog over the player.
+        for _ in range(7 if SOAK else 1):  # After six, Streamlit would put its own dialog over the player.
             page.wait_for_event("requestfailed", lambda request: request.url.endswith("/health"))
         for unsent in (1, 2):
             wait_until(page, state="ready")

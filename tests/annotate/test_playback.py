@@ -119,7 +119,7 @@ def test_memory_levels_off(browser, server, name):
         session.send("HeapProfiler.collectGarbage")
         found = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
         groups = [[server.process.pid], [process["id"] for process in found]]
-        return [sum(psutil.Process(pid).memory_full_info().uss for pid in pids) / 1e6 for pids in groups]
+        return [sum(psutil.Process(pid).memory_info().rss for pid in pids) / 1e6 for pids in groups]
 
     count, weights = 500 if SOAK else 6, []
     with signed_in_page(browser, "about:blank") as page:
