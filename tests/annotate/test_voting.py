@@ -65,6 +65,7 @@ def test_twenty_pairs_by_keyboard_over_plain_http_with_nothing_given_away(browse
     for pair in all_pairs(server.workspace):
         secrets = (pair.key, pair.content_a, pair.motion, "wobbly", "shaky")
         assert not any(secret in seen for secret in secrets)
+    assert server.workspace.root.name not in seen
     assert all(url.removeprefix("blob:").startswith(f"http://desk.test:{server.port}/") for url in requests)
 
 
