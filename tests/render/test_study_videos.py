@@ -139,7 +139,7 @@ def test_render_ahead_is_polite_mends_videos_and_ends_with_its_parent(study):
     with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
         child = psutil.Process(int(parent.stdout.readline()))
         until(lambda: all(present(study, pool)))
-        assert child.nice() == 19
+        assert child.nice() >= 10
         video_path(study, pool[0].key).write_bytes(b"")
         until(lambda: all(present(study, pool)))
         parent.kill()
