@@ -23,7 +23,7 @@ def copy_database(source: Database, target: Database) -> None:
                 original = old_tables.tables[table.name]
                 rows = select(original).order_by(*original.primary_key).execution_options(yield_per=_BATCH)
                 for batch in old.execute(rows).mappings().partitions():
-                    new.execute(insert(table), batch)
+                    new.execute(insert(table), [dict(row) for row in batch])
                 if not target.is_sqlite:
                     _resume_numbering(new, table)
 

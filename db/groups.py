@@ -45,7 +45,7 @@ def join_groups(connection: Connection, joined: Mapping[int, int]) -> bool:
     A group made from two sides goes to train, because a model may have learnt from part of it.
     """
     groups = source_groups(connection)
-    members = defaultdict(set)
+    members: dict[int, set[int]] = defaultdict(set)
     for group, target in joined.items():
         members[target] |= {group, target}
     rows, stale = [], False
@@ -57,12 +57,8 @@ def join_groups(connection: Connection, joined: Mapping[int, int]) -> bool:
         rows += [{"group": part, "target": target, "new_side": side, "kept": benchmark} for part in parts]
     if rows:
         moved = update(motions).where(motions.c.source_group == bindparam("group"))
-        values = {
-            "source_group": bindparam("target"),
-            "side": bindparam("new_side"),
-            "benchmark": bindparam("kept"),
-        }
-        connection.execute(moved.values(values), rows)
+        moved = moved.values(source_group=bindparam("target"), side=bindparam("new_side"))
+        connection.execute(moved.values(benchmark=bindparam("kept")), rows)
         _retire_benchmark_pairs(connection)
     if stale:
         stale = connection.execute(update(models).values(stale=True)).rowcount > 0

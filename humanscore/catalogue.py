@@ -56,12 +56,9 @@ class Catalogue:
         columns = motions.c["id", "name", "family", "source", "frames", "reference", "source_group"]
         with workspace.read() as connection:
             rows = connection.execute(
-                select(*columns, landmarks.c.points).join(landmarks).order_by(motions.c.id)
+                select(*columns, landmarks.c.points.label("landmarks")).join(landmarks).order_by(motions.c.id)
             )
-            self.motions = [
-                Motion(*row[:-1], landmarks=np.frombuffer(row.points, "<f4").reshape(-1, LANDMARK_WIDTH))
-                for row in rows
-            ]
+            self.motions = [Motion(**row._asdict() | {"landmarks": _unpacked(row.landmarks)}) for row in rows]
             stored = connection.execute(select(*rollouts.c[_KEY_COLUMNS], rollouts.c.current)).all()
         self.families = {family_key(motion.family): motion.family for motion in self.motions}
         self.stored_motions = len(self.motions)
@@ -160,3 +157,7 @@ class Catalogue:
 
 def _packed(motion: Motion) -> bytes:
     return motion.landmarks.astype("<f4").tobytes()
+
+
+def _unpacked(points: bytes) -> Array:
+    return np.frombuffer(points, "<f4").reshape(-1, LANDMARK_WIDTH)

@@ -28,7 +28,7 @@ def watch(workspace: Workspace, run_id: int) -> None:
                     process.kill()
                 break
             time.sleep(0.1)
-        ended = {"exit_code": int(child.wait()), "ended_at": time.time()}
+        ended = {"exit_code": child.wait(), "ended_at": time.time()}
         with workspace.write() as connection:
             connection.execute(update(runs).where(runs.c.id == run_id).values(ended))
 

@@ -42,7 +42,9 @@ def cells(episodes: Sequence[Episode], trackers: Sequence[str], scores: Scores |
     # Groups x trackers x (weighted values, weights) x metrics.
     sums = np.zeros((len(groups), len(trackers), 2, len(METRICS)))
     np.add.at(
-        sums, (row, [column[e.tracker] for e in episodes]), np.stack([values * weights, weights], axis=1)
+        sums,
+        (row, np.array([column[e.tracker] for e in episodes])),
+        np.stack([values * weights, weights], axis=1),
     )
     total = sums.sum(axis=0)
     mean = total[:, 0] / total[:, 1]

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from humanscore.priority import lower_priority
+from humanscore.priority import RENDERING, lower_priority
 from rollouts.atomic import atomic_path
 from rollouts.clips import Clip
 from rollouts.errors import HumanScoreError
@@ -35,7 +35,7 @@ def pack(folder: str, archive: str) -> None:
 
 
 if __name__ == "__main__":
-    lower_priority()
+    lower_priority(RENDERING)
     errand: Any = {"timelines": timelines, "pack": pack}[sys.argv[1]]
     try:
         print(json.dumps(errand(*json.loads(sys.argv[2]))))
