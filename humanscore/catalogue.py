@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, insert, select, update
 
 from db.tables import landmarks, motions, rollouts
 from db.workspace import Workspace
@@ -26,7 +26,6 @@ class Intake:
     added: int = 0
     replaced: int = 0
     known: int = 0
-    rollout_ids: dict[Path, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     refused: list[HumanScoreError] = field(default_factory=list)
 
@@ -70,7 +69,7 @@ class Catalogue:
         self.new_rows: dict[_Key, dict[str, Any]] = {}
         self.changed: set[int] = set()
 
-    def take(self, path: Path, arrival: Arrival, options: ReadOptions, intake: Intake) -> _Key:
+    def take(self, path: Path, arrival: Arrival, options: ReadOptions, intake: Intake) -> None:
         """Make the arrival its tracker's current rollout of its motion, and count it."""
         tracker, content_id = arrival.row["tracker"], arrival.row["content_id"]
         arrival = replace(
@@ -84,7 +83,7 @@ class Catalogue:
         seen = key in self.stored or key in self.new_rows
         if self.current.get(key[:2]) == content_id or (seen and not self.replacing):
             intake.known += 1
-            return key
+            return
         intake.added += 1
         slots = [(other.id, tracker) for other in self.named[motion.name] if other.family == motion.family]
         older = [slot for slot in slots if slot in self.current]
@@ -95,13 +94,12 @@ class Catalogue:
             intake.replaced += bool(older)
         if key not in self.stored:
             self.new_rows[key] = arrival.row | {"motion_id": motion.id}
-        return key
 
     def groups_to_join(self) -> dict[int, int]:
         return groups_to_join(self.motions, self.changed, self.folder) if self.changed else {}
 
-    def save(self, connection: Connection) -> dict[_Key, int]:
-        """Write the changes, and return the id of every rollout."""
+    def save(self, connection: Connection) -> None:
+        """Write the changes."""
         for motion in self.motions[: self.stored_motions]:
             if motion.id in self.changed:
                 values = {"family": motion.family, "frames": motion.frames, "reference": motion.reference}
@@ -114,14 +112,10 @@ class Catalogue:
         if self.new_rows:
             rows = [row | {"current": self._is_current(key)} for key, row in self.new_rows.items()]
             connection.execute(insert(rollouts), rows)
-        everything = connection.execute(select(*rollouts.c[_KEY_COLUMNS], rollouts.c.id))
-        ids: dict[_Key, int] = {row[:3]: row.id for row in everything}
-        if flipped := [{"row": ids[key]} for key, was in self.stored.items() if was != self._is_current(key)]:
-            flip = (
-                update(rollouts).where(rollouts.c.id == bindparam("row")).values(current=~rollouts.c.current)
-            )
-            connection.execute(flip, flipped)
-        return ids
+        for key, was_current in self.stored.items():
+            if was_current != self._is_current(key):
+                row = update(rollouts).filter_by(**dict(zip(_KEY_COLUMNS, key, strict=True)))
+                connection.execute(row.values(current=not was_current))
 
     def _is_current(self, key: _Key) -> bool:
         return self.current.get(key[:2]) == key[2]

@@ -60,10 +60,11 @@ def add_rollouts(
     # The slow comparisons run under this lock, outside the database's, so that votes do not wait for them.
     with FileLock(workspace.root / "add.lock"):
         catalogue = Catalogue(workspace, replace)
-        keys = {path: catalogue.take(path, arrival, options, intake) for path, arrival in arrivals.items()}
+        for path, arrival in arrivals.items():
+            catalogue.take(path, arrival, options, intake)
         joined = catalogue.groups_to_join()
         with workspace.write() as connection:
-            ids = catalogue.save(connection)
+            catalogue.save(connection)
             if joined and join_groups(connection, joined):
                 intake.warnings.append(
                     "New rollouts join motions from two sides of the split. They are now all in train and "
@@ -71,7 +72,6 @@ def add_rollouts(
                 )
             apply_benchmark(connection)
     intake.warnings = list(dict.fromkeys(intake.warnings))
-    intake.rollout_ids = {path: ids[key] for path, key in keys.items()}
     return intake
 
 

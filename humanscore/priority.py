@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-RENDERING, LONG_WORK = 10, 19
+RENDERING, LONG_WORK = 10, 15
 """Niceness. Videos that annotators are about to need come before training and exports."""
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import select, update
 
 from db.tables import runs
 from db.workspace import Workspace
-from humanscore.priority import LONG_WORK, lower_priority
+from humanscore.priority import LONG_WORK, RENDERING, lower_priority
 from humanscore.runs import command, run_file
 
 
@@ -20,7 +20,7 @@ def watch(workspace: Workspace, run_id: int) -> None:
     with workspace.read() as connection:
         arguments = connection.execute(select(runs.c.arguments).where(runs.c.id == run_id)).scalar_one()
     with FileLock(run_file(workspace, run_id, "lock")), run_file(workspace, run_id, "log").open("wb") as log:
-        lower_priority(LONG_WORK)
+        lower_priority(RENDERING if arguments[0] == "render" else LONG_WORK)
         child = psutil.Popen(command(*arguments), stdout=log, stderr=subprocess.STDOUT)
         while child.poll() is None:
             if run_file(workspace, run_id, "stop").exists():
