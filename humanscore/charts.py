@@ -30,12 +30,19 @@ def baseline_chart(report: dict[str, Any]) -> Any:
 def calibration_chart(report: dict[str, Any]) -> Any:
     """How often the model is right against how sure it is. A calibrated model follows the diagonal."""
     lowest = min([0.4, *(band["align_rate"] for band in report["calibration"])])
-    x = alt.X("confidence:Q", title="Confidence", scale=alt.Scale(domain=[0.5, 1]))
+    x = alt.X(
+        "confidence:Q", title="Confidence", scale=alt.Scale(domain=[0.5, 1]), axis=alt.Axis(tickCount=5)
+    )
     y = alt.Y("align_rate:Q", title="Share right", scale=alt.Scale(domain=[lowest, 1]))
     ideal = _chart([{"confidence": value, "align_rate": value} for value in (0.5, 1)])
     bands = _chart(report["calibration"]).encode(x, y)
     points = bands.mark_circle(color=OURS, opacity=1).encode(
-        size=alt.Size("pairs:Q", title="Pairs", legend=alt.Legend(tickCount=3, orient="bottom-right")),
+        size=alt.Size(
+            "pairs:Q",
+            title="Pairs",
+            scale=alt.Scale(zero=False, range=[30, 400]),
+            legend=alt.Legend(tickCount=3, orient="bottom-right"),
+        ),
         tooltip=[
             alt.Tooltip("confidence:Q", format=".2f"),
             alt.Tooltip("align_rate:Q", format=".2f"),
@@ -56,13 +63,16 @@ def history_chart(run: dict[str, Any]) -> Any:
         for side in ("train", "validation")
     ]
     colours = alt.Scale(domain=["train", "validation"], range=[OTHER, OURS])
+    kept = _chart([entry for entry in run["history"] if entry["best"]][-1:])
+    rule = kept.mark_rule(color=OURS, strokeDash=[4, 4]).encode(alt.X("epoch:Q", title="Epoch"))
     lines = _chart(rows).mark_line(point=True)
-    return lines.encode(
+    lines = lines.encode(
         alt.X("epoch:Q", title="Epoch", axis=alt.Axis(format="d", tickMinStep=1)),
         alt.Y("loss:Q", title="Loss"),
         alt.Color("side:N", title=None, scale=colours, legend=alt.Legend(orient="top-right")),
         tooltip=["epoch:Q", "side:N", alt.Tooltip("loss:Q", format=".3f")],
-    ).properties(title=_title("Training", run))
+    )
+    return alt.layer(lines, rule).properties(title=_title("Training; the dashed epoch is kept", run))
 
 
 def ablation_chart(ablation: dict[str, Any]) -> Any:

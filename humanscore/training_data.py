@@ -112,7 +112,7 @@ def _usable(found: list[Judgment]) -> list[Judgment]:
 def _too_few(found: list[Judgment], labels: LabelSelection, of_any_origin: int) -> HumanScoreError:
     kind = "" if labels == "all" else f"{labels} "
     groups = len({each.pair.source_group for each in found})
-    others = ""
+    others, labeller = "", "judge" if labels == "scripted" else "serve"
     if of_any_origin > len(found):
         other = "scripted" if labels == "human" else "human"
         others = (
@@ -121,7 +121,8 @@ def _too_few(found: list[Judgment], labels: LabelSelection, of_any_origin: int) 
         )
     return HumanScoreError(
         f"Too few labels. Training needs {kind}labels on at least {FEWEST_PAIRS} pairs from {FEWEST_GROUPS} "
-        f"source motions, and has {len(found):,} from {groups}. Label more with `humanscore serve`.{others}"
+        f"source motions, and has {len(found):,} from {groups}. "
+        f"Label more with `humanscore {labeller}`.{others}"
     )
 
 

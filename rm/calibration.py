@@ -11,6 +11,7 @@ from rollouts.geometry import Array
 
 FEWEST_ROLLOUTS = 4
 _SMALLEST_SCALE = 1e-3
+_FRAMES_TO_FALL = 15
 _STOPPED_SPAN = 0.01
 """The room above the lowest reward in which windows that stop early are ordered by how far they got."""
 
@@ -35,18 +36,20 @@ class Calibration:
         if not all(map(math.isfinite, numbers)) or (self.scale is not None and self.scale <= 0):
             raise ValueError("its calibration is not finite and positive")
 
-    def settle(self, rewards: Array, coverage: Array) -> Array:
-        """What windows count for, from the network's rewards (windows x members) and their recorded shares.
+    def settle(self, rewards: Array, recorded: Array, frames: Array) -> Array:
+        """What windows count for, from the network's rewards (windows x members) and their frame counts.
 
-        Missing frames count at the lowest reward. So, all but, does the rest of their window: at its own
-        reward, a good start would lift a rollout that stops at its fall above one that shows the fall.
+        Missing frames count at the lowest reward. Once enough are missing to hide a fall, so, all but, does
+        the rest of their window: at its own reward, a good start would lift a rollout that stops at its fall
+        above one that shows the fall. A logger's dropped last frame costs only that frame.
         """
         rewards = np.where(np.isfinite(rewards), rewards, -np.inf)
         if self.lowest is None:
             return rewards
-        mean = rewards.mean(axis=1, keepdims=True)
-        floor = self.lowest + _STOPPED_SPAN * coverage[:, None]
-        return np.where((coverage[:, None] < 1) | (mean < floor), floor, rewards)
+        coverage = (recorded / frames)[:, None]
+        credit = coverage * np.maximum(1 - ((frames - recorded)[:, None] / _FRAMES_TO_FALL) ** 2, 0)
+        floor = self.lowest + _STOPPED_SPAN * coverage
+        return floor + credit * np.where(rewards.mean(axis=1, keepdims=True) > floor, rewards - floor, 0)
 
     def score(self, rewards: Array, frames: Array) -> float:
         """The 0-100 score of a rollout whose windows have these rewards and lengths."""

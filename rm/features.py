@@ -20,6 +20,7 @@ from rollouts.parallel import EVERY_CORE, THIS_PROCESS, Workers, parallel_map
 
 MEMORY_BYTES = 1_200_000_000
 _CLIPS_WORTH_A_POOL = 600
+_DROPPED_FRAMES = 2
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Wraps steps, given a description and their number, to show how far they have got."""
@@ -72,8 +73,8 @@ class Features:
                 self._room -= entry["tokens"].nbytes
 
     def is_whole(self, clip: Clip) -> bool:
-        """Whether every frame of a prepared clip was recorded."""
-        return self.recorded[clip] == clip.end - clip.start
+        """Whether a prepared clip was recorded to its end, or short of it only as a logger may be."""
+        return self.recorded[clip] >= max(clip.end - clip.start - _DROPPED_FRAMES, 1)
 
     def windows(self, views: Sequence[View], limit: int = WINDOW) -> tuple[list[Array], list[int]]:
         """The tokens and the number of frames of each prepared view, up to its first `limit` frames."""

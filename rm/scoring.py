@@ -74,6 +74,8 @@ class Scorer:
         self, sources: Iterable[Source], options: ReadOptions = AS_FOUND, *, timelines: bool = False
     ) -> list[Score]:
         """The scores of many rollouts, in order. Raises HumanScoreError at the first that is refused."""
+        if isinstance(sources, str | PathLike | Mapping):
+            raise HumanScoreError("score_batch takes a list of rollouts. For one rollout, use score.")
         scores = []
         for result in self.attempt(sources, options, timelines):
             if isinstance(result, HumanScoreError):
@@ -102,9 +104,16 @@ class Scorer:
         if isinstance(source, Clip):
             name, rollout = source.path, source.load()
         elif isinstance(source, Mapping):
+            if "fps" not in source and options.fps is None:
+                raise HumanScoreError('The arrays do not state their frame rate. Add it, as in "fps": 50.')
             name, rollout = "The rollout's arrays", rollout_from_arrays(source, options)
-        else:
+        elif isinstance(source, str | PathLike):
             name, rollout = source, read_rollout(Path(source), options)
+        else:
+            raise HumanScoreError(
+                f"Cannot score a {type(source).__name__}. Give a rollout file's path, or a dict with qpos, "
+                "ref_qpos and fps."
+            )
         try:
             encoded = self._encode(rollout, windows(rollout.frames))
             return encoded, {
@@ -133,7 +142,7 @@ class Scorer:
         nothing = np.full(network.settings.members, np.nan)
         for encoded in batch:
             rewards = np.array([next(rows) if n else nothing for n in encoded.recorded])
-            yield calibration.settle(rewards, encoded.recorded / encoded.frames)
+            yield calibration.settle(rewards, encoded.recorded, encoded.frames)
 
     def _timeline(self, rollout: Rollout) -> dict[str, Any]:
         bounds = moments(rollout.frames)

@@ -62,7 +62,7 @@ def clip_rewards(
     rewards = model.network.view_rewards(features, [View(clip) for clip in clips], hidden, limit)
     shown = np.array([min(clip.end - clip.start, limit) for clip in clips])
     recorded = np.array([features.recorded[clip] for clip in clips])
-    return model.calibration.settle(rewards, np.minimum(recorded / shown, 1))
+    return model.calibration.settle(rewards, np.minimum(recorded, shown), shown)
 
 
 def reward_gaps(

@@ -82,7 +82,7 @@ def test_a_missing_signal_is_refused_by_name(tmp_path):
 
 def test_stopping_early_never_helps():
     rollout = make_rollout(frames=400, fall_at=330)
-    stops = [1, 100, 250, 251, 320, 399, 400]
+    stops = [1, 100, 250, 251, 320, 385, 400]
     scores = scorer().score_batch([arrays(rollout, qpos=rollout.qpos[:stop]) for stop in stops])
     assert (np.diff([score.humanscore for score in scores]) > 0).all()
     assert [score.coverage for score in scores] == pytest.approx(np.array(stops) / 400)
@@ -93,6 +93,26 @@ def test_stopping_early_never_helps():
     broken = rollout.qpos.copy()
     broken[320:] = np.nan
     assert scorer().score(arrays(rollout, qpos=broken)).reward == pytest.approx(scores[4].reward, abs=1e-4)
+
+
+def test_a_dropped_last_frame_costs_about_one_frame():
+    rollout = make_rollout(frames=250)
+    short, seen = scorer().score_batch(
+        [arrays(rollout, qpos=rollout.qpos[:-1]), arrays(rollout.window(0, 249))]
+    )
+    assert 1 <= 250 * (seen.reward - short.reward) / (seen.reward + 60) < 2.5
+
+
+def test_misuse_of_the_api_is_explained():
+    rollout = make_rollout()
+    for call, source, message in [
+        (scorer().score, rollout.qpos, "Cannot score a ndarray"),
+        (scorer().score, rollout.arrays, '"fps": 50'),
+        (scorer().score_batch, "walk.npz", "takes a list"),
+        (scorer().score_batch, arrays(rollout), "takes a list"),
+    ]:
+        with pytest.raises(HumanScoreError, match=message):
+            call(source)
 
 
 def test_a_clip_with_no_recorded_frame_gets_the_lowest_reward(tmp_path):
