@@ -37,7 +37,7 @@ class Record:
     """One annotator's votes, repeats aside, and how they hold up.
 
     `agreement`: over the pairs that others voted on too, the share of those others who said the same.
-    `gold`: votes that match a gold pair's ruling. `repeats`: second showings that got the first answer.
+    `gold`: later votes that match a gold pair's ruling. `repeats`: second showings that got the first answer.
     `left`: votes for a winner that went to the one shown on the left. `seconds`: the median time a label.
     """
 
@@ -79,6 +79,7 @@ def label_quality(connection: Connection, origin: str) -> Quality:
 
     Excluded people keep their own record, and count in nobody else's figures. Votes on a gold pair that came
     after its ruling are left out of agreement, since a few clear pairs shown to everyone would inflate it.
+    Those that came before are left out of gold accuracy, since the pair was picked with them in view.
     """
     people = list_people(connection)
     families = sorted(connection.scalars(select(motions.c.family).distinct()))
@@ -88,6 +89,7 @@ def label_quality(connection: Connection, origin: str) -> Quality:
     votes = answered & (found.kind == _VOTE)
     gold_answer, gold_ruler, since = _golds(connection, found, excluded)
     free = votes & (found.id < since)
+    checks = votes & ~free & (gold_answer >= 0) & (gold_ruler != found.person)
 
     counts = np.zeros((found.pair.max(initial=0) + 1, len(VERDICTS)), dtype=int)
     np.add.at(counts, (found.pair[free & ~excluded], found.verdict[free & ~excluded]), 1)
@@ -104,7 +106,7 @@ def label_quality(connection: Connection, origin: str) -> Quality:
     columns = (
         np.bincount(found.person[found.kind == _VOTE], minlength=len(people)).tolist(),
         shares(free & (others > 0), alike),
-        shares(votes & (gold_answer >= 0) & (gold_ruler != found.person), found.verdict == gold_answer),
+        shares(checks, found.verdict == gold_answer),
         shares(answered & (found.kind == _REPEAT) & (first >= 0), found.verdict == first),
         shares(votes & (found.verdict <= _B), (found.verdict == _B) == found.swapped),
         _median_seconds(found, len(people)),

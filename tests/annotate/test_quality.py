@@ -138,6 +138,16 @@ def test_gold_repeats_bias_and_time(study):
     assert amy.agreement == (0, 0), "answers to gold pairs must not inflate agreement"
 
 
+def test_votes_that_a_gold_pair_was_picked_by_are_no_check(study):
+    vote(study, "early", {1: "a", 2: "b"})
+    with study.write() as connection:
+        for pair in (1, 2):
+            settle(connection, pair, person(connection, "boss"), "a")
+            set_gold(connection, pair, True)
+    vote(study, "late", {1: "a", 2: "b"})
+    assert {name: record.gold for name, record in records(study).items()} == {"early": (0, 0), "late": (1, 2)}
+
+
 @pytest.mark.parametrize(
     ("gold", "left", "concerns"),
     [
