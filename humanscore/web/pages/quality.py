@@ -114,7 +114,10 @@ def _charts(quality: Quality, records: Sequence[Record], origin: str) -> None:
             if share.total
         ]
 
-    families = [plots.Estimate(name, found.value, found.interval) for name, found in quality.families.items()]
+    families = [
+        plots.Estimate(f"{name}, {counted(found.pairs, 'pair')}", found.value, found.interval)
+        for name, found in quality.families.items()
+    ]
     charts = (
         ("Alpha by family", families, "1 is full agreement, 0 is chance", ".2f", 0),
         ("Agreement with the others", shares("agreement"), "Votes that match", ".0%", None),

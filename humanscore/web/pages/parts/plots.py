@@ -32,10 +32,14 @@ def altair(chart: Any, height: int | Literal["content"] = "content") -> None:
 
 
 def estimates(rows: Sequence[Estimate], axis: str, form: str = ".2f", line: float | None = None) -> None:
-    """Figures as points with their intervals, in the order given, and a dashed `line` for reference."""
+    """Figures as points with their intervals, in the order given, and a dashed `line` for reference.
+
+    A point with no interval is hollow, so that it is not taken for an exact one.
+    """
     values = [
         dict(zip(("low", "high"), row.interval or (row.value,) * 2, strict=True))
-        | {"name": row.name, "value": row.value, "marked": row.marked}
+        | {"name": row.name, "value": row.value, "marked": row.marked, "bounded": bool(row.interval)}
+        | {"interval": " to ".join(format(end, form) for end in row.interval or ()) or "too little data"}
         for row in rows
         if row.value is not None
     ]
@@ -48,15 +52,14 @@ def estimates(rows: Sequence[Estimate], axis: str, form: str = ".2f", line: floa
     shared = {
         "y": _names("name"),
         "color": {"condition": {"test": "datum.marked", "value": WARNING}, "value": OURS},
-        "tooltip": [{"field": "name"}, *({"field": f, "format": form} for f in ("value", "low", "high"))],
+        "tooltip": [{"field": "name"}, {"field": "value", "format": form}, {"field": "interval"}],
     }
     bar = {"x": x | {"field": "low"}, "x2": {"field": "high"}}
+    colour, solid = shared["color"], {"condition": {"test": "datum.bounded", "value": 1}, "value": 0}
+    point = {"x": x | {"field": "value"}, "stroke": colour, "fillOpacity": solid}
     layers: list[dict[str, Any]] = [
         {"mark": {"type": "rule", "strokeWidth": 2}, "encoding": shared | bar},
-        {
-            "mark": {"type": "circle", "size": 90, "opacity": 1},
-            "encoding": shared | {"x": x | {"field": "value"}},
-        },
+        {"mark": {"type": "circle", "size": 70, "opacity": 1}, "encoding": shared | point},
     ]
     if line is not None:
         dashed = {"type": "rule", "color": OTHER, "strokeDash": [4, 4]}
