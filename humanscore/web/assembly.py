@@ -1,5 +1,6 @@
 """The whole app, as the arguments of `st.App`: its pages, routes and guard, and what runs beside it."""
 
+import shlex
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -65,7 +66,8 @@ def assemble(desk: Desk, url: str, *, render: bool = True, open_browser: bool = 
 
 
 def _welcome(workspace: Workspace, link: str, open_browser: bool) -> None:
-    say(f"Serving {workspace.root}. Stop with Ctrl+C; let others in with `humanscore invite NAME`.")
+    say(f"Serving {workspace.root}. Stop with Ctrl+C.")
+    say(f"Let others in with `humanscore invite NAME -w {shlex.quote(str(workspace.root))}`.")
     say(f"Your own link, which signs in as the researcher {OWNER!r}:\n{link}")
     if open_browser:
         Thread(target=webbrowser.open, args=[link], daemon=True).start()

@@ -1,3 +1,5 @@
+import re
+import shlex
 import socket
 
 import pytest
@@ -8,6 +10,7 @@ from db.label_tables import links
 from rollouts.errors import HumanScoreError
 from tests.annotate.desk_support import change
 from tests.labelling import label_pairs, table_rows
+from tests.serving import Client, serving
 from tests.support import make_study
 
 
@@ -47,6 +50,12 @@ def test_invite_prints_the_link_alone_on_its_last_line(cli, study):
     assert change(study, people.signed_in, change(study, people.redeem, token)).is_researcher
     proxied = cli("invite", "bob", "--url", "https://labels.test/", "-w", study.root)
     assert proxied.stdout.splitlines()[-1].startswith("https://labels.test/signin/")
+
+
+def test_the_invite_command_that_serve_prints_leads_into_that_study(cli, tmp_path):
+    with serving(make_study(tmp_path / "my study", motions=1)) as server:
+        (arguments,) = re.findall(r"`humanscore (invite .*)`", server.output)
+        assert Client(cli(*shlex.split(arguments)).stdout.splitlines()[-1]).sync()
 
 
 @pytest.mark.parametrize(
