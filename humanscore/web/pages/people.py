@@ -26,6 +26,7 @@ from humanscore.web.pages.parts.figures import Figures, changing
 from humanscore.web.pages.parts.markup import ago, aside, choices, heading, note, picked, tag
 from humanscore.web.pages.parts.paging import one_page
 from humanscore.wording import counted
+from rollouts.errors import HumanScoreError
 
 PEOPLE_A_PAGE = 8
 LINKS_A_PAGE = 5
@@ -76,15 +77,20 @@ def _invitation(workspace: Workspace) -> None:
         name = st.text_input(
             "Name", max_chars=MAX_NAME, placeholder="Someone new, or someone who lost their link"
         )
-        role = st.selectbox("Role of someone new", ROLES, format_func=str.capitalize, width=200)
+        role = st.selectbox("Role", ROLES, format_func=str.capitalize, width=200)
         asked = st.form_submit_button("Invite", type="primary")
     if asked:
         with changing(workspace, "The link is ready.", figures=False) as connection:
-            known = set(list_people(connection))
+            known = {person.id for person in list_people(connection)}
             token = invite(connection, name)
             invited = list_links(connection)[0]
-            if invited.annotator_id not in {person.id for person in known}:
+            if invited.annotator_id not in known:
                 set_role(connection, invited.annotator_id, role)
+            elif invited.role == "researcher" != role:
+                raise HumanScoreError(
+                    f"{invited.name} is a researcher here, so this link would show tracker names. "
+                    "Give someone new another name, or choose Researcher to invite the same person again."
+                )
             st.session_state["person"] = invited.annotator_id
             st.session_state["link"] = invited.id, sign_in_link(get_url(connection) or "", token)
 
@@ -115,7 +121,10 @@ def _links(workspace: Workspace, person: Person, links: Sequence[Row[Any]], own:
     standing = [link for link in links if link.revoked_at is None]
     new_id, address = st.session_state.get("link", (None, ""))
     if any(link.id == new_id for link in standing):
-        note(f"Send this link to {person.name} alone. Copy it now: it is not stored.", tone="good")
+        note(
+            f"Send this link to {person.name} ({person.role}) alone. Copy it now: it is not stored.",
+            tone="good",
+        )
         st.code(address, language=None, wrap_lines=True)
         if urlsplit(address).hostname in ("127.0.0.1", "localhost", "::1"):
             aside("It works on the server's computer or through a tunnel. For others, serve with --host.")

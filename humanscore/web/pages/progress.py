@@ -4,7 +4,7 @@ from collections import Counter
 
 import streamlit as st
 
-from annotate.people import Person
+from annotate.people import Person, list_people
 from annotate.progress import STAGES, Progress, label_counts, label_history, pool_progress
 from db.models import latest_model
 from db.overlap import get_overlap
@@ -44,21 +44,22 @@ def show(workspace: Workspace, person: Person) -> None:
 def _headlines(figures: Figures, progress: Progress) -> None:
     with figures.workspace.read() as connection:
         overlap = get_overlap(connection)
+        excluded = [person.id for person in list_people(connection) if person.excluded]
     counts = {"human": Counter[int]()} | figures.read(label_counts)
     total, done = progress.overall.total(), progress.overall[STAGES[0]]
     share = "each" if overlap.share == 1 or overlap.labels == 1 else f"for {overlap.share:.0%} of them"
     sources = {"human": "annotator", "scripted": "scripted judge"}
+
+    def given(origin: str, each: Counter[int]) -> tuple[str, str, str]:
+        remark = f"from {counted(len(each), sources[origin])}"
+        if left_out := sum(each[person] for person in excluded):
+            remark += f", with {counted(left_out, 'label')} excluded"
+        return f"{origin.capitalize()} labels", f"{each.total():,}", remark
+
     tiles(
         ("Pairs in the pool", f"{total:,}", f"{counted(overlap.labels, 'human vote')} wanted {share}"),
         ("Done", f"{100 * done // total}%", f"{counted(done, 'pair')}, {total - done:,} to go"),
-        *(
-            (
-                f"{origin.capitalize()} labels",
-                f"{each.total():,}",
-                f"from {counted(len(each), sources[origin])}",
-            )
-            for origin, each in counts.items()
-        ),
+        *(given(origin, each) for origin, each in counts.items()),
     )
 
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from sqlalchemy import update
 
-from annotate.people import list_people
+from annotate.people import list_links, list_people
 from annotate.policy import get_guide, get_rates
 from db.label_tables import labels, pairs
 from db.models import list_models, report_path
@@ -155,6 +155,8 @@ def test_quality_keeps_origins_apart_and_shows_an_exclusion(page):
     page.locator("[data-person]", has_text=MARKUP).wait_for()
     click(page, "Exclude their labels")
     see(page, "Count their labels again")
+    visit(page, "Progress")
+    see(page, "with 4 labels excluded")
     visit(page, "Quality")
     see(page, "0 shared pairs")
     visit(page, "People")
@@ -212,6 +214,12 @@ def test_inviting_promoting_and_revoking(page, server):
     click(page, "Revoke")
     see(page, "No working link")
     assert guest.http.get("/people").status_code == 401
+    links = len(read(server, list_links))
+    invite("Owner")
+    see(page, "owner is a researcher here")
+    assert len(read(server, list_links)) == links, "an annotator of the same name gets no researcher's link"
+    page.get_by_role("combobox", name="Role").click()
+    page.get_by_role("option", name="Researcher").click()
     invite("OWNER")
     see(page, "Send this link to owner")
     page.get_by_role("button", name="Make annotator", disabled=True).first.wait_for()
