@@ -14,7 +14,7 @@ export const COVERS = {
   empty: ["Nothing left for you just now", "Thank you. If more pairs come, they will appear here."],
   "signed-out": [
     "You are signed out",
-    "Open your link again. Answers not yet saved are kept in this browser.",
+    "Open your link again, or ask for a new one. Answers not yet saved are kept in this browser.",
   ],
 };
 
