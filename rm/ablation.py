@@ -1,14 +1,16 @@
 """The paper's studies of what a trained model's agreement depends on."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from rm.comparisons import Comparison
-from rm.features import Features
+from rm.comparisons import Comparison, clips_of
+from rm.features import Features, View
 from rm.inputs import SIGNALS, layout
 from rm.model import Model
 from rm.training import reward_gaps
+from rollouts.clips import Clip
 from rollouts.g1 import FPS, WINDOW
 from rollouts.geometry import Array
 
@@ -33,4 +35,12 @@ def ablations(
         hidden = np.array([not column.isdisjoint(signals) for column in columns])
         yield "signals", name, reward_gaps(model, features, test, hidden)
     for frames in range(FPS, WINDOW + 1, FPS):
-        yield "context", f"{frames // FPS} s", reward_gaps(model, features, test, limit=frames)
+        # Cut before encoding: some columns are taken over the whole window, and would see past the cut.
+        cut = [replace(pair, a=_start_of(pair.a, frames), b=_start_of(pair.b, frames)) for pair in test]
+        for _, error in features.prepare(map(View, clips_of(cut))):
+            raise error
+        yield "context", f"{frames // FPS} s", reward_gaps(model, features, cut)
+
+
+def _start_of(clip: Clip, frames: int) -> Clip:
+    return replace(clip, end=min(clip.end, clip.start + frames))

@@ -33,11 +33,12 @@ def fault(signal: str, values: Array, unit: float) -> Block:
     return Block(signal, values, unit, fault=True)
 
 
-def lacking(signal: str, cause: str = "") -> HumanScoreError:
-    """The refusal of a rollout that does not have a signal which the model reads."""
+def lacking(*signals: str, detail: str = "") -> HumanScoreError:
+    """The refusal of a rollout that does not have signals which the model reads."""
+    options = " ".join(f"--without {signal}" for signal in signals)
     return HumanScoreError(
-        f"the model reads {signal}, which this rollout does not have{cause}. Record it, or train a model "
-        f"with `humanscore train --without {signal}`."
+        f"the model reads {', '.join(signals)}, which this rollout does not have{detail}. Record what is "
+        f"missing, or train a model with `humanscore train {options}`."
     )
 
 

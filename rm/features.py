@@ -13,7 +13,6 @@ from rm.inputs import Recipe, encode
 from rollouts.atomic import atomic_path
 from rollouts.clips import Clip
 from rollouts.errors import HumanScoreError
-from rollouts.g1 import WINDOW
 from rollouts.geometry import Array
 from rollouts.metrics import DIAGNOSTICS, diagnostics
 from rollouts.parallel import EVERY_CORE, THIS_PROCESS, Workers, parallel_map
@@ -76,11 +75,9 @@ class Features:
         """Whether a prepared clip was recorded to its end, or short of it only as a logger may be."""
         return self.recorded[clip] >= max(clip.end - clip.start - _DROPPED_FRAMES, 1)
 
-    def windows(self, views: Sequence[View], limit: int = WINDOW) -> tuple[list[Array], list[int]]:
-        """The tokens and the number of frames of each prepared view, up to its first `limit` frames."""
-        tokens = -(-limit // self.recipe.token_frames)
-        frames = [min(self.recorded[view.clip], limit) for view in views]
-        return [self._tokens_of(view)[:tokens] for view in views], frames
+    def windows(self, views: Sequence[View]) -> tuple[list[Array], list[int]]:
+        """The tokens and the number of frames of each prepared view."""
+        return [self._tokens_of(view) for view in views], [self.recorded[view.clip] for view in views]
 
     def _tokens_of(self, view: View) -> Array:
         held = self._tokens.get(view)

@@ -75,15 +75,13 @@ class RewardNetwork(nn.Module):
                 found[part] = self(*self.batch(windows[part], frames[part]), mask).cpu().numpy()
         return found
 
-    def view_rewards(
-        self, features: Features, views: Sequence[View], hidden: Array | None = None, limit: int = WINDOW
-    ) -> Array:
+    def view_rewards(self, features: Features, views: Sequence[View], hidden: Array | None = None) -> Array:
         """`rewards` of prepared views, read a few at a time. One with no recorded frame gets NaN."""
         found = np.full((len(views), self.settings.members), np.nan)
         shown = [index for index, view in enumerate(views) if features.recorded[view.clip]]
         for start in range(0, len(shown), _VIEWS_AT_ONCE):
             part = shown[start : start + _VIEWS_AT_ONCE]
-            found[part] = self.rewards(*features.windows([views[index] for index in part], limit), hidden)
+            found[part] = self.rewards(*features.windows([views[index] for index in part]), hidden)
         return found
 
     def batch(self, windows: Sequence[Array], frames: Sequence[int]) -> tuple[Tensor, Tensor]:

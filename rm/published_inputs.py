@@ -16,7 +16,7 @@ RELEASED_SIGNALS = dict.fromkeys(RELEASED_KEYS, "kinematics") | {
     **{key: "future_reference" for key in RELEASED_KEYS if key.startswith("next_")},
     **{key: "root_velocity" for key in RELEASED_KEYS if key.startswith(("linvel", "root_", "acu_root"))},
     **dict.fromkeys(("foot_contact", "foot_vel", "foot_acc"), "contact"),
-    **{key: key for key in ("action", "motor_target", "foot_force")},
+    **{key: key for key in _NOT_DERIVABLE},
     "ref_foot_contact": "contact reference",
     "ref_root_navi_vel": "root_velocity reference",
 }
@@ -42,17 +42,21 @@ def paper_blocks(window: Rollout, signals: Collection[str]) -> Iterator[Block]:
 def released_blocks(window: Rollout, signals: Collection[str], mirrored: bool) -> Iterator[Block]:
     """The authors' arrays as they are, optionally with left and right exchanged."""
     keys = [key for key, signal in RELEASED_SIGNALS.items() if set(signal.split()).issubset(signals)]
-    for key in ("action", "motor_target", "foot_force"):
-        if key in keys:
-            try:
-                released_arrays(window, [key])
-            except HumanScoreError as error:
-                raise lacking(key, " in HumanTracker's layout") from error
+    if missing := [key for key in keys if key in _NOT_DERIVABLE and not _has(window, key)]:
+        raise lacking(*missing, detail=" in HumanTracker's layout")
     arrays = released_arrays(window, keys)
     if mirrored:
         arrays = mirror_released(arrays)
     for key in keys:
         yield Block(RELEASED_SIGNALS[key], arrays[key])
+
+
+def _has(window: Rollout, key: str) -> bool:
+    try:
+        released_arrays(window, [key])
+    except HumanScoreError:
+        return False
+    return True
 
 
 def _state(qpos: Array) -> Array:

@@ -17,7 +17,6 @@ from rm.network import RewardNetwork, pick_device, suitable_threads
 from rm.settings import Settings
 from rollouts.clips import Clip
 from rollouts.errors import HumanScoreError
-from rollouts.g1 import WINDOW
 from rollouts.geometry import Array
 
 _CLIPS_FOR_SCALING = 1000
@@ -56,25 +55,21 @@ def train_network(
 
 
 def clip_rewards(
-    model: Model, features: Features, clips: Sequence[Clip], hidden: Array | None = None, limit: int = WINDOW
+    model: Model, features: Features, clips: Sequence[Clip], hidden: Array | None = None
 ) -> Array:
-    """Clips x members: the rewards that scoring would count, from the first `limit` frames of each."""
-    rewards = model.network.view_rewards(features, [View(clip) for clip in clips], hidden, limit)
-    shown = np.array([min(clip.end - clip.start, limit) for clip in clips])
+    """Clips x members: the rewards that scoring would count."""
+    rewards = model.network.view_rewards(features, [View(clip) for clip in clips], hidden)
+    frames = np.array([clip.end - clip.start for clip in clips])
     recorded = np.array([features.recorded[clip] for clip in clips])
-    return model.calibration.settle(rewards, np.minimum(recorded, shown), shown)
+    return model.calibration.settle(rewards, recorded, frames)
 
 
 def reward_gaps(
-    model: Model,
-    features: Features,
-    comparisons: Sequence[Comparison],
-    hidden: Array | None = None,
-    limit: int = WINDOW,
+    model: Model, features: Features, comparisons: Sequence[Comparison], hidden: Array | None = None
 ) -> Array:
     """For each comparison, the ensemble's reward for a minus that for b."""
     clips = clips_of(comparisons)
-    reward = dict(zip(clips, clip_rewards(model, features, clips, hidden, limit).mean(axis=1), strict=True))
+    reward = dict(zip(clips, clip_rewards(model, features, clips, hidden).mean(axis=1), strict=True))
     return np.array([reward[comparison.a] - reward[comparison.b] for comparison in comparisons])
 
 

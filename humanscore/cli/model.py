@@ -214,7 +214,8 @@ def calibrate(
     if out and out.exists():
         raise HumanScoreError(f"{out}: already there. Choose another name for the new model.")
     files, model = find_rollouts(paths), model or _latest_model(workspace)
-    name = f"{name or some([path.resolve().name for path in paths])} ({counted(len(files), 'rollout')})"
+    name = name or some(["/".join(path.resolve().parts[-2:]) for path in paths])
+    name += f" ({counted(len(files), 'rollout')})"
     refitted = recalibrated(model, files, name, Workers(jobs), ReadOptions(fps=fps, quat=quat))
     if out:
         save_model(refitted, out)

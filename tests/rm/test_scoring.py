@@ -11,7 +11,10 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from scipy.spatial.transform import Rotation
 
+from rm.ablation import ablations
 from rm.calibration import Calibration, fit_temperature, median_and_scale
+from rm.comparisons import Comparison
+from rm.features import Features, View
 from rm.model import save_model
 from rm.scoring import Scorer, load_model, score_all
 from rollouts.clips import Clip, store
@@ -76,7 +79,7 @@ def test_a_missing_signal_is_refused_by_name(tmp_path):
     path = save_rollout(make_rollout(), tmp_path)
     with pytest.raises(HumanScoreError, match=r"motion_000.npz.*foot_force.*--without foot_force"):
         scorer(forces=True).score(path)
-    with pytest.raises(HumanScoreError, match="--without action"):
+    with pytest.raises(HumanScoreError, match="--without action --without motor_target --without foot_force"):
         Scorer(random_model("released")).score(path)
 
 
@@ -120,6 +123,17 @@ def test_a_clip_with_no_recorded_frame_gets_the_lowest_reward(tmp_path):
     clip = Clip(store(replace(rollout, qpos=rollout.qpos[:100]), tmp_path), 250, 400)
     score = scorer().score(clip)
     assert (score.reward, score.coverage) == (-60, 0)
+
+
+def test_the_context_study_sees_nothing_past_its_cut(tmp_path):
+    rollout, model = make_rollout(frames=150), scorer().model
+    frozen = replace(rollout, qpos=rollout.qpos[np.minimum(np.arange(150), 60)])
+    a, b = (Clip(store(each, tmp_path), 0, 150) for each in (rollout, frozen))
+    features = Features(tmp_path, model.recipe)
+    assert not list(features.prepare([View(a), View(b)]))
+    pair = Comparison(a, b, ("a",), ("a",), "a", "Daily", 0, "test", "walk", ("x", "y"), 0, "key")
+    gaps = {name: abs(gap[0]) for _, name, gap in ablations(model, features, [pair])}
+    assert gaps["1 s"] < 1e-5 < 0.01 < gaps["3 s"]
 
 
 def test_the_scale_puts_the_quartiles_at_25_and_75():
