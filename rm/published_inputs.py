@@ -11,6 +11,7 @@ from rollouts.kinematics import body_poses
 from rollouts.released import RELEASED_KEYS, mirror_released, released_arrays
 from rollouts.rollout import Rollout
 
+_NOT_DERIVABLE = ("action", "motor_target", "foot_force")
 RELEASED_SIGNALS = dict.fromkeys(RELEASED_KEYS, "kinematics") | {
     **{key: "reference" for key in RELEASED_KEYS if key.startswith("ref_")},
     **{key: "future_reference" for key in RELEASED_KEYS if key.startswith("next_")},
