@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from rm.comparisons import Comparison
+from rm.intervals import Z, middle, wilson
 from rollouts.g1 import FAMILIES
 from rollouts.geometry import Array
 
 RESAMPLES = 2000
-_Z = 1.96
 
 
 def hits(comparisons: Sequence[Comparison], gaps: Array) -> Array:
@@ -69,8 +69,8 @@ class Tally:
         # As for rates, never narrower than if the pairs were independent, plus one miss in each family.
         error = np.sqrt(sum((cell.var() * len(cell) + 1) / len(cell) ** 2 for cell in cells)) / len(cells)
         sums, counts = self._resampled(difference)
-        low, high = np.percentile((sums / counts).mean(axis=0), [2.5, 97.5])
-        bounds = max(-1, min(low, lead - _Z * error)), min(1, max(high, lead + _Z * error))
+        low, high = middle((sums / counts).mean(axis=0))
+        bounds = max(-1, min(low, lead - Z * error)), min(1, max(high, lead + Z * error))
         return {"lead": lead, "lead_interval": [float(bound) for bound in bounds]}
 
     def _resampled(self, values: Array) -> tuple[Array, Array]:
@@ -82,7 +82,5 @@ class Tally:
 
 def _interval(samples: Array, rate: float, pairs: float) -> list[float]:
     """95 % of the resamples, widened to Wilson's interval: resampling a few motions alone looks too sure."""
-    middle = (rate + _Z**2 / (2 * pairs)) / (1 + _Z**2 / pairs)
-    half = _Z * np.sqrt(rate * (1 - rate) / pairs + _Z**2 / (4 * pairs**2)) / (1 + _Z**2 / pairs)
-    low, high = np.percentile(samples, [2.5, 97.5])
-    return [float(max(0, min(low, middle - half, rate))), float(min(1, max(high, middle + half, rate)))]
+    lows, highs = zip(middle(samples), wilson(rate, pairs), strict=True)
+    return [max(0.0, min(lows)), min(1.0, max(highs))]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from humanscore.leaderboard.episodes import Episode
-from humanscore.leaderboard.resampling import Interval, middle, resampled_sums, wilson
 from humanscore.leaderboard.scores import Scores
+from rm.intervals import Interval, middle, resampled_sums, wilson
 
 METRICS = ("succ", "mpjpe", "humanscore")
 

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from db.judgments import Judgment
 from db.verdicts import origin_of
-from humanscore.leaderboard.resampling import Interval, middle, resampled_sums
+from rm.intervals import Interval, middle, resampled_sums
 from rollouts.geometry import Array
 
 PRIOR = 0.1

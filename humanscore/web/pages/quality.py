@@ -9,7 +9,6 @@ from annotate.people import Person
 from annotate.progress import label_counts
 from annotate.quality import Quality, Record, Share, label_quality
 from db.workspace import Workspace
-from humanscore.leaderboard.resampling import wilson
 from humanscore.web.pages.parts import plots
 from humanscore.web.pages.parts.figures import Figures
 from humanscore.web.pages.parts.markup import (
@@ -27,6 +26,7 @@ from humanscore.web.pages.parts.markup import (
 from humanscore.web.pages.parts.origins import choose_origin
 from humanscore.web.pages.parts.paging import one_page
 from humanscore.wording import counted
+from rm.intervals import wilson
 
 ANNOTATORS_A_PAGE = 20
 _ORDERS = {

@@ -9,7 +9,7 @@ from rollouts.geometry import Array
 Interval = tuple[float, float]
 
 RESAMPLES = 1000
-_Z = 1.959964
+Z = 1.959964
 _CHUNK = 50
 
 
@@ -29,9 +29,9 @@ def middle(samples: Array) -> Interval:
     return float(low), float(high)
 
 
-def wilson(share: float, trials: int) -> Interval:
+def wilson(share: float, trials: float) -> Interval:
     """Wilson's interval for a share. Unlike resampling, it keeps a width at 0 and at 1."""
-    centre = share + _Z**2 / (2 * trials)
-    half = _Z * np.sqrt(share * (1 - share) / trials + _Z**2 / (4 * trials**2))
-    low, high = np.clip(np.array([centre - half, centre + half]) / (1 + _Z**2 / trials), 0, 1)
+    centre = share + Z**2 / (2 * trials)
+    half = Z * np.sqrt(share * (1 - share) / trials + Z**2 / (4 * trials**2))
+    low, high = np.clip(np.array([centre - half, centre + half]) / (1 + Z**2 / trials), 0, 1)
     return min(float(low), share), max(float(high), share)
