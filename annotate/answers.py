@@ -104,7 +104,7 @@ def _vote(connection: Connection, task: Row[Any], vote: Vote, render_settings: s
         task.swapped,
         "human",
         kind=task.kind,
-        seconds=vote.seconds + (task.seconds or 0),
+        seconds=round(vote.seconds + (task.seconds or 0), 3),
         watched=max(vote.watched, task.watched or 0),
         render_settings=render_settings,
         note=vote.note or None,

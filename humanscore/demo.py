@@ -15,7 +15,6 @@ from rollouts.parallel import THIS_PROCESS
 BUNDLED_ROLLOUTS = Path(__file__).with_name("demo_rollouts")
 _MARK, _READY = "DEMO", "demo-ready"
 _PAIRS, _FIRST_VIDEOS = 400, 3
-_JUDGES = ("smoothness", "worst_moment")
 
 
 def prepare_demo(root: Path, tell: Callable[[str], None]) -> Workspace:
@@ -37,6 +36,7 @@ def _fill(workspace: Workspace, tell: Callable[[str], None]) -> None:
     from humanscore.leaderboard.board import BoardOptions, scored_leaderboard
     from humanscore.pairing import add_balanced_pairs
     from humanscore.scripted import add_scripted_labels
+    from rm.judges import JUDGES
     from rollouts.files import find_rollouts
 
     tell("Adding the bundled rollouts and pairing them...")
@@ -50,7 +50,7 @@ def _fill(workspace: Workspace, tell: Callable[[str], None]) -> None:
     ) as renderer:
         from humanscore.training import train_model
 
-        for judge in _JUDGES:
+        for judge in JUDGES:
             add_scripted_labels(workspace, judge)
         if not latest_model(workspace):
             train_model(workspace, labels="scripted")

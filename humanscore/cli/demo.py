@@ -1,5 +1,7 @@
 """The command that shows everything at work."""
 
+import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -29,7 +31,8 @@ def demo(
 
     study = prepare_demo(workspace, say)
     say(f"The demo is in {workspace}. Its labels are scripted, so its figures say nothing about people.")
-    say(f"Try `humanscore leaderboard -w {workspace}` or `humanscore report -w {workspace}`.")
+    report = [str(Path(sys.executable).with_name("humanscore")), "report", "-w", str(workspace)]
+    say(f"Commands work on it too, such as: {shlex.join(report)}")
     if serve:
         from humanscore.web import server
 

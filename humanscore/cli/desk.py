@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from humanscore.cli import options
-from humanscore.cli.output import say
+from humanscore.cli.output import say, warn
 from humanscore.web.options import DEFAULT_HOST, DEFAULT_PORT
 
 app = typer.Typer()
@@ -58,12 +58,16 @@ def invite(
 ) -> None:
     """Print a sign-in link for one person. It works until it is revoked."""
     from annotate import addresses, people
-    from db.workspace import Workspace
+    from db.workspace import Workspace, is_workspace
 
     url = url and addresses.checked_url(url)
+    if not is_workspace(workspace):
+        warn(f"{workspace}: no study was here, so an empty one is started. For another, name it with -w.")
     study = Workspace(workspace, create=True)
     with study.write() as connection:
         token = people.invite(connection, name, role)
+        person = people.link_holder(connection, token)
         url = url or addresses.get_url(connection) or addresses.server_url(DEFAULT_HOST, DEFAULT_PORT)
-    say(f"Send this link to {name.strip()} alone. It signs them in to {study.root}, and is not shown again.")
+    say(f"Send this link to {person.name} alone; it is not shown again.")
+    say(f"It signs them in to {study.root} with the role {person.role}.")
     say(addresses.sign_in_link(url, token))

@@ -103,7 +103,7 @@ def leaderboard(
     ] = "all",
     labels: Annotated[
         Literal["human", "scripted", "all"] | None,
-        typer.Option(help="The labels to rank by.", show_default="human, or scripted if there are none"),
+        typer.Option(help="The labels to rank by.", show_default="human, or scripted while those are few"),
     ] = None,
     jobs: options.Jobs = None,
     ray: options.Ray = None,

@@ -22,11 +22,12 @@ from rollouts.g1 import FAMILIES
 from rollouts.parallel import Workers
 
 Scope = Literal["all", "benchmark", "unseen"]
+FEWEST_HUMAN_PAIRS = 20
 
 
 @dataclass(frozen=True)
 class BoardOptions:
-    """What to rank. Without `labels`, human ones are used, or scripted ones while no human one exists."""
+    """What to rank. Without `labels`, human ones are used, or scripted ones while human ones are few."""
 
     model: Path | None = None
     trackers: tuple[str, ...] = ()
@@ -149,8 +150,8 @@ def _in_scope(episodes: list[Episode], scope: Scope, seen: set[int]) -> list[Epi
 
 def _ranking(connection: Connection, options: BoardOptions) -> Ranking | None:
     judged = judgments(connection, options.labels or "human")
-    if not judged and not options.labels:
-        judged = judgments(connection, "scripted")
+    if len(judged) < FEWEST_HUMAN_PAIRS and not options.labels:
+        judged = max(judged, judgments(connection, "scripted"), key=len)
     if asked := set(options.trackers):
         judged = [j for j in judged if j.pair.tracker_a in asked and j.pair.tracker_b in asked]
     return rank_by_labels(judged)

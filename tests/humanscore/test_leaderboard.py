@@ -15,7 +15,7 @@ from humanscore.leaderboard.board import BoardOptions, build_leaderboard
 from humanscore.leaderboard.ranking import PRIOR, rank_by_labels
 from humanscore.leaderboard.worst import worst_clips
 from rollouts.files import find_rollouts
-from tests.labelling import prefer
+from tests.labelling import label_pairs, prefer
 from tests.support import make_rollout, save_rollout
 
 
@@ -132,7 +132,7 @@ def test_each_pair_counts_once_in_the_win_matrix():
     ]
 
 
-def test_scripted_labels_rank_only_until_there_are_human_ones(study, cli):
+def test_scripted_labels_rank_only_while_human_ones_are_few(study, cli):
     def ranked():
         ranking = json.loads(cli("leaderboard", "--json", "-w", study.root).stdout)["ranking"]
         return ranking["label_origin"], ranking["ratings"][0]["tracker"]
@@ -141,6 +141,8 @@ def test_scripted_labels_rank_only_until_there_are_human_ones(study, cli):
     assert ranked() == ("scripted", "steady")
     for form in ("table", "csv", "markdown", "latex"):
         assert "scripted" in cli("leaderboard", "--format", form, "-w", study.root).stdout
+    label_pairs(study, {1: "a"}, "first few", "human")
+    assert ranked() == ("scripted", "steady")
     prefer(study, ["shaky", "wobbly", "steady"], annotator="second", origin="human")
     assert ranked() == ("human", "shaky")
 

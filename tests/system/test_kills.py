@@ -1,4 +1,4 @@
-"""Each command, killed at random moments. With the server's, that is over 200 kills under `make soak`."""
+"""Each command, killed at random moments. With the server's, that is 200 kills under `make soak`."""
 
 import csv
 import shutil

@@ -86,7 +86,7 @@ def _options(workspace: Workspace, trackers: list[str]) -> BoardOptions:
     )
     chosen = st.multiselect("Trackers", trackers, placeholder="All")
     scope = st.selectbox("Motions", get_args(Scope), format_func=_SCOPES.__getitem__)
-    default = "Human labels, or scripted if there are none"
+    default = "Human labels, or scripted while those are few"
     labels = st.selectbox(
         "Rating from", get_args(LabelSelection), None, SELECTIONS.__getitem__, placeholder=default
     )
