@@ -57,7 +57,7 @@ class Catalogue:
             rows = connection.execute(
                 select(*columns, landmarks.c.points.label("landmarks")).join(landmarks).order_by(motions.c.id)
             )
-            self.motions = [Motion(**row._asdict() | {"landmarks": _unpacked(row.landmarks)}) for row in rows]
+            self.motions = [_stored_motion(row._asdict()) for row in rows]
             stored = connection.execute(select(*rollouts.c[_KEY_COLUMNS], rollouts.c.current)).all()
         self.families = {family_key(motion.family): motion.family for motion in self.motions}
         self.stored_motions = len(self.motions)
@@ -153,5 +153,6 @@ def _packed(motion: Motion) -> bytes:
     return motion.landmarks.astype("<f4").tobytes()
 
 
-def _unpacked(points: bytes) -> Array:
-    return np.frombuffer(points, "<f4").reshape(-1, LANDMARK_WIDTH)
+def _stored_motion(fields: dict[str, Any]) -> Motion:
+    fields["landmarks"] = np.frombuffer(fields["landmarks"], "<f4").reshape(-1, LANDMARK_WIDTH)
+    return Motion(**fields)
