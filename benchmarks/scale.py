@@ -3,7 +3,7 @@
     python benchmarks/scale.py [FOLDER] [--rollouts N]
 
 The motions are sums of sines and the labels come from a script: they measure cost, and nothing else.
-It takes about 20 minutes and 8 GB of disk on 2 cores. Generated files in FOLDER are kept for another run.
+It takes about half an hour and 8 GB of disk on 2 cores. Generated files in FOLDER are kept for another run.
 """
 
 import argparse
@@ -94,6 +94,7 @@ def time_commands(folder, rollouts):
         "export, Parquet": ["export", work / "labels.parquet", *scripted],
         "export, CSV by pair": ["export", work / "pairs.csv", "--by", "pair", *scripted],
         "export, hf": ["export", work / "hf", "--format", "hf", *scripted],
+        "import, hf again": ["import", work / "hf"],
         "train, 1 epoch": ["train", "--set", "epochs=1", *scripted],
         "report": ["report"],
         "pair, 100 uncertain": ["pair", "--count", 100, "--strategy", "uncertain"],
@@ -101,6 +102,8 @@ def time_commands(folder, rollouts):
         "leaderboard, scored": ["leaderboard"],
         "score, a tracker's Daily": ["score", files / "fair/Daily"],
         "metrics, a tracker's Daily": ["metrics", files / "fair/Daily"],
+        "ablate": ["ablate"],
+        "calibrate, a tracker's Daily": ["calibrate", files / "fair/Daily"],
         "backup": ["backup", work / "backup"],
         "restore": ["restore", work / "backup", "-w", work / "restored"],
         "benchmark": ["benchmark", "motion_001"],

@@ -6,7 +6,7 @@ from statistics import median
 from humanscore.web.pages import PAGES
 from tests.browser import chromium
 from tests.labelling import all_pairs, label_pairs
-from tests.serving import PLAYER, serving, signed_in_page
+from tests.serving import PATIENCE, PLAYER, serving, signed_in_page
 
 VISITS = 3
 _IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
@@ -28,6 +28,8 @@ def time_pages(study):
                 label_pairs(study, {next(arriving): "a"}, annotator=f"script-{time.time()}")
                 began = time.perf_counter()
                 page.get_by_role("link", name=title).first.dispatch_event("click")
-                page.locator(selector).wait_for()
+                while not page.locator(selector).count():  # Playwright's own waiting looks ever less often.
+                    assert time.perf_counter() - began < PATIENCE, title
+                    time.sleep(0.02)
                 seconds[title].append(time.perf_counter() - began)
     return {title: (first, median(warm)) for title, (first, *warm) in seconds.items()}

@@ -93,13 +93,13 @@ def rollout_from_arrays(arrays: Mapping[str, Any], options: ReadOptions = AS_FOU
     )
 
 
-def write_rollout(rollout: Rollout, path: Path) -> None:
-    """Write a plain rollout file."""
+def write_rollout(rollout: Rollout, path: Path, *, durable: bool = True) -> None:
+    """Write a plain rollout file. `durable` is that of `atomic_path`."""
     content: dict[str, Any] = {**rollout.arrays, "fps": FPS, "source": rollout.source or rollout.motion}
     content["joint_names"] = JOINTS  # Then no reader has to infer their order.
     if rollout.glitch:  # Resampling may have softened the jump past recognition.
         content["glitch"] = True
-    with atomic_path(path) as partial, partial.open("wb") as file:
+    with atomic_path(path, durable=durable) as partial, partial.open("wb") as file:
         np.savez_compressed(file, **content)
 
 

@@ -22,11 +22,12 @@ from humanscore.exchange.selection import Selection
 from humanscore.exchange.table_writer import write_table
 from humanscore.exchange.tables import label_tables, pair_table
 from humanscore.progress import progress
+from rollouts.clips import Clip
 from rollouts.errors import HumanScoreError
 from rollouts.files import write_rollout
 from rollouts.g1 import QPOS_WIDTH
 from rollouts.geometry import Array
-from rollouts.parallel import EVERY_CORE
+from rollouts.parallel import EVERY_CORE, parallel_map, workers_for_files
 
 _PAIRS_A_FILE, _PAIRS_A_GROUP = 4096, 128  # At most about 440 MB and 14 MB.
 
@@ -113,15 +114,22 @@ def _write_rollouts(workspace: Workspace, selection: Selection, folder: Path) ->
     # On import, the first version of a rollout becomes the current one.
     ordered = selection.connection.execute(query.order_by(rollouts.c.current.desc(), rollouts.c.id))
     rows = [row for row in ordered if row.id in wanted]
+    copies = []
     with (folder / ROLLOUTS_FILE).open("w", encoding="utf-8") as listing:
-        for index, row in enumerate(progress(rows, "Writing rollouts")):
-            names: dict[str, Any] = {name: getattr(row, name) for name in NAMES}
-            rollout = replace(
-                workspace.clip(row.content_id, 0, row.frames).load(), glitch=row.glitch, **names
-            )
-            file = f"rollouts/{index:06}.npz"
-            write_rollout(rollout, folder / file)
+        for index, row in enumerate(rows):
+            names, file = {name: getattr(row, name) for name in NAMES}, f"rollouts/{index:06}.npz"
             print(json.dumps({"file": file, **names, "content_id": row.content_id}), file=listing)
+            clip = workspace.clip(row.content_id, 0, row.frames)
+            copies.append((clip, names | {"glitch": row.glitch}, folder.absolute() / file))
+    workers = workers_for_files(None, [clip.path for clip, _, _ in copies])
+    for _, error in progress(parallel_map(_copy_rollout, copies, workers), "Writing rollouts", len(copies)):
+        if error:
+            raise error
+
+
+def _copy_rollout(copy: tuple[Clip, dict[str, Any], Path]) -> None:
+    clip, fields, path = copy
+    write_rollout(replace(clip.load(), **fields), path, durable=False)  # The folder is flushed as a whole.
 
 
 def _copy_videos(workspace: Workspace, judged: Sequence[Judgment], folder: Path) -> None:
