@@ -59,11 +59,6 @@ def invite(connection: Connection, name: str, role: str | None = None) -> str:
     return token
 
 
-def link_holder(connection: Connection, token: str) -> Person:
-    """Whom a link that was just made signs in."""
-    return Person(*connection.execute(_HOLDER, {"digest": _digest(_digest(token))}).one())
-
-
 def list_links(connection: Connection) -> list[Row[Any]]:
     """Links, newest first: id, annotator_id, name, role, created_at, used_at (last) and revoked_at."""
     columns = links.c["id", "annotator_id", "created_at", "used_at", "revoked_at"]

@@ -20,11 +20,15 @@ FALLEN_SHARE = 0.05
 
 
 class Proposal(NamedTuple):
-    """A pair that is not yet in the pool, with its motion's family and source group."""
+    """A pair that is not yet in the pool, with its motion's family and source group.
+
+    `both_fallen` says that it shows two robots lying fallen throughout.
+    """
 
     pair: NewPair
     family: str
     source_group: int
+    both_fallen: bool
 
 
 def propose_pairs(connection: Connection, rng: Random) -> Iterator[Proposal]:
@@ -103,8 +107,9 @@ class _Pool:
         )
         self.taken.add(_identity(pair))
         self.size += 1
-        self.size_fallen += self._both_fallen(pair)
-        return Proposal(pair, motion.family, motion.source_group)
+        both_fallen = self._both_fallen(pair)
+        self.size_fallen += both_fallen
+        return Proposal(pair, motion.family, motion.source_group, both_fallen)
 
     def _both_fallen(self, pair: NewPair) -> bool:
         return (pair.first.id, pair.start) in self.fallen and (pair.second.id, pair.start) in self.fallen

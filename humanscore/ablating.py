@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from db.models import model_path
+from db.verdicts import origin_of
 from db.workspace import Workspace
 from humanscore.reports import ablation_path, load_report, write_json
 from humanscore.training import fit_model
@@ -67,7 +68,7 @@ def ablate(workspace: Workspace, name: str | None = None, *, retrain: bool = Tru
             )
         rows.append(row("training", "present reference", gaps[False], gaps[False]))
         rows.append(row("training", "future reference", gaps[True], gaps[False]))
-    origin = "+".join(sorted({*model.label_origin.split("+"), *data.label_origin.split("+")}))
+    origin = origin_of([*model.label_origin.split("+"), *data.label_origin.split("+")])
     result = {"model": report["model"], "label_origin": origin, "pairs": len(test), "rows": rows}
     write_json(ablation_path(workspace, report["model"]), result)
     return result

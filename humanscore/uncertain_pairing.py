@@ -6,14 +6,13 @@ from itertools import islice
 from random import Random
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from annotate.sampling import Proposal, propose_pairs
 from annotate.uncertain import information, most_informative
 from db.groups import source_groups
 from db.models import latest_model
 from db.pairs import NewPair, ensure_pairs
-from db.tables import rollouts
 from db.workspace import Workspace
 from humanscore.progress import progress
 from humanscore.splitting import ensure_sides
@@ -73,16 +72,7 @@ def _latest_ensemble(workspace: Workspace) -> Model:
 def _swappable(connection: Connection) -> Callable[[Proposal], bool]:
     """Pairs of two fallen robots keep their small share: a model doubts them, but they teach little."""
     train = {key for key, group in source_groups(connection).items() if group.side == "train"}
-    failed = connection.execute(select(rollouts.c.id, rollouts.c.fallen_windows).where(~rollouts.c.success))
-    fallen = {(rollout, start) for rollout, starts in failed for start in starts}
-
-    def swappable(proposal: Proposal) -> bool:
-        first, second, start, _ = proposal.pair
-        return proposal.source_group in train and not fallen.issuperset(
-            [(first.id, start), (second.id, start)]
-        )
-
-    return swappable
+    return lambda proposal: proposal.source_group in train and not proposal.both_fallen
 
 
 def _by_family(proposals: Iterable[Proposal]) -> dict[str, list[NewPair]]:

@@ -1,11 +1,16 @@
 """Small phrases for messages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
 def counted(number: int, noun: str) -> str:
     """`1 pair`, `2,000 pairs`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def labels_by_origin(counts: Mapping[str, int]) -> str:
+    """`3 human labels and 1 scripted label`."""
+    return " and ".join(counted(counts[origin], f"{origin} label") for origin in sorted(counts)) or "0 labels"
 
 
 def some(names: Sequence[str], most: int = 5) -> str:

@@ -12,7 +12,7 @@ import httpx
 import psutil
 
 from annotate import addresses, people
-from tests.support import command
+from tests.support import command, kill_tree
 
 PATIENCE = 90
 """Seconds to wait for any state. Only a failing test waits that long."""
@@ -64,11 +64,7 @@ class Server:
     def kill(self):
         """End it and its children at once, as a power cut would."""
         if self.process.poll() is None:
-            children = psutil.Process(self.process.pid).children(recursive=True)
-            self.process.kill()
-            for child in children:
-                if child.is_running():
-                    child.kill()
+            kill_tree(psutil.Process(self.process.pid))
         self.process.wait()
 
     def restart(self):

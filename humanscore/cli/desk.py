@@ -66,8 +66,8 @@ def invite(
     study = Workspace(workspace, create=True)
     with study.write() as connection:
         token = people.invite(connection, name, role)
-        person = people.link_holder(connection, token)
+        link = people.list_links(connection)[0]
         url = url or addresses.get_url(connection) or addresses.server_url(DEFAULT_HOST, DEFAULT_PORT)
-    say(f"Send this link to {person.name} alone; it is not shown again.")
-    say(f"It signs them in to {study.root} with the role {person.role}.")
+    say(f"Send this link to {link.name} alone; it is not shown again.")
+    say(f"It signs them in to {study.root} with the role {link.role}.")
     say(addresses.sign_in_link(url, token))

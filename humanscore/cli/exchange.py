@@ -1,6 +1,5 @@
 """Commands that move labels in and out."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,7 +9,7 @@ from typer import Argument, Option
 from humanscore.cli import options
 from humanscore.cli.output import say, warn
 from humanscore.exchange.options import FORMATS, ExportOptions, Format, Unit
-from humanscore.wording import counted, some
+from humanscore.wording import counted, labels_by_origin, some
 
 app = typer.Typer()
 
@@ -42,7 +41,7 @@ def import_(
         f"; {result.skipped[key]:,} {why}" for key, why in _SKIPPED.items() if result.skipped[key]
     )
     people = f" by {some(result.annotators)}" if result.annotators else ""
-    say(f"Imported {_by_origin(result.added)}{people}{skipped}.")
+    say(f"Imported {labels_by_origin(result.added)}{people}{skipped}.")
     if result.rollouts or result.pairs:
         new = ((result.rollouts, "rollout"), (result.pairs, "pair"))
         say(f"Added {' and '.join(counted(count, noun) for count, noun in new if count)}.")
@@ -101,10 +100,6 @@ def export(
     for warning in result.warnings:
         warn(warning)
     pairs = "" if result.pairs is None else f"{counted(result.pairs, 'pair')} from "
-    say(f"Wrote {pairs}{_by_origin(result.labels)} to {out}.")
+    say(f"Wrote {pairs}{labels_by_origin(result.labels)} to {out}.")
     for reason, count in result.left_out.items():
         say(f"Left out, {reason}: {count:,}.")
-
-
-def _by_origin(labels: Counter[str]) -> str:
-    return " and ".join(counted(labels[origin], f"{origin} label") for origin in sorted(labels)) or "0 labels"

@@ -12,8 +12,8 @@ from annotate.alpha import nominal_alpha
 from db.judgments import Judgment
 from db.verdicts import VERDICTS, origin_of
 from humanscore.exchange.hf_reader import LABELS_FILE
-from humanscore.exchange.selection import Selection
-from humanscore.wording import counted
+from humanscore.exchange.selection import Selection, folder_split
+from humanscore.wording import counted, labels_by_origin
 
 _BODY = """# Preferences between humanoid tracking rollouts
 
@@ -74,7 +74,7 @@ def dataset_card(selection: Selection, judged: Sequence[Judgment]) -> str:
     )
     body = _BODY.format(
         origin=origin_of(origins),
-        counts=" and ".join(counted(origins[origin], f"{origin} label") for origin in sorted(origins)),
+        counts=labels_by_origin(origins),
         scripted=_SCRIPTED if "scripted" in origins else "",
         agreement=_agreement(judged),
         people="Annotators have pseudonyms, and their notes are left out."
@@ -88,7 +88,7 @@ def dataset_card(selection: Selection, judged: Sequence[Judgment]) -> str:
 
 
 def _header(judged: Sequence[Judgment]) -> dict[str, object]:
-    held = {"test" if judgment.pair.side == "test" else "train" for judgment in judged}
+    held = {folder_split(judgment) for judgment in judged}
     files = [{"split": split, "path": f"data/{split}-*.parquet"} for split in sorted(held, reverse=True)]
     return {
         "task_categories": ["robotics"],
@@ -104,7 +104,7 @@ def _family_rows(judged: Sequence[Judgment]) -> list[str]:
     counts: dict[str, Counter[str]] = {}
     for judgment in judged:
         tally = counts.setdefault(judgment.pair.family, Counter())
-        tally["test" if judgment.pair.side == "test" else "train"] += 1
+        tally[folder_split(judgment)] += 1
         tally["tie"] += judgment.consensus not in ("a", "b")
     rows = [(_as_text(family), counts[family]) for family in sorted(counts)]
     rows.append(("All", sum(counts.values(), Counter())))

@@ -18,7 +18,7 @@ from db.tables import motions, rollouts
 from db.workspace import Workspace
 from humanscore.exchange.hf_card import dataset_card
 from humanscore.exchange.hf_reader import LABELS_FILE, NAMES, ROLLOUTS_FILE
-from humanscore.exchange.selection import Selection
+from humanscore.exchange.selection import Selection, folder_split
 from humanscore.exchange.table_writer import write_table
 from humanscore.exchange.tables import label_tables, pair_table
 from humanscore.progress import progress
@@ -46,7 +46,7 @@ def write_hf(workspace: Workspace, selection: Selection, folder: Path) -> list[J
         _copy_videos(workspace, usable, folder / "videos")
     (folder / "data").mkdir()
     for split in ("train", "test"):
-        own = [judgment for judgment in usable if (judgment.pair.side == "test") == (split == "test")]
+        own = [judgment for judgment in usable if folder_split(judgment) == split]
         table = _preferences(selection, own)
         for first in progress(range(0, len(own), _PAIRS_A_FILE), f"Writing {split}"):
             path = folder / "data" / f"{split}-{first // _PAIRS_A_FILE:05}.parquet"
@@ -134,11 +134,11 @@ def _copy_rollout(copy: tuple[Clip, dict[str, Any], Path]) -> None:
 
 def _copy_videos(workspace: Workspace, judged: Sequence[Judgment], folder: Path) -> None:
     from humanscore import rendering
-    from humanscore.videos import has_video, video_path
+    from humanscore.videos import video_path
 
-    missing = [judgment.pair.pair_id for judgment in judged if not has_video(workspace, judgment.pair.key)]
-    for first in range(0, len(missing), _PAIRS_A_FILE):
-        jobs = rendering.pair_jobs(workspace, missing[first : first + _PAIRS_A_FILE])
+    ids = [judgment.pair.pair_id for judgment in judged]
+    for first in range(0, len(ids), _PAIRS_A_FILE):
+        jobs = rendering.pair_jobs(workspace, ids[first : first + _PAIRS_A_FILE])
         if refused := rendering.render_all(jobs, EVERY_CORE).refused:
             raise HumanScoreError(f"A video could not be rendered: {refused[0]}")
     folder.mkdir()

@@ -18,7 +18,7 @@ from db.workspace import Workspace
 from humanscore.exchange.consensus import CONSENSUS
 from humanscore.exchange.humantracker_clips import clip_file, rivals, source_window, write_clips
 from humanscore.exchange.humantracker_records import TIME_FORMAT
-from humanscore.exchange.selection import Selection
+from humanscore.exchange.selection import Selection, folder_split
 from humanscore.exchange.table_writer import write_table
 from rollouts.errors import HumanScoreError
 from rollouts.g1 import FPS
@@ -72,7 +72,7 @@ def write_humantracker(
             folder / f"hf_records_idx_{first:06}-{first + len(part) - 1:06}.parquet", "parquet", [shard]
         )
         for judgment, record in zip(part, records, strict=True):
-            lists["test" if judgment.pair.side == "test" else "train"].append(record["record_id"])
+            lists[folder_split(judgment)].append(record["record_id"])
     for split, record_ids in lists.items():
         (folder / f"{split}.json").write_text(
             json.dumps({"split": split, "record_ids": record_ids}, indent=1)

@@ -121,3 +121,8 @@ def _tally(
             f"Pass --labels {other} to export those."
         )
     return origins, left_out
+
+
+def folder_split(judgment: Judgment) -> str:
+    """A pair's split in the folder formats, which have no validation part: `train` or `test`."""
+    return "test" if judgment.pair.side == "test" else "train"

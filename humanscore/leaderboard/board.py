@@ -174,6 +174,6 @@ def _data_notes(entered: Field, ranking: Ranking | None) -> list[str]:
     notes = []
     if glitched := sorted({episode.motion for episode in entered.episodes if episode.glitch}):
         notes.append(f"The reference has an impossible jump in {some(glitched)}.")
-    if ranking and len({rating.league for rating in ranking.ratings}) > 1:
+    if ranking and ranking.has_leagues:
         notes.append("Trackers of different leagues were never compared, so their ratings do not compare.")
     return notes

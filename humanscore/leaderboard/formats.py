@@ -112,7 +112,7 @@ def ranking_tables(ranking: Ranking | None) -> list[TextTable]:
     """The ratings and the win matrix."""
     if not ranking:
         return []
-    leagues = len({rated.league for rated in ranking.ratings}) > 1
+    leagues = ranking.has_leagues
     ratings = [
         [r.tracker, shown(Figure(r.rating, r.interval), "rating"), f"{r.pairs:,}", *[str(r.league)] * leagues]
         for r in ranking.ratings

@@ -40,6 +40,11 @@ class Ranking:
     ratings: list[Rating]
     wins: dict[str, dict[str, float | None]]
 
+    @property
+    def has_leagues(self) -> bool:
+        """Whether some trackers were never compared with the others, even indirectly."""
+        return len({rated.league for rated in self.ratings}) > 1
+
 
 def rank_by_labels(judged: Sequence[Judgment]) -> Ranking | None:
     """Fit ratings to judged pairs, each of which counts once however many labels it has."""

@@ -32,7 +32,7 @@ def stamp_for(settings: str, motion: Motion) -> bytes:
 def write_stamped(rollout: Rollout, path: Path, stamp: bytes) -> None:
     """Write a plain rollout file that bears `stamp`."""
     with atomic_path(path) as partial:
-        write_rollout(rollout, partial)
+        write_rollout(rollout, partial, durable=False)  # Flushed once, with its stamp.
         with ZipFile(partial, "a") as archive:
             archive.comment = stamp
 

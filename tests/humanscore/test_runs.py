@@ -1,17 +1,8 @@
-import time
-
 import psutil
 from filelock import FileLock
 
 from humanscore.runs import recent_runs, start_run, stop_run
-
-
-def wait_for(condition):
-    for _ in range(1200):
-        if result := condition():
-            return result
-        time.sleep(0.1)
-    raise AssertionError("it never happened")
+from tests.serving import wait_for
 
 
 def ended(study):

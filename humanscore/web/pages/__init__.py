@@ -8,25 +8,24 @@ from db.workspace import Workspace
 
 
 class ResearcherPage(NamedTuple):
-    """A page at /`url_path`, drawn by `show(workspace, person)` of the `module` in this package."""
+    """A page at /`url_path`, drawn by `show(workspace, person)` of the module of that name here."""
 
     title: str
     icon: str
     url_path: str
-    module: str
 
     def show(self, workspace: Workspace, person: Person) -> None:
         """Draw the page for the signed-in researcher."""
-        import_module(f"{__name__}.{self.module}").show(workspace, person)
+        import_module(f"{__name__}.{self.url_path}").show(workspace, person)
 
 
 PAGES = (
-    ResearcherPage("Progress", ":material/donut_large:", "progress", "progress"),
-    ResearcherPage("Quality", ":material/verified:", "quality", "quality"),
-    ResearcherPage("Review", ":material/gavel:", "review", "review"),
-    ResearcherPage("Training", ":material/model_training:", "training", "training"),
-    ResearcherPage("Leaderboard", ":material/leaderboard:", "leaderboard", "leaderboard"),
-    ResearcherPage("Export", ":material/download:", "export", "export"),
-    ResearcherPage("People", ":material/group:", "people", "people"),
-    ResearcherPage("Settings", ":material/tune:", "settings", "settings"),
+    ResearcherPage("Progress", ":material/donut_large:", "progress"),
+    ResearcherPage("Quality", ":material/verified:", "quality"),
+    ResearcherPage("Review", ":material/gavel:", "review"),
+    ResearcherPage("Training", ":material/model_training:", "training"),
+    ResearcherPage("Leaderboard", ":material/leaderboard:", "leaderboard"),
+    ResearcherPage("Export", ":material/download:", "export"),
+    ResearcherPage("People", ":material/group:", "people"),
+    ResearcherPage("Settings", ":material/tune:", "settings"),
 )

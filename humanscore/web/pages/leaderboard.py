@@ -183,7 +183,7 @@ def _charts(board: Leaderboard) -> None:
         with second:
             note("Once pairs have labels, the ranking that they give appears here.")
     else:
-        leagues = len({rated.league for rated in ranking.ratings}) > 1
+        leagues = ranking.has_leagues
         with second.card(f"Rating from {ranking.label_origin} labels"):
             points = [
                 plots.Estimate(r.tracker + f" (league {r.league})" * leagues, r.rating, r.interval)
