@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from sqlalchemy import Connection
 
 from db.settings import get_setting, set_setting
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 SIGN_IN = "/signin/"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 RESAMPLES = 500
 FEWEST_FOR_INTERVAL = 10

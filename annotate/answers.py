@@ -11,7 +11,7 @@ from db.label_tables import annotators, labels, pairs, tasks
 from db.labels import NewLabel, add_labels, retract_label
 from db.overlap import rewind
 from db.verdicts import verdict_of
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 MAX_NOTE = 1000
 SKIP_REASONS = {

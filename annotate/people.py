@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, bindparam, insert, select, update
 from db.label_tables import annotators, links
 from db.labels import ensure_annotators
 from db.overlap import refresh_queue
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 ROLES = ("annotator", "researcher")
 MAX_NAME = 100

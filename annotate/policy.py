@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from db.settings import get_setting, set_setting
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 MAX_RATE = 0.5
 MAX_GUIDE = 20_000

@@ -13,7 +13,7 @@ from annotate.people import Person, list_people
 from db.label_tables import labels, pairs
 from db.tables import motions
 from db.verdicts import KINDS, VERDICTS
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 FEWEST_CHECKS = 5
 LOW_SHARE = 0.6

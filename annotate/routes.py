@@ -16,7 +16,7 @@ from annotate import answers, queue, views
 from annotate.desk import Desk
 from annotate.guard import UNAVAILABLE, refusal
 from annotate.policy import get_guide
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 PLAYER = Path(__file__).with_name("player")
 MAX_REQUEST_BYTES = 16_384

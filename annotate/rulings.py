@@ -6,7 +6,7 @@ from db.label_tables import labels, pairs
 from db.labels import NewLabel, add_labels, retract_label
 from db.overlap import rewind
 from db.verdicts import VERDICTS
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 
 def settle(

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from scipy.special import entr, expit
 
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 REPEAT_DISCOUNT = 0.5
 """A pair's worth is multiplied by this for each chosen pair that already shows one of its clips."""

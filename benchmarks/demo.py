@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from humanscore.runs import command
+from humanscore.jobs.runs import command
 from tests.browser import chromium
 from tests.serving import Server, signed_in_page, wait_until
 

@@ -29,14 +29,14 @@ from db.label_tables import pairs, tasks
 from db.labels import NewLabel, add_labels, ensure_annotators
 from db.overlap import set_overlap
 from db.workspace import Workspace
-from humanscore.intake import add_rollouts
-from humanscore.pairing import add_balanced_pairs
-from humanscore.rendering import pair_jobs, render_all
-from humanscore.videos import video_path
+from humanscore.study.additions import add_rollouts
+from humanscore.study.pairs import add_balanced_pairs
+from humanscore.study.renders import pair_jobs, render_all
+from humanscore.study.videos import video_path
 from humanscore.web.assembly import open_desk
 from rollouts.files import find_rollouts
 from rollouts.g1 import WINDOW
-from rollouts.parallel import Workers
+from rollouts.utils.parallel import Workers
 from tests.labelling import all_pairs, table_rows
 from tests.serving import PLAYER, Client, label_in_browser, serving, signed_in_page, vote, wait_until
 from tests.support import make_study

@@ -14,16 +14,16 @@ from annotate.sampling import propose_pairs
 from db.groups import source_groups
 from db.models import latest_model
 from db.workspace import Workspace
-from humanscore.pairing import add_balanced_pairs
-from humanscore.scripted import add_scripted_labels
-from humanscore.training import train_model
-from humanscore.uncertain_pairing import add_uncertain_pairs
-from rm.align import Tally, hits
-from rm.comparisons import Comparison, clips_of
-from rm.features import Features, View
-from rm.judges import JUDGES, noisy_verdict
+from humanscore.study.pairs import add_balanced_pairs
+from humanscore.study.scripted_labels import add_scripted_labels
+from humanscore.study.training import train_model
+from humanscore.study.uncertain_pairs import add_uncertain_pairs
+from rm.evaluation.align import Tally, hits
+from rm.evaluation.judges import JUDGES, noisy_verdict
+from rm.features.cache import Features, View
 from rm.model import read_model
-from rm.training import reward_gaps
+from rm.training.comparisons import Comparison, clips_of
+from rm.training.trainer import reward_gaps
 
 LABELS = (100, 200, 400, 800, 1600)
 STRATEGIES = {"balanced": add_balanced_pairs, "uncertain": add_uncertain_pairs}

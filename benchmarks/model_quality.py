@@ -10,14 +10,14 @@ import time
 import numpy as np
 from model_study import scratch_study, true_utilities
 
-from humanscore.pairing import add_balanced_pairs
-from humanscore.scripted import add_scripted_labels
-from humanscore.training import train_model
-from humanscore.training_data import training_data
-from rm.align import Tally, hits
-from rm.comparisons import clips_of
-from rm.judges import JUDGES
-from rm.validation import strict_test_pairs
+from humanscore.study.pairs import add_balanced_pairs
+from humanscore.study.scripted_labels import add_scripted_labels
+from humanscore.study.training import train_model
+from humanscore.study.training_data import training_data
+from rm.evaluation.align import Tally, hits
+from rm.evaluation.judges import JUDGES
+from rm.evaluation.validation import strict_test_pairs
+from rm.training.comparisons import clips_of
 from rollouts.metrics import DIAGNOSTICS
 
 PAIRS = 3000

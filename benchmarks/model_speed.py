@@ -25,19 +25,19 @@ from torch import nn
 from db.models import latest_model
 from db.pairs import NewPair, candidates, ensure_pairs
 from db.workspace import Workspace
-from humanscore.pairing import add_balanced_pairs
-from humanscore.runs import command
-from humanscore.scripted import add_scripted_labels
-from humanscore.training import train_model
-from humanscore.training_data import prepared_features, training_data
-from rm.comparisons import clips_of
-from rm.features import View
-from rm.inputs import choose_recipe
+from humanscore.jobs.runs import command
+from humanscore.study.pairs import add_balanced_pairs
+from humanscore.study.scripted_labels import add_scripted_labels
+from humanscore.study.training import train_model
+from humanscore.study.training_data import prepared_features, training_data
+from rm.features.cache import View
+from rm.features.tokens import choose_recipe
 from rm.scoring import score_all
 from rm.settings import PRESETS
+from rm.training.comparisons import clips_of
 from rollouts.files import find_rollouts, read_rollout
 from rollouts.g1 import WINDOW
-from rollouts.parallel import Workers
+from rollouts.utils.parallel import Workers
 from rollouts.windows import windows
 
 LARGE, SMALL, CORES = 12_000, 500, 2

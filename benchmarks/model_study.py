@@ -15,16 +15,16 @@ sys.path.append(str(Path(__file__).parents[1]))
 from db.groups import source_groups
 from db.workspace import DATABASE_FILE, Workspace
 from demo_motions.references import write_references
-from humanscore.intake import add_rollouts
-from humanscore.splitting import ensure_sides
-from rm.judges import utility
+from humanscore.study.additions import add_rollouts
+from humanscore.study.groups import ensure_sides
+from rm.evaluation.judges import utility
 from rollouts.clips import Clip
-from rollouts.errors import HumanScoreError
 from rollouts.files import ReadOptions, find_rollouts
 from rollouts.motions import find_motions
 from rollouts.simulation.batch import Simulation, simulate_files
 from rollouts.simulation.episode import Conditions
 from rollouts.simulation.tracker import TrackerSource
+from rollouts.utils.errors import HumanScoreError
 
 CACHE = user_cache_path("humanscore") / "model-benchmarks"
 ROLLOUTS = CACHE / "rollouts"

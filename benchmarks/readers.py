@@ -17,9 +17,9 @@ import numpy as np
 import humanscore
 from rollouts.files import ReadOptions, find_rollouts, read_rollout, write_rollout
 from rollouts.g1 import FPS, WINDOW
-from rollouts.geometry import Array
 from rollouts.motions import read_motion
 from rollouts.released import RELEASED_KEYS, released_arrays
+from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 
 USUAL_FRAMES = 3000

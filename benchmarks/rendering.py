@@ -16,10 +16,10 @@ import numpy as np
 import psutil
 
 from db.workspace import Workspace
-from humanscore.intake import add_rollouts
-from humanscore.pairing import add_balanced_pairs
-from humanscore.rendering import Job, pool_jobs, render_job
-from humanscore.runs import command
+from humanscore.jobs.runs import command
+from humanscore.study.additions import add_rollouts
+from humanscore.study.pairs import add_balanced_pairs
+from humanscore.study.renders import Job, pool_jobs, render_job
 from render.encoder import encode
 from render.look import Look
 from render.opengl import choose_backend
@@ -27,7 +27,7 @@ from render.shot import plan_shot
 from render.video import paint_frames
 from rollouts.files import find_rollouts
 from rollouts.g1 import WINDOW
-from rollouts.robot import compile_robot, robot_spec
+from rollouts.robots.mjcf import compile_robot, robot_spec
 
 TUNED_ON = ("walk_001", "walk_002", "B_SpinKarate", "M_Move8", "M_Move11")
 """Motions that the picture and the encoder were tuned on. They are left out."""

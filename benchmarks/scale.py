@@ -24,7 +24,7 @@ from scale_pages import time_pages
 
 from db.pairs import pair_details
 from db.workspace import Workspace
-from humanscore.runs import command
+from humanscore.jobs.runs import command
 from rollouts.g1 import FAMILIES
 from tests.support import make_rollout
 

@@ -11,14 +11,14 @@ import numpy as np
 import onnxruntime
 from joblib import cpu_count
 
-from humanscore.runs import command
+from humanscore.jobs.runs import command
 from rollouts.files import ReadOptions, read_rollout
-from rollouts.parallel import THIS_PROCESS
 from rollouts.simulation import Reference
 from rollouts.simulation.batch import Simulation, motion_files, simulate_files
 from rollouts.simulation.episode import gains_of
 from rollouts.simulation.tracker import BUILT_IN, TrackerSource
 from rollouts.simulation.world import SUBSTEPS, World
+from rollouts.utils.parallel import THIS_PROCESS
 
 DATA = Path(os.environ["HUMANSCORE_TEST_DATA"])
 POLICIES = {name: next((DATA / "policies" / name).glob("*.onnx")) for name in BUILT_IN}

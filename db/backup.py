@@ -8,8 +8,8 @@ from pathlib import Path
 from db.copying import copy_database, require_empty
 from db.engine import Database
 from db.workspace import DATABASE_FILE, URL_FILE, Workspace
-from rollouts.atomic import PARTIAL_PREFIX, atomic_path
-from rollouts.errors import HumanScoreError
+from rollouts.utils.atomic import PARTIAL_PREFIX, atomic_path
+from rollouts.utils.errors import HumanScoreError
 
 
 def create_workspace(root: Path, url: str | None = None) -> Workspace:

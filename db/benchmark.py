@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from db.groups import mark_benchmark
 from db.settings import get_setting, set_setting
 from db.tables import motions
-from rollouts.sameness import source_key
+from rollouts.duplicates import source_key
 
 _SETTING = "benchmark_motions"
 

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, MetaData, Table, func, insert, inspect, selec
 
 from db.engine import Database
 from db.schema import stored_version, upgrade
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 _BATCH = 5000
 

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
 
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 WRITE_WAIT_SECONDS = 300
 _WRITE_LOCK = 0x48554D41

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 _NETWORK = (
     "nfs",

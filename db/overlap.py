@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Integer, bindparam, case, exis
 from db.judgments import counted
 from db.label_tables import annotators, labels, pairs, tasks
 from db.settings import get_setting, set_setting
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 MAX_OVERLAP = 100
 # Fibonacci numbers, so that any share of the slots lies evenly over the pool. A larger share keeps a smaller.

@@ -10,9 +10,9 @@ from db.copying import copy_database
 from db.engine import Database
 from db.network_disk import claim_for_this_machine
 from db.schema import VERSIONS, stored_version, upgrade
-from rollouts.atomic import atomic_path
 from rollouts.clips import Clip, stored_path
-from rollouts.errors import HumanScoreError
+from rollouts.utils.atomic import atomic_path
+from rollouts.utils.errors import HumanScoreError
 
 DATABASE_FILE = "humanscore.db"
 URL_FILE = "database.url"

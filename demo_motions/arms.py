@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rollouts.g1 import MIRROR_SIGN
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 
 class Arm(NamedTuple):

@@ -10,7 +10,7 @@ from demo_motions.arms import HANGING, Arm, both_arms
 from demo_motions.skeleton import MASS, SOLE, Skeleton, on_floor
 from demo_motions.timeline import TIMES, Track, softened
 from rollouts.g1 import SIDES
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 Leg = tuple[float, float, float]
 """Hip pitch, knee and ankle pitch, in rad."""

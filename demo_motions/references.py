@@ -8,8 +8,8 @@ import numpy as np
 from demo_motions import daily, dynamic, ground, interaction
 from demo_motions.floorwork import Floorwork
 from demo_motions.upright import Upright
-from rollouts.atomic import atomic_path
 from rollouts.g1 import FAMILIES, FPS
+from rollouts.utils.atomic import atomic_path
 
 CATALOGUE: dict[str, Sequence[Callable[[], Upright | Floorwork]]] = dict(
     zip(FAMILIES, (daily.MOTIONS, dynamic.MOTIONS, interaction.MOTIONS, ground.MOTIONS), strict=True)

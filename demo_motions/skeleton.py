@@ -7,8 +7,8 @@ import mujoco
 import numpy as np
 
 from rollouts.g1 import SIDES
-from rollouts.geometry import Array
-from rollouts.robot import bare_model
+from rollouts.robots.mjcf import bare_model
+from rollouts.robots.rotations import Array
 
 _ITERATIONS, _DAMPING, _LONGEST_STEP = 25, 2e-4, 0.2
 

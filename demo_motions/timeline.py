@@ -6,7 +6,7 @@ from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter1d
 
 from rollouts.g1 import FPS, WINDOW
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 TIMES = np.arange(WINDOW) / FPS
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rollouts.atomic import atomic_path
 from rollouts.files import write_rollout
 from rollouts.motions import find_motions, read_motion
 from rollouts.rollout import Rollout
 from rollouts.simulation import Conditions
 from rollouts.simulation.batch import Simulation
 from rollouts.simulation.tracker import TrackerSource
+from rollouts.utils.atomic import atomic_path
 
 VARIANTS = {
     "twist2": ("twist2", Conditions()),

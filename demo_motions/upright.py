@@ -8,7 +8,7 @@ from demo_motions.arms import HANGING, Arm, both_arms
 from demo_motions.skeleton import MASS, POINTS, SOLE, Skeleton
 from demo_motions.timeline import TIMES, Track, softened
 from rollouts.g1 import FPS, SIDES
-from rollouts.geometry import Array, about_z
+from rollouts.robots.rotations import Array, about_z
 
 STANDING = 0.77
 """The pelvis's height in metres."""

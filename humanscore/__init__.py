@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rm.scoring import Score, Scorer, load_model
-    from rollouts.errors import HumanScoreError
     from rollouts.files import ReadOptions
+    from rollouts.utils.errors import HumanScoreError
 
 __all__ = ["HumanScoreError", "ReadOptions", "Score", "Scorer", "load_model"]
 
-_HOMES = {"HumanScoreError": "rollouts.errors", "ReadOptions": "rollouts.files"}
+_HOMES = {"HumanScoreError": "rollouts.utils.errors", "ReadOptions": "rollouts.files"}
 
 
 def __getattr__(name: str) -> Any:

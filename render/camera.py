@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rollouts.g1 import FPS
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 FIELD_OF_VIEW = 30.0
 """Vertical, in degrees."""

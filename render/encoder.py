@@ -9,10 +9,10 @@ from pathlib import Path
 import imageio_ffmpeg
 
 from render.mp4 import is_whole
-from rollouts.atomic import atomic_path
-from rollouts.errors import HumanScoreError
 from rollouts.g1 import FPS
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
+from rollouts.utils.atomic import atomic_path
+from rollouts.utils.errors import HumanScoreError
 
 # Otherwise imageio starts ffmpeg with a hook after `fork`, which can hang a process that has threads.
 os.environ.setdefault("IMAGEIO_FFMPEG_NO_PREVENT_SIGINT", "1")

@@ -6,7 +6,7 @@ from render.camera import lens
 from render.look import Look
 from render.picture import Picture, yuv
 from render.raster import draw_floor
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 TILE = 0.25
 """A tile's side, in metres. Tiles survive compression where thin lines would break up and flicker."""

@@ -13,9 +13,9 @@ from platformdirs import user_cache_path
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from rollouts.atomic import atomic_path
-from rollouts.geometry import Array
-from rollouts.robot import MENAGERIE_G1, bare_model, robot_spec
+from rollouts.robots.mjcf import MENAGERIE_G1, bare_model, robot_spec
+from rollouts.robots.rotations import Array
+from rollouts.utils.atomic import atomic_path
 
 _FINE_FACES = 20_000
 _COARSE_FACES = 6_000

@@ -10,8 +10,8 @@ from render.painter import GHOST_INK, KEY_LIGHT, ROBOT_INK, Painter
 from render.raster import NEAR
 from render.shot import Take
 from render.simplify import geom_grey, visible_geoms
-from rollouts.geometry import Array
-from rollouts.robot import compile_robot, robot_spec
+from rollouts.robots.mjcf import compile_robot, robot_spec
+from rollouts.robots.rotations import Array
 
 _KEY = (0, 0, 1, 1)
 """All but the grey robot is pure blue, so a pixel's blue less its red says how much of it is not robot."""

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from functools import cache
 
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 _PROBE = "import mujoco; mujoco.Renderer(mujoco.MjModel.from_xml_string('<mujoco/>'), 8, 8).close()"
 

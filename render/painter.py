@@ -8,7 +8,7 @@ from render.look import Look
 from render.meshes import Mesh, robot_surface
 from render.picture import Picture, ink
 from render.shot import Take
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 ROBOT_INK = ink((0, 0, 0), (255, 255, 255))
 GHOST_INK = ink((215, 95, 0), (255, 205, 120), opacity=0.42)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 _TO_YUV = np.array([[0.2126, 0.7152, 0.0722], [-0.1146, -0.3854, 0.5], [0.5, -0.4542, -0.0458]])
 _RANGE, _BLACK = np.array([219, 224, 224]) / 255, np.array([16, 128, 128])

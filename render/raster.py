@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numpy import float32, int32, uint64
 
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 SAMPLES = 8
 SAMPLE_OFFSETS = (np.array([[9, 7, 13, 5, 3, 1, 11, 15], [5, 11, 9, 3, 13, 7, 15, 1]]) / 16).astype(float32)

@@ -8,8 +8,8 @@ import numpy as np
 from render.camera import frame_robots
 from render.look import Look
 from render.meshes import robot_surface
-from rollouts.geometry import Array, aligned, heading
-from rollouts.kinematics import Poses, body_poses
+from rollouts.robots.kinematics import Poses, body_poses
+from rollouts.robots.rotations import Array, aligned, heading
 from rollouts.rollout import Rollout
 
 _FAR = 1e6

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from render.skin import outer_skin
-from rollouts.errors import HumanScoreError
-from rollouts.geometry import Array
-from rollouts.robot import bare_model, compile_robot, robot_spec
+from rollouts.robots.mjcf import bare_model, compile_robot, robot_spec
+from rollouts.robots.rotations import Array
+from rollouts.utils.errors import HumanScoreError
 
 _CREASE = np.cos(np.radians(50))
 _MM = 1000

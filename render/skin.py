@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse import csr_array
 
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 _FINEST_VOXEL = 0.0015
 _VOXELS_ACROSS = 90

@@ -12,7 +12,7 @@ from render.painter import Painter
 from render.picture import Picture
 from render.shot import Shot, plan_shot
 from rollouts.g1 import FPS
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 
 _EDGES, _WHITE = [0, 1, -2, -1], 235

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from rollouts.errors import HumanScoreError
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
+from rollouts.utils.errors import HumanScoreError
 
 FEWEST_ROLLOUTS = 4
 _SMALLEST_SCALE = 1e-3
@@ -36,12 +36,12 @@ class Calibration:
         if not all(map(math.isfinite, numbers)) or (self.scale is not None and self.scale <= 0):
             raise ValueError("its calibration is not finite and positive")
 
-    def settle(self, rewards: Array, recorded: Array, frames: Array) -> Array:
+    def penalize_missing_frames(self, rewards: Array, recorded: Array, frames: Array) -> Array:
         """What windows count for, from the network's rewards (windows x members) and their frame counts.
 
-        Missing frames count at the lowest reward. Once enough are missing to hide a fall, so, all but, does
-        the rest of their window: at its own reward, a good start would lift a rollout that stops at its fall
-        above one that shows the fall. A logger's dropped last frame costs only that frame.
+        Missing frames count at the lowest reward. If 15 or more frames are missing, the window gets about the
+        lowest reward. Otherwise a good start would lift a rollout that stops at its fall above one that
+        shows the fall. A dropped last frame costs only that frame.
         """
         rewards = np.where(np.isfinite(rewards), rewards, -np.inf)
         if self.lowest is None:

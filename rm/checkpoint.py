@@ -7,12 +7,12 @@ from zipfile import BadZipFile, ZipFile
 
 import torch
 
-from rm.inputs import SIGNALS, Recipe
+from rm.features.published import RELEASED_SIGNALS
+from rm.features.tokens import SIGNALS, Recipe
 from rm.network import RewardNetwork, network_with
-from rm.published_inputs import RELEASED_SIGNALS
 from rm.settings import preset_settings
-from rollouts.errors import HumanScoreError
 from rollouts.g1 import WINDOW
+from rollouts.utils.errors import HumanScoreError
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 _PATHS: list[Any] = [(PurePosixPath, f"{module}.PosixPath") for module in ("pathlib", "pathlib._local")]

@@ -10,11 +10,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from rm.calibration import Calibration
-from rm.inputs import FORMAT, SIGNALS, Recipe
+from rm.features.tokens import FORMAT, SIGNALS, Recipe
 from rm.network import RewardNetwork, network_with
 from rm.settings import Settings
-from rollouts.atomic import atomic_path
-from rollouts.errors import HumanScoreError
+from rollouts.utils.atomic import atomic_path
+from rollouts.utils.errors import HumanScoreError
 
 _METADATA_KEY = "humanscore"
 

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
 from rm.fault_path import FaultPath
-from rm.features import Features, View
+from rm.features.cache import Features, View
 from rm.settings import Settings
-from rollouts.errors import HumanScoreError
 from rollouts.g1 import WINDOW
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
+from rollouts.utils.errors import HumanScoreError
 
 _LARGEST_INPUT = 8.0
 """In units of a standardised column's spread. It keeps one wild column from deciding a score."""

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rm.inputs import encode
+from rm.features.tokens import encode
 from rm.model import Model, read_model
 from rm.timeline import describe_moments, moments
 from rollouts.clips import Clip
-from rollouts.errors import HumanScoreError
 from rollouts.files import AS_FOUND, ReadOptions, read_rollout, rollout_from_arrays
-from rollouts.geometry import Array
-from rollouts.parallel import EVERY_CORE, THIS_PROCESS, Workers, parallel_map
+from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.parallel import EVERY_CORE, THIS_PROCESS, Workers, parallel_map
 from rollouts.windows import windows
 
 Source = str | PathLike[str] | Clip | Mapping[str, Any]
@@ -142,7 +142,7 @@ class Scorer:
         nothing = np.full(network.settings.members, np.nan)
         for encoded in batch:
             rewards = np.array([next(rows) if n else nothing for n in encoded.recorded])
-            yield calibration.settle(rewards, encoded.recorded, encoded.frames)
+            yield calibration.penalize_missing_frames(rewards, encoded.recorded, encoded.frames)
 
     def _timeline(self, rollout: Rollout) -> dict[str, Any]:
         bounds = moments(rollout.frames)

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, get_args, get_type_hints
 
-from rollouts.errors import HumanScoreError
 from rollouts.g1 import WINDOW
+from rollouts.utils.errors import HumanScoreError
 
 Preset = Literal["fast", "paper", "released"]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rm.calibration import Calibration
 from rollouts.g1 import FPS
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 
 MOMENT_FRAMES = FPS
 STEP_FRAMES = FPS // 5

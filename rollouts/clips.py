@@ -9,10 +9,10 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from rollouts.atomic import atomic_path
-from rollouts.errors import HumanScoreError
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
+from rollouts.utils.atomic import atomic_path
+from rollouts.utils.errors import HumanScoreError
 
 
 def stored_path(folder: Path, content_id: str) -> Path:

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from rollouts.atomic import atomic_path
-from rollouts.errors import HumanScoreError
 from rollouts.g1 import FAMILIES, FPS, JOINTS
-from rollouts.reading.access import about, find_files
-from rollouts.reading.assembly import assemble, is_humantracker
-from rollouts.reading.fields import Fields, text
-from rollouts.reading.layouts import meta_beside, with_meta
-from rollouts.reading.names import OTHER_FAMILY, clean_name, family_name, folder_names
-from rollouts.reading.npz import open_npz
-from rollouts.reading.options import AS_FOUND, ReadOptions
+from rollouts.readers.fields import Fields, text
+from rollouts.readers.input_files import about, find_files
+from rollouts.readers.layouts import meta_beside, with_meta
+from rollouts.readers.names import OTHER_FAMILY, clean_name, family_name, folder_names
+from rollouts.readers.npz import open_npz
+from rollouts.readers.options import AS_FOUND, ReadOptions
+from rollouts.readers.rollout_fields import assemble, is_humantracker
 from rollouts.rollout import Rollout
+from rollouts.utils.atomic import atomic_path
+from rollouts.utils.errors import HumanScoreError
 
 __all__ = [
     "AS_FOUND",

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from rollouts.g1 import FPS, KEYPOINTS
-from rollouts.geometry import Array, rate, rotation_angle
-from rollouts.kinematics import Poses, body_poses
+from rollouts.robots.kinematics import Poses, body_poses
+from rollouts.robots.rotations import Array, rate, rotation_angle
 from rollouts.rollout import Rollout
 
 Protocol = Literal["paper", "released"]

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from rollouts.errors import HumanScoreError
-from rollouts.geometry import Array
-from rollouts.reading.access import about, find_files
-from rollouts.reading.conventions import Recording, check_sound, joint_orders, settle, sound
-from rollouts.reading.fields import Fields, is_given, same_length, series, text
-from rollouts.reading.glitches import clean_span, describe_jumps, find_jumps
-from rollouts.reading.layouts import find_recording, meta_beside, pickled_fields, with_meta
-from rollouts.reading.motion_lists import ListedMotion, listed_family, read_motion_list
-from rollouts.reading.names import OTHER_FAMILY, clean_name, family_name, folder_names
-from rollouts.reading.npz import open_npz
-from rollouts.reading.options import AS_FOUND, ReadOptions
-from rollouts.reading.resampling import resample, resample_poses
-from rollouts.reading.tables import read_table
+from rollouts.checks.conventions import Recording, check_sound, joint_orders, settle, sound
+from rollouts.checks.glitches import clean_span, describe_jumps, find_jumps
+from rollouts.readers.fields import Fields, is_given, same_length, series, text
+from rollouts.readers.input_files import about, find_files
+from rollouts.readers.layouts import find_recording, meta_beside, pickled_fields, with_meta
+from rollouts.readers.motion_lists import ListedMotion, listed_family, read_motion_list
+from rollouts.readers.names import OTHER_FAMILY, clean_name, family_name, folder_names
+from rollouts.readers.npz import open_npz
+from rollouts.readers.options import AS_FOUND, ReadOptions
+from rollouts.readers.resampling import resample, resample_poses
+from rollouts.readers.tables import read_table
+from rollouts.robots.rotations import Array
+from rollouts.utils.errors import HumanScoreError
 
 __all__ = ["ListedMotion", "Motion", "find_motions", "read_motion", "read_motion_list"]
 

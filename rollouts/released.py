@@ -7,13 +7,13 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from rollouts.errors import HumanScoreError
 from rollouts.g1 import FOOT_SITES, FPS, KEYPOINTS
-from rollouts.geometry import Array, about_z, heading, rate, up_in_root
-from rollouts.kinematics import Poses, body_poses
-from rollouts.reading.released_layout import RELEASED_KEYS, RELEASED_WIDTHS, mirror_released
-from rollouts.robot import bare_model
+from rollouts.readers.released_layout import RELEASED_KEYS, RELEASED_WIDTHS, mirror_released
+from rollouts.robots.kinematics import Poses, body_poses
+from rollouts.robots.mjcf import bare_model
+from rollouts.robots.rotations import Array, about_z, heading, rate, up_in_root
 from rollouts.rollout import Rollout
+from rollouts.utils.errors import HumanScoreError
 
 __all__ = ["RELEASED_KEYS", "RELEASED_WIDTHS", "mirror_released", "released_arrays"]
 

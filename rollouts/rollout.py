@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rollouts.geometry import Array, rate
+from rollouts.robots.rotations import Array, rate
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rollouts.g1 import WINDOW
-from rollouts.geometry import Array, up_in_root
+from rollouts.robots.rotations import Array, up_in_root
 from rollouts.rollout import Rollout
 
 FALLEN_DROP = 0.25

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from db.backup import create_workspace
-from humanscore.intake import add_rollouts
-from humanscore.pairing import add_balanced_pairs
+from humanscore.study.additions import add_rollouts
+from humanscore.study.pairs import add_balanced_pairs
 from rollouts.files import find_rollouts, write_rollout
 from rollouts.g1 import FAMILIES, FPS
 from rollouts.rollout import Rollout

@@ -5,9 +5,9 @@ import sys
 
 import typer
 
-from humanscore.cli import demo, desk, evaluate, exchange, model, simulate, storage, study, videos
+from humanscore.cli import datasets, demo, desk, evaluate, model, simulate, storage, study, videos
 from humanscore.cli.output import complain
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 app = typer.Typer(
     help="Judge humanoid motion tracking as people do: rollouts in; videos, labels and HumanScore out.",
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (demo, simulate, study, videos, desk, model, evaluate, exchange, storage):
+for module in (demo, simulate, study, videos, desk, model, evaluate, datasets, storage):
     app.add_typer(module.app)
 
 

@@ -27,7 +27,7 @@ def demo(
     ] = Path("humanscore-demo"),
 ) -> None:
     """See it all work on bundled rollouts and scripted labels."""
-    from humanscore.demo import prepare_demo
+    from humanscore.study.demo import prepare_demo
 
     study = prepare_demo(workspace, say)
     say(f"The demo is in {workspace}. Its labels are scripted, so its figures say nothing about people.")

@@ -10,7 +10,7 @@ import typer
 
 from humanscore.cli import options
 from humanscore.cli.output import finish_batch, print_json, print_table, say, warn
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 app = typer.Typer()
 
@@ -39,11 +39,11 @@ def metrics(
     jobs: options.Jobs = None,
 ) -> None:
     """Show success and the diagnostics of rollout files. Needs no workspace."""
-    from humanscore.measuring import measure_file
-    from humanscore.progress import progress
+    from humanscore.api.measurements import measure_file
     from rollouts.files import ReadOptions, find_rollouts
-    from rollouts.parallel import parallel_map, workers_for_files
-    from rollouts.robot import bare_model
+    from rollouts.robots.mjcf import bare_model
+    from rollouts.utils.parallel import parallel_map, workers_for_files
+    from rollouts.utils.progress import progress
 
     bare_model(robot)  # A bad model is one error, not one for each file.
     files = find_rollouts(paths)
@@ -112,10 +112,10 @@ def leaderboard(
     """Rank trackers: Succ, MPJPE and HumanScore by family, and the ranking from the labels."""
     from db.models import latest_model
     from db.workspace import Workspace
-    from humanscore.leaderboard import formats
-    from humanscore.leaderboard.board import BoardOptions, scored_leaderboard
-    from humanscore.leaderboard.latex import as_latex
-    from rollouts.parallel import Workers
+    from humanscore.study.leaderboard import formats
+    from humanscore.study.leaderboard.board import BoardOptions, scored_leaderboard
+    from humanscore.study.leaderboard.latex import as_latex
+    from rollouts.utils.parallel import Workers
 
     study = Workspace(workspace)
     asked = BoardOptions(model or latest_model(study), tuple(tracker or ()), motions, labels)

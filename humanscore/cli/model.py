@@ -10,10 +10,9 @@ from typer import Option
 from humanscore.cli import options
 from humanscore.cli.output import finish_batch, print_json, print_table, say, warn
 from humanscore.cli.report_text import print_ablation, print_report
-from humanscore.origins import origin_note
-from humanscore.wording import counted
 from rm.settings import Preset
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import counted, origin_note
 
 app = typer.Typer()
 
@@ -39,7 +38,7 @@ def judge(
 ) -> None:
     """Label the pool's pairs with a noisy script, to try things out. The labels are marked as scripted."""
     from db.workspace import Workspace
-    from humanscore.scripted import add_scripted_labels
+    from humanscore.study.scripted_labels import add_scripted_labels
 
     added = add_scripted_labels(Workspace(workspace), judge, seed, count)
     rest = "" if added else " This judge and seed have labelled every pair; `humanscore pair` adds more."
@@ -73,10 +72,10 @@ def train(
     """Train HumanScore on the labels and validate it on unseen motions. Resumes after a kill."""
     from db.models import model_path
     from db.workspace import Workspace
-    from rollouts.parallel import Workers
+    from rollouts.utils.parallel import Workers
 
     study = Workspace(workspace)
-    from humanscore.training import train_model
+    from humanscore.study.training import train_model
 
     result = train_model(
         study,
@@ -105,11 +104,11 @@ def report(
 ) -> None:
     """Show a model's validation: its align rate beside the baselines, its calibration and its mistakes."""
     from db.workspace import Workspace
-    from humanscore.reports import load_report
+    from humanscore.study.reports import load_report
 
     result = load_report(Workspace(workspace), model)
     if plot:
-        from humanscore.charts import report_chart, save_chart
+        from humanscore.results.charts import report_chart, save_chart
 
         save_chart(report_chart(result), plot)
     (print_json if json else print_report)(result)
@@ -125,13 +124,14 @@ def ablate(
 ) -> None:
     """Run the paper's studies: which signals and how much context the align rate depends on."""
     from db.workspace import Workspace
-    from humanscore import ablating, charts
-    from humanscore.reports import ablation_path
+    from humanscore.results import charts
+    from humanscore.study import ablations
+    from humanscore.study.reports import ablation_path
 
     study = Workspace(workspace)
     if plot:
         charts.check_plot_path(plot)
-    result = ablating.ablate(study, model, retrain=retrain)
+    result = ablations.ablate(study, model, retrain=retrain)
     plot = plot or ablation_path(study, result["model"]).with_suffix(".svg")
     charts.save_chart(charts.ablation_chart(result), plot)
     if json:
@@ -157,9 +157,9 @@ def score(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Give rollout files their HumanScore, from 0 to 100."""
-    from humanscore.progress import progress
     from rollouts.files import ReadOptions, find_rollouts
-    from rollouts.parallel import Workers
+    from rollouts.utils.parallel import Workers
+    from rollouts.utils.progress import progress
 
     files, stated = find_rollouts(paths), ReadOptions(fps=fps, quat=quat)
     if plot and len(files) != 1:
@@ -179,7 +179,7 @@ def score(
     for warning in (warning for row in rows for warning in row["warnings"]):
         warn(warning)
     if plot and rows:
-        from humanscore.charts import save_chart, timeline_chart
+        from humanscore.results.charts import save_chart, timeline_chart
 
         save_chart(timeline_chart(rows[0]["timeline"]), plot)
     (print_json if json else _print_scores)(rows)
@@ -203,11 +203,11 @@ def calibrate(
 ) -> None:
     """Refit the 0-100 scale so that these rollouts have a median of 50. The old model stays as it is."""
     from db.workspace import Workspace
-    from humanscore.calibrating import add_recalibrated, recalibrated
-    from humanscore.wording import some
+    from humanscore.study.calibration import add_recalibrated, recalibrated
     from rm.model import save_model
     from rollouts.files import ReadOptions, find_rollouts
-    from rollouts.parallel import Workers
+    from rollouts.utils.parallel import Workers
+    from rollouts.utils.wording import some
 
     if model and not out:
         raise HumanScoreError("With --model FILE, say where the new model goes: --out FILE.")

@@ -3,8 +3,7 @@
 from typing import Any
 
 from humanscore.cli.output import print_table, say
-from humanscore.origins import origin_note
-from humanscore.wording import counted
+from rollouts.utils.wording import counted, origin_note
 
 MISTAKES_SHOWN = 5
 

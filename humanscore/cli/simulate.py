@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from humanscore.cli import options
 from humanscore.cli.output import complain, say, warn
-from humanscore.wording import counted
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import counted
 
 app = typer.Typer()
 
@@ -39,12 +39,12 @@ def simulate(
     ray: options.Ray = None,
 ) -> None:
     """Run a tracker on reference motions and write its rollouts. Run it again to resume."""
-    from humanscore.progress import progress
     from rollouts.files import ReadOptions
-    from rollouts.parallel import Workers
     from rollouts.simulation import Conditions
     from rollouts.simulation.batch import Simulation, motion_files, simulate_files
     from rollouts.simulation.tracker import TrackerSource
+    from rollouts.utils.parallel import Workers
+    from rollouts.utils.progress import progress
 
     source = TrackerSource.parse(tracker, policy)
     conditions = Conditions(noise, delay, friction, seed)

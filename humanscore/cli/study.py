@@ -11,8 +11,8 @@ import typer
 from db.location import WORKSPACE_VARIABLE
 from humanscore.cli import options
 from humanscore.cli.output import finish_batch, print_json, say, warn
-from humanscore.wording import counted
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import counted
 
 app = typer.Typer()
 
@@ -29,7 +29,7 @@ def add(
 ) -> None:
     """Check rollouts and copy them into the workspace. Safe to repeat."""
     from db.workspace import Workspace
-    from humanscore.intake import add_rollouts
+    from humanscore.study.additions import add_rollouts
     from rollouts.files import ReadOptions, find_rollouts
 
     files = find_rollouts(paths)
@@ -62,11 +62,11 @@ def pair(
 
     study = Workspace(workspace)
     if strategy == "uncertain":
-        from humanscore.uncertain_pairing import add_uncertain_pairs
+        from humanscore.study.uncertain_pairs import add_uncertain_pairs
 
         added = add_uncertain_pairs(study, count, seed)
     else:
-        from humanscore.pairing import add_balanced_pairs
+        from humanscore.study.pairs import add_balanced_pairs
 
         added = add_balanced_pairs(study, count, seed)
     with study.read() as connection:
@@ -89,7 +89,7 @@ def benchmark(
     """Mark benchmark test motions. They and their copies never enter pairs or training."""
     from db.benchmark import change_benchmark
     from db.workspace import Workspace
-    from humanscore.status import study_status
+    from humanscore.study.status import study_status
     from rollouts.motions import SUFFIXES, read_motion_list
 
     names = []
@@ -112,7 +112,7 @@ def benchmark(
 def status(json: options.Json = False, workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE) -> None:
     """Show counts, and the next useful command."""
     from db.workspace import Workspace, is_workspace
-    from humanscore.status import Status, study_status
+    from humanscore.study.status import Status, study_status
 
     if not is_workspace(workspace):
         warn(f"{workspace}: no workspace here yet.")

@@ -10,9 +10,9 @@ from typer import Argument, Option
 
 from humanscore.cli import options
 from humanscore.cli.output import complain, finish_batch, say, warn
-from humanscore.wording import counted
 from render.look import LONGEST_VIDEO, Look, PainterName
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import counted
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -49,8 +49,8 @@ def render(
 
     parent = psutil.Process().parent()  # Before the slow imports, during which it could end unnoticed.
     from db.workspace import Workspace
-    from humanscore import rendering
-    from rollouts.parallel import Workers
+    from humanscore.study import renders
+    from rollouts.utils.parallel import Workers
 
     if ahead and (limit or pair or clip or ray):
         raise HumanScoreError("--ahead chooses its own pairs: leave out --limit, --pair, --clip and --ray.")
@@ -58,12 +58,12 @@ def render(
     _choose_look(study, painter, ghost)
     if ahead:
         _stay_ahead(study, parent, jobs)
-    wanted = rendering.pair_jobs(study, list(dict.fromkeys(pair))) if pair else []
+    wanted = renders.pair_jobs(study, list(dict.fromkeys(pair))) if pair else []
     if clip:
-        wanted.append(rendering.clip_job(study, *_clip_parts(clip)))
+        wanted.append(renders.clip_job(study, *_clip_parts(clip)))
     if not pair and not clip:
-        wanted = rendering.pool_jobs(study)
-    tally = rendering.render_all(wanted[:limit], Workers(jobs, ray))
+        wanted = renders.pool_jobs(study)
+    tally = renders.render_all(wanted[:limit], Workers(jobs, ray))
     left = len(wanted) - len(wanted[:limit]) + len(tally.refused)
     say(f"Rendered {counted(tally.rendered, 'video')}; {f'{left:,}' if left else 'none'} left to render.")
     finish_batch(tally.refused)
@@ -113,7 +113,7 @@ def compare(
 def _stay_ahead(study: "Workspace", parent: "Process | None", jobs: int | None) -> NoReturn:
     from joblib import cpu_count
 
-    from humanscore.render_ahead import Renderer, serve_parent
+    from humanscore.jobs.render_ahead import Renderer, serve_parent
 
     serve_parent(parent)
     renderer = Renderer(study, jobs or cpu_count(), complain)
@@ -122,7 +122,7 @@ def _stay_ahead(study: "Workspace", parent: "Process | None", jobs: int | None) 
 
 
 def _choose_look(study: "Workspace", painter: PainterName | None, ghost: bool | None) -> None:
-    from humanscore.videos import set_study_look, study_look
+    from humanscore.study.videos import set_study_look, study_look
 
     before = study_look(study)
     look = replace(before, painter=painter or before.painter, ghost=before.ghost if ghost is None else ghost)

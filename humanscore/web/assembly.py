@@ -20,14 +20,14 @@ from annotate.page import labelling_page
 from annotate.people import Person, invite
 from annotate.routes import ERROR_HANDLERS, DeskRoutes
 from db.workspace import Workspace
-from humanscore import videos
 from humanscore.cli.output import say
+from humanscore.jobs.renderer import rendering_ahead
+from humanscore.study import videos
 from humanscore.web.files import file_routes
 from humanscore.web.host_config import host_config
 from humanscore.web.options import OWNER, STREAMLIT_OPTIONS
 from humanscore.web.pages import PAGES, ResearcherPage
-from humanscore.web.renderer import rendering_ahead
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 
 def open_desk(workspace: Workspace, min_watch: float | None = None) -> Desk:

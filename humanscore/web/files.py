@@ -10,7 +10,7 @@ from starlette.routing import BaseRoute, Route
 from annotate.guard import refusal
 from annotate.routes import VideoResponse
 from db.workspace import Workspace
-from rollouts.atomic import PARTIAL_PREFIX
+from rollouts.utils.atomic import PARTIAL_PREFIX
 
 
 def exports_folder(workspace: Workspace) -> Path:

@@ -19,7 +19,7 @@ from db.workspace import Workspace
 from humanscore.cli.output import complain
 from humanscore.web.assembly import assemble, open_desk
 from humanscore.web.options import DEFAULT_HOST, DEFAULT_PORT
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 
 SPARE_PORTS = 20
 

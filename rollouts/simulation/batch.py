@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from rollouts.errors import HumanScoreError
 from rollouts.files import AS_FOUND, ReadOptions
 from rollouts.motions import Motion, find_motions, read_motion
-from rollouts.parallel import EVERY_CORE, Workers, parallel_map
-from rollouts.reading.names import clean_name
+from rollouts.readers.names import clean_name
 from rollouts.rollout import Rollout
 from rollouts.simulation import resume
 from rollouts.simulation.episode import IDEAL, Conditions, run_episode
 from rollouts.simulation.reference import Reference
 from rollouts.simulation.tracker import TrackerSource
 from rollouts.simulation.world import model_digest
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_map
 
 
 @dataclass(frozen=True)

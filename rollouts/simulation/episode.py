@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rollouts.errors import HumanScoreError
 from rollouts.g1 import JOINTS, QPOS_WIDTH, QVEL_WIDTH
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 from rollouts.simulation.reference import Reference
 from rollouts.simulation.tracker import Tracker
 from rollouts.simulation.world import SUBSTEPS, TIMESTEP, World
+from rollouts.utils.errors import HumanScoreError
 
 _RANGES = {"noise": (0, 10), "delay": (0, 10_000), "friction": (0.01, 2)}
 """With less friction MuJoCo's contacts turn unstable, and with more the robot sinks into the floor."""

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rollouts.errors import HumanScoreError
 from rollouts.g1 import JOINTS
-from rollouts.geometry import Array
+from rollouts.robots.rotations import Array
+from rollouts.utils.errors import HumanScoreError
 
 Policy = Callable[[Array], Array]
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from rollouts.g1 import FPS
-from rollouts.geometry import Array, rate
-from rollouts.kinematics import body_poses
+from rollouts.robots.kinematics import body_poses
+from rollouts.robots.rotations import Array, rate
 
 
 class BodyMotion(NamedTuple):

@@ -10,11 +10,11 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from rollouts.atomic import atomic_path
-from rollouts.errors import HumanScoreError
 from rollouts.files import read_rollout, write_rollout
 from rollouts.motions import Motion
 from rollouts.rollout import Rollout
+from rollouts.utils.atomic import atomic_path
+from rollouts.utils.errors import HumanScoreError
 
 _MARK = b"humanscore simulate "
 _REPLAYED = 10

@@ -10,12 +10,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
-from rollouts.errors import HumanScoreError
-from rollouts.geometry import Array
-from rollouts.robot import bare_model
+from rollouts.robots.mjcf import bare_model
+from rollouts.robots.rotations import Array
 from rollouts.simulation.reference import Reference
-from rollouts.simulation.twist2 import Twist2
-from rollouts.simulation.wbc import Wbc
+from rollouts.simulation.trackers.twist2 import Twist2
+from rollouts.simulation.trackers.wbc import Wbc
+from rollouts.utils.errors import HumanScoreError
 
 
 class Tracker(Protocol):

@@ -9,10 +9,10 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from rollouts.errors import HumanScoreError
 from rollouts.g1 import FOOT_SITES, FPS, JOINTS
-from rollouts.geometry import Array
-from rollouts.robot import compile_robot, robot_spec
+from rollouts.robots.mjcf import compile_robot, robot_spec
+from rollouts.robots.rotations import Array
+from rollouts.utils.errors import HumanScoreError
 
 SUBSTEPS = 10
 TIMESTEP = 1 / (FPS * SUBSTEPS)

@@ -12,7 +12,7 @@ from annotate.policy import set_rates
 from db.label_tables import annotators, labels, tasks
 from db.labels import ensure_annotators
 from db.overlap import set_overlap
-from humanscore.videos import video_path
+from humanscore.study.videos import video_path
 from render.encoder import encode
 from tests.labelling import all_pairs
 from tests.serving import vote

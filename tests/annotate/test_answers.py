@@ -9,7 +9,7 @@ from annotate.policy import DEFAULT_GUIDE, get_guide, set_guide, set_rates
 from annotate.rulings import settle
 from db.judgments import judgments
 from db.overlap import set_overlap
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 from tests.annotate.desk_support import (
     Seat,
     change,

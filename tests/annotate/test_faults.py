@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from db.judgments import judgments
-from humanscore.scripted import add_scripted_labels
-from humanscore.videos import video_path
+from humanscore.study.scripted_labels import add_scripted_labels
+from humanscore.study.videos import video_path
 from tests.annotate.browsing import FRAMES, candidates_shown, numbered_study, press
 from tests.annotate.crowd import PROCESSES
 from tests.annotate.desk_support import change, standing, undo, without_checks

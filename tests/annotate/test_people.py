@@ -7,7 +7,7 @@ import pytest
 from annotate import people
 from annotate.addresses import checked_url, server_url
 from db.label_tables import links
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 from tests.annotate.desk_support import change
 from tests.labelling import label_pairs, table_rows
 from tests.serving import Client, serving

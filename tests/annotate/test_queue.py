@@ -13,7 +13,7 @@ from db.groups import mark_benchmark
 from db.judgments import judgments
 from db.label_tables import pairs
 from db.overlap import set_overlap
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 from tests.annotate.desk_support import (
     Seat,
     change,

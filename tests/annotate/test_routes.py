@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 
 from annotate import people, queue
 from annotate.policy import set_guide
-from humanscore.videos import render_settings, video_path
+from humanscore.study.videos import render_settings, video_path
 from humanscore.web.files import export_url, exports_folder, video_url
 from tests.annotate.desk_support import change, standing
 from tests.labelling import all_pairs

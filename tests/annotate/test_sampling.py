@@ -2,7 +2,7 @@ from collections import Counter
 from dataclasses import replace
 
 from db.workspace import Workspace
-from humanscore.pairing import add_balanced_pairs
+from humanscore.study.pairs import add_balanced_pairs
 from tests.labelling import all_pairs
 from tests.support import make_rollout, make_study, save_rollout
 

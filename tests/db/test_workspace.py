@@ -16,7 +16,7 @@ from db.schema import VERSIONS, stored_version, upgrade
 from db.settings import get_setting, set_setting
 from db.tables import metadata
 from db.workspace import DATABASE_FILE, URL_FILE, Workspace
-from rollouts.errors import HumanScoreError
+from rollouts.utils.errors import HumanScoreError
 from tests.labelling import all_pairs, label_pairs, prefer, table_rows
 from tests.support import make_study
 

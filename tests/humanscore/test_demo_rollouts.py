@@ -12,7 +12,7 @@ from db.tables import motions
 from db.workspace import Workspace
 from demo_motions.references import write_references
 from demo_motions.tracking import VARIANTS
-from humanscore.intake import add_rollouts
+from humanscore.study.additions import add_rollouts
 from rollouts.files import find_rollouts, read_rollout
 from rollouts.g1 import FAMILIES, FPS
 from rollouts.metrics import measure

@@ -10,8 +10,8 @@ from render.opengl import choose_backend
 from render.picture import Picture
 from render.shot import plan_shot
 from render.video import make_painter
-from rollouts.errors import HumanScoreError
 from rollouts.rollout import Rollout
+from rollouts.utils.errors import HumanScoreError
 from tests.render.pictures import BARE, LOOK, moved, painted, standing
 from tests.support import make_rollout, unavailable
 

@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 from render.camera import lens
 from render.shot import plan_shot
 from rollouts.files import read_rollout
-from rollouts.geometry import aligned
-from rollouts.robot import bare_model, compile_robot, robot_spec
+from rollouts.robots.mjcf import bare_model, compile_robot, robot_spec
+from rollouts.robots.rotations import aligned
 from rollouts.windows import windows
 from tests.render.pictures import LOOK, moved, standing
 from tests.support import make_rollout

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from rm.calibration import Calibration
-from rm.inputs import choose_recipe, layout
+from rm.features.tokens import choose_recipe, layout
 from rm.model import Model
 from rm.network import RewardNetwork
 from rm.settings import preset_settings

@@ -7,9 +7,9 @@ import torch
 from torch import nn
 
 from rm.scoring import load_model
-from rollouts.errors import HumanScoreError
 from rollouts.files import find_rollouts, read_rollout
 from rollouts.released import RELEASED_KEYS, released_arrays
+from rollouts.utils.errors import HumanScoreError
 from tests.rm.models import driven
 from tests.support import make_rollout
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import torch
 
-from rm.inputs import choose_recipe, encode, layout
-from rm.losses import pair_loss, soft_target
+from rm.features.tokens import choose_recipe, encode, layout
 from rm.settings import PRESETS, preset_settings
-from rollouts.errors import HumanScoreError
+from rm.training.losses import pair_loss, soft_target
+from rollouts.utils.errors import HumanScoreError
 from tests.rm.models import driven, random_model
 from tests.support import make_rollout
 

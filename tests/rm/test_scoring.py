@@ -11,16 +11,16 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from scipy.spatial.transform import Rotation
 
-from rm.ablation import ablations
 from rm.calibration import Calibration, fit_temperature, median_and_scale
-from rm.comparisons import Comparison
-from rm.features import Features, View
+from rm.evaluation.ablation import ablations
+from rm.features.cache import Features, View
 from rm.model import save_model
 from rm.scoring import Scorer, load_model, score_all
+from rm.training.comparisons import Comparison
 from rollouts.clips import Clip, store
-from rollouts.errors import HumanScoreError
-from rollouts.geometry import mirror_qpos
-from rollouts.parallel import Workers
+from rollouts.robots.rotations import mirror_qpos
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.parallel import Workers
 from tests.rm.models import driven, random_model
 from tests.support import make_rollout, save_rollout
 

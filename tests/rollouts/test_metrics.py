@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rollouts.files import find_rollouts, read_rollout
-from rollouts.geometry import aligned, mirror_qpos
 from rollouts.metrics import diagnostics, measure
+from rollouts.robots.rotations import aligned, mirror_qpos
 from rollouts.rollout import Rollout
 from tests.support import STANDING, make_rollout, save_rollout
 

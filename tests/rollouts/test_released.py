@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rollouts.errors import HumanScoreError
 from rollouts.files import find_rollouts, read_rollout
-from rollouts.geometry import mirror_joints, mirror_qpos
 from rollouts.released import RELEASED_KEYS, RELEASED_WIDTHS, mirror_released, released_arrays
+from rollouts.robots.rotations import mirror_joints, mirror_qpos
+from rollouts.utils.errors import HumanScoreError
 from tests.support import make_rollout
 
 RECORDED_ONLY = ("action", "motor_target", "foot_force")

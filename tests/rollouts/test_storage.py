@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rollouts.atomic import atomic_path
 from rollouts.clips import Clip, store
-from rollouts.errors import HumanScoreError
+from rollouts.utils.atomic import atomic_path
+from rollouts.utils.errors import HumanScoreError
 from tests.support import make_rollout
 
 

@@ -10,7 +10,7 @@ import typer
 
 from db.workspace import Workspace
 from humanscore.cli import app
-from humanscore.demo import BUNDLED_ROLLOUTS
+from humanscore.study.demo import BUNDLED_ROLLOUTS
 from rollouts.files import find_rollouts, read_rollout, write_rollout
 from tests.labelling import prefer
 from tests.serving import Client, Server

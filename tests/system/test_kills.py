@@ -16,9 +16,9 @@ import pytest
 from db.models import list_models
 from db.tables import rollouts
 from db.workspace import Workspace
-from humanscore.reports import load_report
-from humanscore.scripted import add_scripted_labels
-from humanscore.videos import video_path
+from humanscore.study.reports import load_report
+from humanscore.study.scripted_labels import add_scripted_labels
+from humanscore.study.videos import video_path
 from rm.scoring import load_model
 from tests.labelling import all_pairs, table_rows
 from tests.support import SOAK, command, kill_tree, make_rollouts, make_study, run

@@ -8,7 +8,7 @@ import pytest
 
 from db.models import latest_model
 from db.workspace import Workspace
-from humanscore.videos import count_videos
+from humanscore.study.videos import count_videos
 from rollouts.files import find_rollouts, read_rollout
 from tests.ray_cluster import two_nodes
 from tests.serving import wait_for

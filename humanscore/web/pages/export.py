@@ -11,17 +11,17 @@ from annotate.people import Person, list_people
 from annotate.progress import label_counts
 from db.tables import motions
 from db.workspace import Workspace
-from humanscore.exchange.options import FORMATS, TABLE_FORMATS
-from humanscore.exchange.target import MANIFEST
+from humanscore.datasets.exports import MANIFEST
+from humanscore.datasets.options import FORMATS, TABLE_FORMATS
+from humanscore.jobs import page_work
 from humanscore.web.files import export_url, exports_folder
-from humanscore.web.pages.parts import errands
-from humanscore.web.pages.parts.figures import Figures
-from humanscore.web.pages.parts.markup import ago, aside, heading, note, tag
-from humanscore.web.pages.parts.origins import SELECTIONS, selections
-from humanscore.web.pages.parts.paging import one_page
-from humanscore.web.pages.parts.sending import result_of
-from humanscore.web.pages.parts.watching import follow, is_running, launch, output
-from rm.split import SIDES
+from humanscore.web.widgets.figures import Figures
+from humanscore.web.widgets.markup import ago, aside, heading, note, tag
+from humanscore.web.widgets.origins import SELECTIONS, selections
+from humanscore.web.widgets.paging import one_page
+from humanscore.web.widgets.results import result_of
+from humanscore.web.widgets.runs import follow, is_running, launch, output
+from rm.training.split import SIDES
 
 FILES_A_PAGE = 6
 _PREFIX = "preferences-"
@@ -92,7 +92,7 @@ def _downloads(workspace: Workspace) -> None:
     folders = [manifest.parent for manifest in home.glob(f"{_PREFIX}*/{MANIFEST}")]
     for folder in folders:
         if not (archive := Path(f"{folder}.zip")).exists():
-            result_of("Packing the folder", errands.pack, str(folder), str(archive))
+            result_of("Packing the folder", page_work.pack, str(folder), str(archive))
     files = sorted(filter(Path.is_file, home.glob(f"{_PREFIX}*")), key=lambda path: -path.stat().st_mtime)
     if not files and not folders:
         aside("Exports appear here, and stay in the workspace's exports folder until you delete them.")

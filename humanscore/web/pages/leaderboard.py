@@ -13,18 +13,18 @@ from db.models import list_models, model_path
 from db.tables import rollouts, scores
 from db.verdicts import LabelSelection
 from db.workspace import Workspace
-from humanscore.leaderboard import formats
-from humanscore.leaderboard.board import BoardOptions, Leaderboard, Scope, Standing, build_leaderboard
-from humanscore.leaderboard.cells import METRICS, Cell, Figure
-from humanscore.leaderboard.latex import as_latex
-from humanscore.web.pages.parts import plots
-from humanscore.web.pages.parts.figures import Figures
-from humanscore.web.pages.parts.markup import MISSING, Html, aside, framed, heading, note, picked, tag
-from humanscore.web.pages.parts.origins import SELECTIONS
-from humanscore.web.pages.parts.watching import is_running, obtain
+from humanscore.study.leaderboard import formats
+from humanscore.study.leaderboard.board import BoardOptions, Leaderboard, Scope, Standing, build_leaderboard
+from humanscore.study.leaderboard.cells import METRICS, Cell, Figure
+from humanscore.study.leaderboard.latex import as_latex
 from humanscore.web.pages.worst import show_worst
-from humanscore.wording import counted
-from rollouts.errors import HumanScoreError
+from humanscore.web.widgets import plots
+from humanscore.web.widgets.figures import Figures
+from humanscore.web.widgets.markup import MISSING, Html, aside, framed, heading, note, picked, tag
+from humanscore.web.widgets.origins import SELECTIONS
+from humanscore.web.widgets.runs import is_running, obtain
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import counted
 
 _SCOPES = {
     "all": "All motions",

@@ -22,11 +22,11 @@ from annotate.people import (
 )
 from annotate.progress import label_counts
 from db.workspace import Workspace
-from humanscore.web.pages.parts.figures import Figures, changing
-from humanscore.web.pages.parts.markup import ago, aside, choices, heading, note, picked, tag
-from humanscore.web.pages.parts.paging import one_page
-from humanscore.wording import counted
-from rollouts.errors import HumanScoreError
+from humanscore.web.widgets.figures import Figures, changing
+from humanscore.web.widgets.markup import ago, aside, choices, heading, note, picked, tag
+from humanscore.web.widgets.paging import one_page
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import counted
 
 PEOPLE_A_PAGE = 8
 LINKS_A_PAGE = 5

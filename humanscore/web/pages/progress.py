@@ -9,11 +9,11 @@ from annotate.progress import STAGES, Progress, label_counts, label_history, poo
 from db.models import latest_model
 from db.overlap import get_overlap
 from db.workspace import Workspace
-from humanscore.web.pages.parts import plots
-from humanscore.web.pages.parts.figures import Figures
-from humanscore.web.pages.parts.markup import aside, heading, note, tiles
-from humanscore.web.pages.parts.watching import follow, is_running, launch, output
-from humanscore.wording import counted
+from humanscore.web.widgets import plots
+from humanscore.web.widgets.figures import Figures
+from humanscore.web.widgets.markup import aside, heading, note, tiles
+from humanscore.web.widgets.runs import follow, is_running, launch, output
+from rollouts.utils.wording import counted
 
 TRACKER_PAIRS_SHOWN = 30
 _STRATEGIES = {

@@ -9,9 +9,9 @@ from annotate.people import Person
 from annotate.progress import label_counts
 from annotate.quality import Quality, Record, Share, label_quality
 from db.workspace import Workspace
-from humanscore.web.pages.parts import plots
-from humanscore.web.pages.parts.figures import Figures
-from humanscore.web.pages.parts.markup import (
+from humanscore.web.widgets import plots
+from humanscore.web.widgets.figures import Figures
+from humanscore.web.widgets.markup import (
     MISSING,
     Html,
     aside,
@@ -23,10 +23,10 @@ from humanscore.web.pages.parts.markup import (
     tag,
     tiles,
 )
-from humanscore.web.pages.parts.origins import choose_origin
-from humanscore.web.pages.parts.paging import one_page
-from humanscore.wording import counted
-from rm.intervals import wilson
+from humanscore.web.widgets.origins import choose_origin
+from humanscore.web.widgets.paging import one_page
+from rollouts.utils.statistics import wilson
+from rollouts.utils.wording import counted
 
 ANNOTATORS_A_PAGE = 20
 _ORDERS = {

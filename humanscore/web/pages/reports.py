@@ -5,11 +5,10 @@ from typing import Any
 import streamlit as st
 
 from db.workspace import Workspace
-from humanscore import charts
-from humanscore.origins import origin_note
-from humanscore.reports import load_ablation, load_report
-from humanscore.web.pages.parts import plots
-from humanscore.web.pages.parts.markup import (
+from humanscore.results import charts
+from humanscore.study.reports import load_ablation, load_report
+from humanscore.web.widgets import plots
+from humanscore.web.widgets.markup import (
     MISSING,
     Html,
     aside,
@@ -23,10 +22,10 @@ from humanscore.web.pages.parts.markup import (
     tag,
     tiles,
 )
-from humanscore.web.pages.parts.paging import one_page
-from humanscore.web.pages.parts.videos import pair_video, stretch
-from humanscore.web.pages.parts.watching import follow, is_running, launch
-from humanscore.wording import counted
+from humanscore.web.widgets.paging import one_page
+from humanscore.web.widgets.runs import follow, is_running, launch
+from humanscore.web.widgets.videos import pair_video, stretch
+from rollouts.utils.wording import counted, origin_note
 
 Report = dict[str, Any]
 

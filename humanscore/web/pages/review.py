@@ -15,12 +15,12 @@ from annotate.rulings import set_gold, settle, unsettle
 from db.label_tables import pairs
 from db.pairs import pair_details, pairs_by_id
 from db.workspace import Workspace
-from humanscore.web.pages.parts.figures import Figures, changing
-from humanscore.web.pages.parts.markup import aside, choices, heading, note, picked, table, tag
-from humanscore.web.pages.parts.origins import choose_origin
-from humanscore.web.pages.parts.paging import one_page
-from humanscore.web.pages.parts.videos import pair_video, stretch
-from humanscore.wording import counted
+from humanscore.web.widgets.figures import Figures, changing
+from humanscore.web.widgets.markup import aside, choices, heading, note, picked, table, tag
+from humanscore.web.widgets.origins import choose_origin
+from humanscore.web.widgets.paging import one_page
+from humanscore.web.widgets.videos import pair_video, stretch
+from rollouts.utils.wording import counted
 
 PAIRS_A_PAGE = 8
 _ANY = "Any pair"

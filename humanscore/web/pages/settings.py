@@ -6,8 +6,8 @@ from annotate.people import Person
 from annotate.policy import MAX_GUIDE, MAX_RATE, Rates, get_guide, get_rates, set_guide, set_rates
 from db.overlap import MAX_OVERLAP, Overlap, get_overlap, set_overlap
 from db.workspace import Workspace
-from humanscore.web.pages.parts.figures import changing
-from humanscore.web.pages.parts.markup import aside, heading
+from humanscore.web.widgets.figures import changing
+from humanscore.web.widgets.markup import aside, heading
 
 
 def show(workspace: Workspace, person: Person) -> None:

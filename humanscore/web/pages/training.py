@@ -8,15 +8,15 @@ from annotate.people import Person
 from annotate.progress import label_counts
 from db.models import list_models
 from db.workspace import Workspace
-from humanscore.charts import history_chart
-from humanscore.reports import load_report, training_progress
-from humanscore.runs import Run
+from humanscore.jobs.runs import Run
+from humanscore.results.charts import history_chart
+from humanscore.study.reports import load_report, training_progress
 from humanscore.web.pages import reports
-from humanscore.web.pages.parts import plots
-from humanscore.web.pages.parts.figures import Figures
-from humanscore.web.pages.parts.markup import aside, heading, note
-from humanscore.web.pages.parts.origins import SELECTIONS, selections
-from humanscore.web.pages.parts.watching import follow, is_running, launch
+from humanscore.web.widgets import plots
+from humanscore.web.widgets.figures import Figures
+from humanscore.web.widgets.markup import aside, heading, note
+from humanscore.web.widgets.origins import SELECTIONS, selections
+from humanscore.web.widgets.runs import follow, is_running, launch
 from rm.settings import Preset
 
 _PRESETS = {

@@ -6,14 +6,15 @@ from typing import Any
 import streamlit as st
 
 from db.workspace import Workspace
-from humanscore.charts import timeline_chart
-from humanscore.leaderboard.board import Leaderboard
-from humanscore.leaderboard.formats import HEADINGS
-from humanscore.leaderboard.worst import WorstClip, worst_clips
-from humanscore.web.pages.parts import errands, plots
-from humanscore.web.pages.parts.markup import aside, choices, note, picked, tag
-from humanscore.web.pages.parts.sending import result_of
-from humanscore.web.pages.parts.videos import clip_video
+from humanscore.jobs import page_work
+from humanscore.results.charts import timeline_chart
+from humanscore.study.leaderboard.board import Leaderboard
+from humanscore.study.leaderboard.formats import HEADINGS
+from humanscore.study.leaderboard.worst import WorstClip, worst_clips
+from humanscore.web.widgets import plots
+from humanscore.web.widgets.markup import aside, choices, note, picked, tag
+from humanscore.web.widgets.results import result_of
+from humanscore.web.widgets.videos import clip_video
 from rollouts.g1 import FPS, WINDOW
 
 CLIPS_SHOWN = 8
@@ -46,7 +47,7 @@ def show_worst(
             note("With a trained model, a timeline here shows which moments cost this rollout most.")
         else:
             stored = [(str(workspace.clip(c.episode.content_id, 0, 0).path), c.episode.length) for c in clips]
-            if found := result_of("Scoring each second", errands.timelines, str(model), stored):
+            if found := result_of("Scoring each second", page_work.timelines, str(model), stored):
                 moment = _timeline(found[current], f"moment-{clip.episode.id}")
     with middle:
         clip_video(workspace, clip.episode.content_id, *_frames(clip, moment))

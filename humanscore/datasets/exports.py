@@ -1,0 +1,121 @@
+"""Writing a study's labels out."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from db.judgments import Judgment
+from db.workspace import DATABASE_FILE, Workspace
+from humanscore.datasets.options import TABLE_FORMATS, ExportOptions
+from humanscore.datasets.selection import Selection, selected
+from humanscore.datasets.tables.arrow import label_tables, pair_table
+from humanscore.datasets.tables.writer import write_table
+from rollouts.utils.atomic import atomic_path
+from rollouts.utils.errors import HumanScoreError
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export holds.
+
+    `labels` counts the labels that it rests on, by origin. `pairs` is None where a row is a label.
+    `left_out` counts labels and pairs that passed the filters but are not in it, by a phrase that says why.
+    """
+
+    labels: Counter[str]
+    pairs: int | None
+    left_out: Counter[str]
+    warnings: list[str]
+
+
+def export_labels(workspace: Workspace, out: Path, options: ExportOptions) -> Exported:
+    """Write a table or a dataset folder at `out`, from one snapshot of the study."""
+    file_format = options.format_of(out)
+    folder = file_format not in TABLE_FORMATS
+    check_target(workspace, out, folder, options.force)
+    names = not folder if options.names is None else options.names
+    with (
+        selected(workspace, options, names) as selection,
+        writing(workspace, out, folder, options.force) as partial,
+    ):
+        pairs, warnings = None, []
+        if folder:
+            written = _write_folder(workspace, selection, file_format, partial, out)
+            pairs, in_test = len(written), sum(judgment.pair.side == "test" for judgment in written)
+            if in_test in (0, pairs) and not options.splits:
+                empty = "train" if in_test else "test"
+                warnings.append(f"The {empty} split is empty: too few source motions have labels.")
+        elif options.by == "pair":
+            table = pair_table(selection, selection.judgments())
+            write_table(partial, file_format, [table])
+            pairs = len(table)
+        else:
+            write_table(partial, file_format, label_tables(selection))
+    return Exported(selection.origins, pairs, +selection.left_out, warnings)
+
+
+def _write_folder(
+    workspace: Workspace, selection: Selection, file_format: str, partial: Path, out: Path
+) -> list[Judgment]:
+    if file_format == "hf":
+        from humanscore.datasets.hf.writer import write_hf
+
+        return write_hf(workspace, selection, partial)
+    from humanscore.datasets.humantracker.writer import write_humantracker
+
+    return write_humantracker(workspace, selection, partial, out.resolve())
+
+
+MANIFEST = "humanscore-export.json"
+"""Lists the files of an exported folder, so that `--force` can tell that it holds nothing else."""
+
+
+def check_target(workspace: Workspace, out: Path, folder: bool, force: bool) -> None:
+    """Refuse a place that this export may not take."""
+    place, root = out.resolve(), workspace.root.resolve()
+    own = (workspace.rollouts, workspace.models, workspace.reports, workspace.videos, workspace.features)
+    is_database = place.parent == root and place.name.startswith(DATABASE_FILE)
+    if is_database or any(place.is_relative_to(part.resolve()) for part in own):
+        raise HumanScoreError(f"{out}: the workspace keeps its own files there. Export to another place.")
+    if not place.exists():
+        return
+    if not (place.is_dir() if folder else place.is_file()):
+        raise HumanScoreError(
+            f"{out}: exists, and is not a {'folder' if folder else 'file'}. Use a new name."
+        )
+    if folder and place == Path.cwd():
+        raise HumanScoreError(f"{out}: an export cannot replace the current folder. Name a new folder in it.")
+    if folder and (foreign := next(_foreign_files(place), None)):
+        raise HumanScoreError(
+            f"{out}: the folder holds {foreign}, which no export wrote, so even --force leaves it. "
+            "Use a new name."
+        )
+    if not force and (not folder or any(place.iterdir())):
+        raise HumanScoreError(f"{out}: already exists. Pass --force to replace it, or use a new name.")
+
+
+@contextmanager
+def writing(workspace: Workspace, out: Path, folder: bool, force: bool) -> Iterator[Path]:
+    """Yield a hidden file or folder that becomes `out` if the block succeeds and the place is still free."""
+    with atomic_path(out.resolve()) as partial:
+        if folder:
+            partial.mkdir()
+        yield partial
+        if folder:
+            (partial / MANIFEST).write_text(json.dumps({"files": sorted(_files(partial))}, indent=1))
+        check_target(workspace, out, folder, force)
+
+
+def _files(folder: Path) -> Iterator[str]:
+    return (path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+
+
+def _foreign_files(folder: Path) -> Iterator[str]:
+    try:
+        listed = {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["files"]}
+    except (OSError, ValueError, LookupError, TypeError):
+        listed = set()
+    return (name for name in _files(folder) if name not in listed and not name.endswith(".DS_Store"))

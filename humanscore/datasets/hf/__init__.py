@@ -1,0 +1,1 @@
+"""Self-contained folders that Hugging Face's `datasets` opens."""

@@ -1,0 +1,1 @@
+"""Folders in the layout of the HumanTracker authors' code."""

@@ -1,0 +1,189 @@
+"""Writing a folder that HumanTracker's trainer takes: label shards, train and test lists, and clips."""
+
+import hashlib
+import json
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from sqlalchemy import Row, select
+
+from db.judgments import Judgment
+from db.label_tables import labels
+from db.tables import rollouts
+from db.verdicts import origin_of
+from db.workspace import Workspace
+from humanscore.datasets.humantracker.clips import clip_file, rivals, source_window, write_clips
+from humanscore.datasets.humantracker.consensus import CONSENSUS
+from humanscore.datasets.humantracker.records import TIME_FORMAT
+from humanscore.datasets.selection import Selection, folder_split
+from humanscore.datasets.tables.writer import write_table
+from rollouts.g1 import FPS
+from rollouts.utils.errors import HumanScoreError
+
+_RECORDS_A_SHARD = 2000
+_CHOICE_TYPES = {"a": "preference", "b": "preference", "both_good": "similar", "similar": "similar"}
+_CANDIDATE = pa.struct(
+    [("candidate_idx", pa.int8())]
+    + [(name, pa.string()) for name in ("candidate_uid", "tracker", "npz_name", "traj_path")]
+    + [(name, pa.int32()) for name in ("start_frame", "end_frame")]
+)
+_SCHEMA = pa.schema(
+    {
+        "record_idx": pa.int64(),
+        "record_id": pa.string(),
+        "pair_idx": pa.int64(),
+        **dict.fromkeys(("pair_id", "annotator_id", "timestamp", "choice_type"), pa.string()),
+        "preferred_candidate_idx": pa.int8(),
+        "invalid": pa.bool_(),
+        "candidate_indices": pa.list_(pa.int8(), 2),
+        "candidate_trackers": pa.list_(pa.string(), 2),
+        "candidates": pa.list_(_CANDIDATE, 2),
+        "annotation_json": pa.string(),
+        "origin": pa.string(),
+    }
+)
+_README = """# Preferences in HumanTracker's layout
+
+{count:,} pairs, one consensus label each, exported by humanscore. Label origin: {origin}.
+Both good is written as `similar`, and Both bad as `bad_traj`. {paths}
+"""
+
+
+def write_humantracker(
+    workspace: Workspace, selection: Selection, folder: Path, final: Path
+) -> list[Judgment]:
+    """Write into `folder`, which will be renamed `final`. Return the pairs written."""
+    sizes = select(*rollouts.c["content_id", "frames", "recorded"])
+    lengths = {row.content_id: row for row in selection.connection.execute(sizes)}
+    judged = _writable(selection, lengths)
+    relative = selection.options.relative_paths
+    root = Path() if relative else final
+    write_clips(workspace, judged, lengths, folder, root)
+    given = _labels_by_pair(selection)
+    lists: dict[str, list[str]] = {"train": [], "test": []}
+    for first in range(0, len(judged), _RECORDS_A_SHARD):
+        part = judged[first : first + _RECORDS_A_SHARD]
+        records = [_record(selection, i, j, given[j.pair.pair_id], root) for i, j in enumerate(part, first)]
+        shard = pa.Table.from_pylist([_shard_row(record) for record in records], _SCHEMA)
+        write_table(
+            folder / f"hf_records_idx_{first:06}-{first + len(part) - 1:06}.parquet", "parquet", [shard]
+        )
+        for judgment, record in zip(part, records, strict=True):
+            lists[folder_split(judgment)].append(record["record_id"])
+    for split, record_ids in lists.items():
+        (folder / f"{split}.json").write_text(
+            json.dumps({"split": split, "record_ids": record_ids}, indent=1)
+        )
+    paths = (
+        "Start the trainer in this folder."
+        if relative
+        else "Clip paths are absolute: do not move this folder."
+    )
+    origin = origin_of(origin for judgment in judged for origin in judgment.origins)
+    (folder / "README.md").write_text(_README.format(count=len(judged), origin=origin, paths=paths))
+    return judged
+
+
+def _writable(selection: Selection, lengths: dict[str, Row[Any]]) -> list[Judgment]:
+    """The pairs that this layout can hold as they were judged. Cutting or padding a clip would change it."""
+    kept = []
+    for judgment in selection.judgments():
+        pair = judgment.pair
+        if judgment.consensus is None:
+            selection.left_out["pairs whose votes are drawn (settle them in the app)"] += 1
+        elif min(lengths[pair.content_a].recorded, lengths[pair.content_b].recorded) < pair.end_frame:
+            selection.left_out["pairs in which a rollout ended early (this layout needs equal lengths)"] += 1
+        else:
+            kept.append(judgment)
+    if not kept:
+        reasons = "".join(f" Left out, {why}: {count:,}." for why, count in selection.left_out.items())
+        raise HumanScoreError(
+            f"There are no labelled pairs to make a dataset of.{reasons} Label some, or drop a filter."
+        )
+    return kept
+
+
+def _labels_by_pair(selection: Selection) -> dict[int, list[Row[Any]]]:
+    query = selection.label_query().where(labels.c.kind != "repeat")
+    given = defaultdict(list)
+    wanted = query.selected_columns["pair_id", "label_id", "annotator", "created_at", "swapped", "kind"]
+    for label in selection.connection.execute(query.with_only_columns(*wanted)):
+        given[label.pair_id].append(label)
+    return given
+
+
+def _record(
+    selection: Selection, index: int, judgment: Judgment, given: list[Row[Any]], root: Path
+) -> dict[str, Any]:
+    pair, verdict, alone = judgment.pair, judgment.consensus or "", len(given) == 1
+    label_ids, annotator = [label.label_id for label in given], given[0].annotator
+    if selection.pseudonyms:
+        label_ids = list(map(selection.pseudonyms.label_id, label_ids))
+        annotator = selection.pseudonyms.annotator(annotator)
+    # Only a vote that the layout holds as it was given keeps its own id.
+    as_given = alone and given[0].kind == "vote" and verdict not in ("both_good", "both_bad")
+    digest = hashlib.sha256(json.dumps(sorted(label_ids)).encode()).hexdigest()[:32]
+    record_id = label_ids[0] if as_given else digest
+    pair_id = f"pair_{pair.key[:20]}_{pair.pair_id}"  # Copies of a rollout under two names share a key.
+    choice_type, frames = _CHOICE_TYPES.get(verdict, "bad_traj"), pair.end_frame - pair.start_frame
+    candidates = [
+        {
+            "candidate_idx": candidate,
+            "candidate_uid": f"{pair_id}::candidate_{candidate}",
+            "tracker": tracker,
+            "traj_path": (root / file).as_posix(),
+            "npz_name": file.name,
+            "start_frame": 0,
+            "end_frame": frames,
+            "extra": {
+                "pair_id": pair_id,
+                "motion_id": pair.motion,
+                "content_id": content_id,
+                **source_window(pair),
+            },
+        }
+        for candidate, (tracker, content_id) in enumerate(rivals(pair))
+        for file in [clip_file(pair, tracker, content_id)]
+    ]
+    given_at = datetime.fromtimestamp(max(label.created_at for label in given), UTC)
+    return {
+        "record_id": record_id,
+        "pair_idx": index,
+        "pair_id": pair_id,
+        "motion_idx": pair.motion_id,
+        "motion_id": pair.motion,
+        "category": pair.family,
+        "tracker_pair_key": "|".join(sorted((pair.tracker_a, pair.tracker_b))),
+        "meta": {
+            "record_id": record_id,
+            "annotator_id": annotator if alone else CONSENSUS,
+            "timestamp": given_at.strftime(TIME_FORMAT),
+            "tool": "humanscore",
+            "fps": FPS,
+            "origin": origin_of(judgment.origins),
+            "label_ids": label_ids,
+        },
+        "candidates": candidates,
+        "preference": {"choice_type": choice_type, "preferred_candidate_idx": {"a": 0, "b": 1}.get(verdict)},
+        "flags": {"invalid": choice_type == "bad_traj"},
+        "comparison": {
+            "type": "pairwise",
+            "length_frames": frames,
+            "display_order": [1, 0] if alone and given[0].swapped else [0, 1],
+        },
+        "notes": None,
+    }
+
+
+def _shard_row(record: dict[str, Any]) -> dict[str, Any]:
+    """The record's fields, side by side. The schema picks its columns from them."""
+    flat = record | record["meta"] | record["preference"] | record["flags"]
+    return flat | {
+        "record_idx": record["pair_idx"],
+        "candidate_indices": [0, 1],
+        "candidate_trackers": [candidate["tracker"] for candidate in record["candidates"]],
+        "annotation_json": json.dumps(record),
+    }

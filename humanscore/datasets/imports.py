@@ -1,0 +1,209 @@
+"""Taking labels into a study: all of a file's, or none."""
+
+import gc
+import secrets
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from sqlalchemy import Connection, func, select
+
+from db.label_tables import pairs
+from db.labels import NewLabel, add_labels, ensure_annotators
+from db.pairs import NewPair, ensure_pairs
+from db.verdicts import verdict_of
+from db.workspace import Workspace
+from humanscore.datasets.humantracker.consensus import withdraw_doubled
+from humanscore.datasets.imported_split import stated_sides, store_sides
+from humanscore.datasets.incoming import Incoming, read_as
+from humanscore.datasets.label_index import Entry, LabelIndex, People
+from humanscore.datasets.pair_lookup import Named, Resolver, stored_rollouts
+from humanscore.datasets.rows import BadRow, Problems
+from humanscore.datasets.tables.reader import read_table
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import counted
+
+_BATCH = 20_000
+
+
+@dataclass
+class Imported:
+    """What an import did.
+
+    `added` counts new labels by origin, and `annotators` gave them. `skipped` counts the other rows: `known`
+    to the study, `undone` or revised in it, or `repeated` in the file. `pairs` and `rollouts` count new ones.
+    """
+
+    added: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+    pairs: int = 0
+    rollouts: int = 0
+    annotators: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Plan:
+    new: list[Entry]
+    pairs: list[NewPair]
+    skipped: Counter[str]
+    sides: dict[int, str]
+    newest_label: int
+
+
+def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Imported:
+    """Take in a label table, an `hf` export or a HumanTracker study. A stated origin beats `origin`."""
+    if not path.exists():
+        raise HumanScoreError(f"{path}: no such file or folder.")
+    if path.is_dir():
+        incoming = _read_folder(workspace, path)
+    else:
+        with _no_cycle_search():
+            incoming = read_table(path)
+    result = Imported(warnings=incoming.warnings)
+    if incoming.files:
+        _add_files(workspace, incoming, result)
+    with _no_cycle_search(), workspace.read() as connection:
+        plan = _plan(connection, incoming, stored_rollouts(connection))
+    result.skipped = plan.skipped + incoming.skipped
+    with _no_cycle_search(), workspace.write() as connection:
+        # Annotators may have voted while the file was checked.
+        latest = LabelIndex(connection, incoming.problems, after=plan.newest_label)
+        if latest.newest != plan.newest_label:
+            plan.new = _sift(plan.new, latest, incoming.problems, result.skipped)
+            incoming.problems.check()
+        before = _count_pairs(connection)
+        _store(connection, plan, origin)
+        result.pairs = _count_pairs(connection) - before
+        result.warnings += store_sides(connection, plan.sides)
+        if doubled := withdraw_doubled(connection):
+            result.warnings.append(
+                f"Withdrew {counted(doubled, 'consensus label')}, because the votes themselves are now here."
+            )
+    result.annotators = sorted({entry.annotator for entry in plan.new})
+    result.added.update(entry.row.origin or origin for entry in plan.new)
+    return result
+
+
+@contextmanager
+def _no_cycle_search() -> Iterator[None]:
+    """Rows hold no reference cycles, and searching them again and again would take a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _read_folder(workspace: Workspace, folder: Path) -> Incoming:
+    from humanscore.datasets.hf.reader import LABELS_FILE, ROLLOUTS_FILE, read_hf
+    from humanscore.datasets.humantracker.reader import read_study, stored_labels
+
+    is_hf = (folder / LABELS_FILE).exists() and (folder / ROLLOUTS_FILE).exists()
+    with workspace.read() as connection:
+        stored, labelled = stored_rollouts(connection), {} if is_hf else stored_labels(connection)
+    return read_hf(folder, stored) if is_hf else read_study(folder, stored, labelled)
+
+
+def _add_files(workspace: Workspace, incoming: Incoming, result: Imported) -> None:
+    """Add the rollouts, after a rehearsal of the whole import has shown that no label will be refused."""
+    from humanscore.study.additions import add_rollouts
+
+    with workspace.read() as connection:
+        known = {named.identity: named for named in stored_rollouts(connection)}
+        for number, named in enumerate(incoming.files.values(), 1):
+            known.setdefault(named.identity, named._replace(rollout=named.rollout._replace(id=-number)))
+        # Which references agree is known only once they are stored, so the rehearsal goes by name.
+        motion_ids = {motion: number for number, (motion, _, _) in enumerate(known)}
+        by_name = [
+            n._replace(rollout=n.rollout._replace(motion_id=motion_ids[n.motion])) for n in known.values()
+        ]
+        _plan(connection, incoming, by_name)
+    intake = add_rollouts(
+        workspace,
+        list(incoming.files),
+        incoming.options,
+        read=partial(read_as, incoming.names),
+        replace=False,
+    )
+    if intake.refused:
+        raise intake.refused[0]
+    result.rollouts = intake.added
+    result.warnings += intake.warnings
+    incoming.problems.outcome = "Its rollouts were added, but none of its labels."
+
+
+def _plan(connection: Connection, incoming: Incoming, known: list[Named]) -> _Plan:
+    problems, entries, unlabelled = incoming.problems, [], []
+    resolver, people, index = (
+        Resolver(connection, known),
+        People(connection),
+        LabelIndex(connection, problems),
+    )
+    people.recognise(incoming.rows, index)
+    for row in chain(incoming.rows, incoming.pairs):
+        try:
+            if row.choice:
+                entries.append(Entry(row, resolver.pair(row), people.named(row)))
+            else:
+                unlabelled.append(resolver.pair(row))
+        except BadRow as error:
+            problems.add(row.place, error)
+    skipped: Counter[str] = Counter()
+    new, sides = _sift(entries, index, problems, skipped), stated_sides(entries, problems)
+    problems.check()
+    return _Plan(new, unlabelled, skipped, sides, index.newest)
+
+
+def _sift(entries: list[Entry], index: LabelIndex, problems: Problems, skipped: Counter[str]) -> list[Entry]:
+    new = []
+    for entry in entries:
+        try:
+            status = index.classify(entry)
+        except BadRow as error:
+            problems.add(entry.row.place, error)
+            continue
+        if status == "new":
+            new.append(entry)
+        else:
+            skipped[status] += 1
+    return new
+
+
+def _store(connection: Connection, plan: _Plan, origin: str) -> None:
+    new = plan.new
+    people = ensure_annotators(connection, (entry.annotator for entry in new))
+    wanted = list(dict.fromkeys(chain((entry.pair for entry in new), plan.pairs)))
+    stored = dict(zip(wanted, ensure_pairs(connection, wanted), strict=True)) if wanted else {}
+    now = time.time()
+    for start in range(0, len(new), _BATCH):
+        batch = []
+        for row, pair, annotator in new[start : start + _BATCH]:
+            pair_id, swapped = stored[pair]
+            label = NewLabel(
+                pair_id=pair_id,
+                annotator_id=people[annotator],
+                verdict=verdict_of(row.choice, swapped),
+                swapped=swapped,
+                origin=row.origin or origin,
+                kind=row.kind or "vote",
+                seconds=row.seconds,
+                watched=row.watched,
+                render_settings=row.render_settings,
+                note=row.note,
+                label_id=row.label_id or secrets.token_hex(16),
+                created_at=now if row.created_at is None else row.created_at,
+            )
+            batch.append(label)
+        add_labels(connection, batch)
+
+
+def _count_pairs(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(pairs)) or 0

@@ -1,0 +1,1 @@
+"""Label tables: CSV, JSONL, Parquet and Excel."""

@@ -1,0 +1,142 @@
+"""The cells of a CSV, JSONL, Parquet or Excel file, row by row, with their headings."""
+
+import csv
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from humanscore.datasets import limits
+from humanscore.datasets.rows import COLUMNS, REQUIRED, BadRow, Problems
+from humanscore.datasets.tables.cells import folded
+from humanscore.datasets.tables.parquet import parquet_columns, parquet_rows
+from rollouts.utils.errors import HumanScoreError
+
+Header = tuple[str, ...]
+Cells = Iterator[tuple[int, Header, Sequence[Any]]]
+"""Each row's number, the headings above it, and its cells."""
+
+_TITLE_ROWS = 50
+_NAMES = {folded(name): name for name in COLUMNS} | {
+    "motionname": "motion",
+    "start": "start_frame",
+    "end": "end_frame",
+    "lefttracker": "left",
+    "righttracker": "right",
+    "annotatorname": "annotator",
+    "labelorigin": "origin",
+    "notes": "note",
+}
+
+
+@lru_cache(maxsize=4096)
+def column_named(heading: str) -> str | None:
+    """The column that a heading means, whatever its case, spacing or remark in brackets."""
+    return _NAMES.get(folded(re.sub(r"[(\[][^(\[]*[)\]]\s*$", "", heading)))
+
+
+def check_header(path: Path, header: Iterable[str]) -> None:
+    """Refuse headings that lack a required column, or name one twice."""
+    headings = [heading for heading in header if heading.strip()]
+    found = [name for name in map(column_named, headings) if name]
+    if "consensus" in headings and "choice" not in found:
+        raise HumanScoreError(f"{path}: it has one row a pair. Import an export with one row a label.")
+    if missing := [name for name in REQUIRED if name not in found]:
+        seen = f" Its headings are {', '.join(headings)[:300]}." if found else ""
+        raise HumanScoreError(
+            f"{path}: no column for {', '.join(missing)}.{seen} "
+            f"A label table has the header {','.join(REQUIRED)}."
+        )
+    if twice := [name for name in COLUMNS if found.count(name) > 1]:
+        raise HumanScoreError(f"{path}: two columns are called {twice[0]}. Remove or rename one.")
+
+
+def csv_cells(path: Path, problems: Problems) -> Cells:
+    """Rows of a text table. Its separator is the one that makes a header of one of the first lines."""
+    lines = limits.text_lines(path)
+    top = list(islice(lines, _TITLE_ROWS))
+    readings = [(index, mark, _split(line, mark)) for index, line in enumerate(top) for mark in ",;\t|"]
+    skipped, separator, header = max(readings, key=lambda found: _fit(found[2]), default=(0, ",", ()))
+    check_header(path, header)
+    reader = csv.reader(
+        chain(top[skipped + 1 :], lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    number = skipped + 2
+    try:
+        for cells in reader:
+            yield number, header, cells
+            number = skipped + 2 + reader.line_num
+    except csv.Error as error:
+        problems.add(number, f"cannot be split into cells ({error}). Check its quotation marks.")
+
+
+def jsonl_cells(path: Path, problems: Problems) -> Cells:
+    """Rows of a file with one JSON object a line."""
+    for number, line in enumerate(limits.text_lines(path), 1):
+        if line.strip():
+            try:
+                record = limits.json_object(line)
+            except BadRow as error:
+                problems.add(number, error)
+                continue
+            yield number, tuple(record), tuple(record.values())
+
+
+def parquet_cells(path: Path, _: Problems) -> Cells:
+    """Rows of a Parquet file. Columns that we do not know are not read."""
+    headings = parquet_columns(path)
+    check_header(path, headings)
+    header = tuple(heading for heading in headings if column_named(heading))
+    for number, cells in enumerate(parquet_rows(path, header), 1):
+        yield number, header, cells
+
+
+def workbook_cells(path: Path, _: Problems) -> Cells:
+    """Rows of the one sheet of an .xlsx file that has a label table. Formulas give their saved values."""
+    from openpyxl import load_workbook
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        limits.check_size(path, unpacked, limits.MAX_SHEET_BYTES, "bytes unpacked")
+        with path.open("rb") as file:
+            sheet, top, header = _label_sheet(path, load_workbook(file, read_only=True, data_only=True))
+            for number, cells in enumerate(sheet.iter_rows(min_row=top + 1, values_only=True), top + 1):
+                limits.check_size(path, number, limits.MAX_ROWS, "rows")
+                yield number, header, cells
+    except HumanScoreError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its ZIP and XML readers raise.
+        raise HumanScoreError(
+            f"{path}: not a readable workbook ({error}). Save it again, or as CSV."
+        ) from error
+
+
+def _label_sheet(path: Path, workbook: Any) -> tuple[Any, int, Header]:
+    tops = []
+    for sheet in workbook.worksheets:
+        sheet.reset_dimensions()  # Some programs store a size that leaves rows out.
+        rows = enumerate(sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True), 1)
+        readings = [(sheet, number, tuple(str(cell or "") for cell in cells)) for number, cells in rows]
+        tops.append(max(readings, key=lambda found: _fit(found[2]), default=(sheet, 0, ())))
+    if len(tables := [found[0].title for found in tops if _fit(found[2]) == len(REQUIRED)]) > 1:
+        raise HumanScoreError(
+            f"{path}: sheets {', '.join(tables)} all hold labels. Save each as its own file."
+        )
+    best = max(tops, key=lambda found: _fit(found[2]))
+    check_header(path, best[2])
+    return best
+
+
+def _split(line: str, separator: str) -> Header:
+    try:
+        return tuple(next(csv.reader([line], delimiter=separator, skipinitialspace=True), ()))
+    except csv.Error:
+        return ()
+
+
+def _fit(header: Header) -> int:
+    return len(set(REQUIRED).intersection(map(column_named, header)))

@@ -1,1 +1,0 @@
-"""Trackers ranked by Succ, MPJPE and HumanScore, and by the labels themselves."""

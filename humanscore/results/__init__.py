@@ -1,0 +1,1 @@
+"""How results appear: as JSON, pandas, text tables and charts."""

@@ -1,0 +1,151 @@
+"""Charts of reports, ablations and timelines, for the commands and the pages. Nothing here imports torch."""
+
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+
+from rollouts.utils.atomic import atomic_path
+from rollouts.utils.errors import HumanScoreError
+
+PLOT_SUFFIXES = (".svg", ".png", ".pdf", ".html")
+OURS, OTHER, WARNING = "#2a78d6", "#8a8f98", "#d64a3a"
+
+
+def report_chart(report: dict[str, Any]) -> Any:
+    """The comparison with the baselines, the calibration and the course of training, side by side."""
+    panels = alt.hconcat(baseline_chart(report), calibration_chart(report), history_chart(report), spacing=40)
+    return panels.resolve_scale(color="independent", size="independent")
+
+
+def baseline_chart(report: dict[str, Any]) -> Any:
+    """HumanScore, each baseline and the annotators: align rates with their intervals."""
+    judges = "annotators" if report["label_origin"] == "human" else f"{report['label_origin']} judges"
+    rates = {"HumanScore": report, **report["baselines"], judges: report["agreement"]}
+    rows = [{"name": name, **figures} for name, figures in rates.items() if figures and figures["pairs"]]
+    rows.sort(key=lambda row: -row["align_rate"])
+    return _rates(rows, "HumanScore").properties(title=_title("Align rate on test pairs", report))
+
+
+def calibration_chart(report: dict[str, Any]) -> Any:
+    """How often the model is right against how sure it is. A calibrated model follows the diagonal."""
+    lowest = min([0.4, *(band["align_rate"] for band in report["calibration"])])
+    x = alt.X(
+        "confidence:Q", title="Confidence", scale=alt.Scale(domain=[0.5, 1]), axis=alt.Axis(tickCount=5)
+    )
+    y = alt.Y("align_rate:Q", title="Share right", scale=alt.Scale(domain=[lowest, 1]))
+    ideal = _chart([{"confidence": value, "align_rate": value} for value in (0.5, 1)])
+    bands = _chart(report["calibration"]).encode(x, y)
+    points = bands.mark_circle(color=OURS, opacity=1).encode(
+        size=alt.Size(
+            "pairs:Q",
+            title="Pairs",
+            scale=alt.Scale(zero=False, range=[30, 400]),
+            legend=alt.Legend(tickCount=3, orient="bottom-right"),
+        ),
+        tooltip=[
+            alt.Tooltip("confidence:Q", format=".2f"),
+            alt.Tooltip("align_rate:Q", format=".2f"),
+            "pairs:Q",
+        ],
+    )
+    diagonal = ideal.mark_line(color=OTHER, strokeDash=[4, 4]).encode(x, y)
+    return alt.layer(diagonal, bands.mark_line(color=OURS), points).properties(
+        title=_title("Calibration", report)
+    )
+
+
+def history_chart(run: dict[str, Any]) -> Any:
+    """Train and validation loss by epoch, from a report or from `training_progress`."""
+    rows = [
+        {"epoch": entry["epoch"], "side": side, "loss": entry[f"{side}_loss"]}
+        for entry in run["history"]
+        for side in ("train", "validation")
+    ]
+    colours = alt.Scale(domain=["train", "validation"], range=[OTHER, OURS])
+    kept = _chart([entry for entry in run["history"] if entry["best"]][-1:])
+    rule = kept.mark_rule(color=OURS, strokeDash=[4, 4]).encode(alt.X("epoch:Q", title="Epoch"))
+    lines = _chart(rows).mark_line(point=True)
+    lines = lines.encode(
+        alt.X("epoch:Q", title="Epoch", axis=alt.Axis(format="d", tickMinStep=1)),
+        alt.Y("loss:Q", title="Loss"),
+        alt.Color("side:N", title=None, scale=colours, legend=alt.Legend(orient="top-right")),
+        tooltip=["epoch:Q", "side:N", alt.Tooltip("loss:Q", format=".3f")],
+    )
+    return alt.layer(lines, rule).properties(title=_title("Training; the dashed epoch is kept", run))
+
+
+def ablation_chart(ablation: dict[str, Any]) -> Any:
+    """One panel for each study that `ablate` ran, on a common axis."""
+    studies = {
+        "signals": ("Signals zeroed after training", "all signals"),
+        "context": ("Seconds of each window shown", "5 s"),
+        "training": ("Trained with the future reference", "present reference"),
+    }
+    panels = [
+        _rates(rows, unchanged).properties(title=_title(title, ablation))
+        for study, (title, unchanged) in studies.items()
+        if (rows := [row for row in ablation["rows"] if row["study"] == study])
+    ]
+    return alt.vconcat(*panels).resolve_scale(x="shared")
+
+
+def timeline_chart(timeline: dict[str, Any]) -> Any:
+    """The score of each second of a rollout, with its costliest moments shaded."""
+    moments = [moment | {"time": (moment["start"] + moment["end"]) / 2} for moment in timeline["moments"]]
+    scale = alt.Scale(domain=[0, moments[-1]["end"]], nice=False)
+    shades = _chart(timeline["worst"]).mark_rect(color=WARNING, opacity=0.15)
+    line = _chart(moments).mark_line(color=OURS, point=len(moments) < 200)
+    return alt.layer(
+        shades.encode(alt.X("start:Q", title="Time (s)", scale=scale), alt.X2("end")),
+        line.encode(
+            alt.X("time:Q", title="Time (s)", scale=scale),
+            alt.Y("humanscore:Q", title="HumanScore", scale=alt.Scale(domain=[0, 100])),
+            tooltip=["start:Q", "end:Q", alt.Tooltip("humanscore:Q", format=".1f"), "recorded:N"],
+        ),
+    ).properties(
+        title=_title("Each second scored alone; the worst are shaded", timeline), width=640, height=180
+    )
+
+
+def check_plot_path(path: Path) -> None:
+    """Refuse a kind of file that `save_chart` cannot write, before any long work."""
+    if path.suffix.lower() not in PLOT_SUFFIXES:
+        raise HumanScoreError(f"{path}: a plot's name must end in one of {', '.join(PLOT_SUFFIXES)}.")
+
+
+def save_chart(chart: Any, path: Path) -> None:
+    """Write a chart as the suffix says. It needs no browser and no network."""
+    check_plot_path(path)
+    kind = path.suffix.lower()[1:]
+    with atomic_path(path) as partial:
+        chart.save(partial, format=kind, **({"inline": True} if kind == "html" else {"scale_factor": 2}))
+
+
+def _rates(rows: list[dict[str, Any]], marked: str) -> Any:
+    values = [
+        {"name": row["name"], "align_rate": row["align_rate"], "pairs": row["pairs"]}
+        | dict(zip(("low", "high"), row["interval"], strict=True))
+        for row in rows
+    ]
+    base = _chart(values).encode(
+        alt.Y("name:N", title=None, sort=[row["name"] for row in rows]),
+        color=alt.when(alt.datum.name == marked).then(alt.value(OURS)).otherwise(alt.value(OTHER)),
+        tooltip=[
+            "name:N",
+            *(alt.Tooltip(f"{f}:Q", format=".3f") for f in ("align_rate", "low", "high")),
+            "pairs:Q",
+        ],
+    )
+    axis: dict[str, Any] = {"title": "Align rate, with 95 % interval", "scale": alt.Scale(zero=False)}
+    bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", **axis), alt.X2("high"))
+    points = base.mark_circle(size=90, opacity=1).encode(alt.X("align_rate:Q", **axis))
+    return alt.layer(bars, points).properties(height=alt.Step(30))
+
+
+def _chart(rows: list[dict[str, Any]]) -> alt.Chart:
+    return alt.Chart(alt.InlineData(values=rows))
+
+
+def _title(text: str, result: dict[str, Any]) -> alt.Title:
+    return alt.Title(text, subtitle=f"{result['label_origin']} labels", anchor="start")

@@ -1,0 +1,1 @@
+"""`Study`, and everything that it does to a workspace."""

@@ -1,0 +1,1 @@
+"""Trackers ranked by their metrics and HumanScore, and by the labels themselves."""

@@ -1,0 +1,143 @@
+"""Rendering a study's videos: each once, however many processes try."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+from sqlalchemy import Row, select
+
+from annotate.queue import upcoming
+from db.label_tables import pairs
+from db.pairs import pair_details, pairs_by_id
+from db.tables import rollouts
+from db.workspace import Workspace
+from humanscore.study.videos import clip_video_path, study_look, video_path
+from render.look import Look
+from render.mp4 import is_whole
+from rollouts.clips import Clip
+from rollouts.rollout import Rollout
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.parallel import Workers, parallel_map
+from rollouts.utils.progress import progress
+
+SOON = 100
+"""How many of the pairs that annotators will see next are rendered first, and kept ready by `serve`."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One video to make. `name` is how messages call it."""
+
+    name: str
+    clips: tuple[Clip, ...]
+    path: Path
+    look: Look
+
+
+@dataclass
+class Tally:
+    """How many videos this call rendered, and why it could not render others."""
+
+    rendered: int = 0
+    refused: list[HumanScoreError] = field(default_factory=list)
+
+
+def pair_jobs(workspace: Workspace, ids: Sequence[int]) -> list[Job]:
+    """The missing videos of these pairs, retired or not."""
+    with workspace.read() as connection:
+        try:
+            rows = pairs_by_id(connection, ids)
+        except KeyError as error:
+            raise HumanScoreError(f"No pair has the id {error}. `humanscore status` counts them.") from error
+    return _missing(workspace, rows)
+
+
+def soonest_jobs(workspace: Workspace) -> list[Job]:
+    """The missing videos among those that annotators need next, soonest first."""
+    with workspace.read() as connection:
+        rows = pairs_by_id(connection, upcoming(connection, SOON))
+    return _missing(workspace, rows)
+
+
+def pool_jobs(workspace: Workspace) -> list[Job]:
+    """Every missing video of a pair that is not retired; first those that annotators need next."""
+    with workspace.read() as connection:
+        rows = connection.execute(pair_details().where(~pairs.c.retired).order_by(pairs.c.id)).all()
+    return list({job.path: job for job in soonest_jobs(workspace) + _missing(workspace, rows)}.values())
+
+
+def clip_job(workspace: Workspace, content_id: str, start: int, end: int) -> Job:
+    """The one-pane video of some frames of a stored rollout."""
+    with workspace.read() as connection:
+        if connection.scalar(select(rollouts.c.id).where(rollouts.c.content_id == content_id)) is None:
+            raise HumanScoreError(f"No rollout has the content id {content_id!r}. Exports list the ids.")
+    clip, look = workspace.clip(content_id, start, end), study_look(workspace)
+    return Job(f"Clip {clip.key}", (clip,), clip_video_path(workspace, clip, look), look)
+
+
+def render_all(jobs: Sequence[Job], workers: Workers) -> Tally:
+    """Make the videos. Those that another process is making are left to it, and waited for at the end."""
+    tally = Tally()
+    for wait in (False, True):
+        results = parallel_map(partial(render_job, wait=wait), jobs, workers)
+        total, jobs = len(jobs), []
+        for job, result in progress(results, "Waiting" if wait else "Rendering", total):
+            if isinstance(result, HumanScoreError):
+                tally.refused.append(result)
+            elif result:
+                tally.rendered += 1
+            elif not is_whole(job.path):
+                jobs.append(job)
+    return tally
+
+
+def render_job(job: Job, *, wait: bool) -> bool:
+    """Make the video unless it is there or, without `wait`, being made. Say whether this call made it."""
+    lock = job.path.with_name(f".{job.path.stem}.lock")
+    try:
+        with FileLock(lock, blocking=wait):  # The system releases it if this process is killed.
+            missing = not is_whole(job.path)
+            if missing:
+                _write(job)
+    except Timeout:
+        return False
+    except HumanScoreError as error:
+        raise HumanScoreError(f"{job.name}: {error}") from error
+    with suppress(OSError):
+        lock.unlink()
+    return missing
+
+
+def _write(job: Job) -> None:
+    """Work in a folder that the lock makes ours, so that whatever a killed process left there can go."""
+    from render.video import write_video
+
+    folder = job.path.with_name(f".{job.path.stem}.work")
+    try:
+        write_video([_load(clip) for clip in job.clips], folder / job.path.name, job.look)
+        (folder / job.path.name).replace(job.path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _missing(workspace: Workspace, rows: Iterable[Row[Any]]) -> list[Job]:
+    look = study_look(workspace)
+    paths = ((row, video_path(workspace, row.key, look)) for row in rows)
+    return [
+        Job(f"Pair {row.pair_id}", workspace.clips(row), path, look)
+        for row, path in paths
+        if not is_whole(path)
+    ]
+
+
+def _load(clip: Clip) -> Rollout:
+    rollout = clip.load()
+    if not (np.isfinite(rollout.qpos).all() and np.isfinite(rollout.ref_qpos).all()):
+        raise HumanScoreError(f"{clip.path}: damaged. Run `humanscore add` on the original file again.")
+    return rollout

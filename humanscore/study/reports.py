@@ -1,0 +1,95 @@
+"""Reading what training wrote: reports, ablations and progress. Nothing here imports torch."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from db.models import list_models, report_path
+from db.workspace import Workspace
+from rollouts.utils.atomic import atomic_path
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import origin_note
+
+FEW_MOTIONS = 10
+
+
+def load_report(workspace: Workspace, name: str | None = None) -> dict[str, Any]:
+    """A model's validation, by default the latest's, with `stale`, a plain `verdict` and `notes` added."""
+    rows = list_models(workspace)
+    if not rows:
+        raise HumanScoreError("This workspace has no model yet. Run `humanscore train`.")
+    row = next((row for row in rows if name in (None, row.name)), None)
+    if row is None:
+        raise HumanScoreError(
+            f"No model is called {name!r}. Choose from: {', '.join(row.name for row in rows)}."
+        )
+    path = report_path(workspace, row.name)
+    try:
+        report = json.loads(path.read_bytes()) | {"stale": row.stale}
+    except (FileNotFoundError, ValueError) as error:
+        raise HumanScoreError(f"{path}: the report is missing or damaged. Run `humanscore train`.") from error
+    return report | {"verdict": _verdict(report), "notes": _notes(report)}
+
+
+def ablation_path(workspace: Workspace, name: str) -> Path:
+    """Where `ablate` keeps a model's results."""
+    return workspace.reports / f"{name}.ablation.json"
+
+
+def load_ablation(workspace: Workspace, name: str) -> dict[str, Any] | None:
+    """What `ablate` found for a model, or None if it was not run."""
+    path = ablation_path(workspace, name)
+    return json.loads(path.read_bytes()) if path.exists() else None
+
+
+def log_progress(
+    workspace: Workspace, name: str, label_origin: str, stage: str, history: list[dict[str, Any]]
+) -> None:
+    """Replace a run's log. `stage` is `features`, `training`, `validating` or `done`."""
+    entry = {"model": name, "label_origin": label_origin, "stage": stage, "updated_at": time.time()}
+    write_json(workspace.reports / f"{name}.progress.json", entry | {"history": history}, durable=False)
+
+
+def training_progress(workspace: Workspace) -> dict[str, Any] | None:
+    """The log of the training run that wrote last, or None. A run that was killed stays at its last stage."""
+    logs = list(workspace.reports.glob("*.progress.json"))
+    try:
+        return json.loads(max(logs, key=lambda path: path.stat().st_mtime_ns).read_bytes())
+    except ValueError:  # No log, or one emptied by a power cut.
+        return None
+
+
+def write_json(path: Path, content: dict[str, Any], *, durable: bool = True) -> None:
+    """Write strict JSON, whole or not at all."""
+    with atomic_path(path, durable=durable) as partial:
+        partial.write_text(json.dumps(content, indent=1, allow_nan=False))
+
+
+def _verdict(report: dict[str, Any]) -> str:
+    if report["align_rate"] is None:
+        return (
+            "HumanScore is not validated: no test pair has a strict preference. Label pairs of more motions."
+        )
+    baselines = report["baselines"]
+    if unbeaten := [name for name, rates in baselines.items() if rates["lead"] <= 1e-9]:
+        rivals = ", ".join(f"{name} ({baselines[name]['align_rate']:.3f})" for name in unbeaten)
+        return f"HumanScore ({report['align_rate']:.3f}) does not beat {rivals}."
+    if close := [name for name, rates in baselines.items() if rates["lead_interval"][0] <= 0]:
+        return f"HumanScore leads every baseline, but its lead over {', '.join(close)} could be chance."
+    return "HumanScore beats every baseline by more than chance would explain."
+
+
+def _notes(report: dict[str, Any]) -> list[str]:
+    notes = [origin_note(report["label_origin"])]
+    if report["stale"]:
+        notes.append(
+            "This report is stale: newer rollouts joined motions from two sides of the split, so its test "
+            "pairs may not have been unseen. Run `humanscore train` again."
+        )
+    if 0 < report["motions"] < FEW_MOTIONS:
+        notes.append(
+            f"The test side has few source motions ({report['motions']}), so new ones may differ by "
+            "more than the intervals suggest."
+        )
+    return [note for note in notes if note]

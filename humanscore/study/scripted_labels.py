@@ -1,0 +1,69 @@
+"""Labelling a study's pairs with a scripted judge."""
+
+from functools import partial
+from random import Random
+
+from sqlalchemy import Connection, select
+
+from db.label_tables import annotators, labels, pairs
+from db.labels import NewLabel, add_labels, ensure_annotators
+from db.pairs import pair_details
+from db.workspace import Workspace
+from rm.evaluation.judges import DEFAULT_JUDGE, check_judge, noisy_verdict, utility
+from rollouts.clips import Clip
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.parallel import Workers, parallel_map
+from rollouts.utils.progress import progress
+
+_CLIPS_WORTH_A_POOL = 1000
+
+
+def add_scripted_labels(
+    workspace: Workspace, judge: str = DEFAULT_JUDGE, seed: int = 0, count: int | None = None
+) -> int:
+    """Label the oldest `count` pairs (default: all) that this judge has not, and return how many.
+
+    Each judge and seed is one annotator, `scripted-JUDGE-SEED`, so a second seed gives a second opinion.
+    """
+    check_judge(judge)
+    name = f"scripted-{judge}-{seed}"
+    with workspace.read() as connection:
+        done = _labelled_by(connection, name)
+        pool = connection.execute(pair_details().where(~pairs.c.retired).order_by(pairs.c.id))
+        waiting = [pair for pair in pool if pair.pair_id not in done][:count]
+    utilities = _utilities([clip for pair in waiting for clip in workspace.clips(pair)], judge)
+    answers = {}
+    for pair in waiting:
+        rng, (a, b) = Random(f"{name}{pair.key}"), workspace.clips(pair)
+        answers[pair.pair_id] = noisy_verdict(utilities[a], utilities[b], rng), rng.random() < 0.5
+    if not answers:
+        return 0
+    with workspace.write() as connection:
+        annotator, done = ensure_annotators(connection, [name])[name], _labelled_by(connection, name)
+        new = [
+            NewLabel(pair_id, annotator, verdict, swapped, "scripted")
+            for pair_id, (verdict, swapped) in answers.items()
+            if pair_id not in done
+        ]
+        add_labels(connection, new)
+    return len(new)
+
+
+def _labelled_by(connection: Connection, name: str) -> set[int]:
+    standing = select(labels.c.pair_id).join(annotators).where(labels.c.retracted_at.is_(None))
+    return set(connection.scalars(standing.where(annotators.c.name == name)))
+
+
+def _utilities(clips: list[Clip], judge: str) -> dict[Clip, float]:
+    clips = list(dict.fromkeys(clips))
+    workers = Workers(1 if len(clips) < _CLIPS_WORTH_A_POOL else None)
+    found = {}
+    for clip, value in progress(parallel_map(partial(_judge, judge), clips, workers), "Judging", len(clips)):
+        if isinstance(value, HumanScoreError):
+            raise value
+        found[clip] = value
+    return found
+
+
+def _judge(judge: str, clip: Clip) -> float:
+    return utility(clip.load(), judge)

@@ -1,0 +1,147 @@
+"""A study's labels as the plain data that a model learns from."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from db.groups import source_groups
+from db.judgments import Judgment, judgments
+from db.tables import motions, rollouts
+from db.verdicts import LabelSelection, origin_of
+from db.workspace import Workspace
+from humanscore.study.groups import ensure_sides
+from rm.features.cache import Features, View
+from rm.features.tokens import Recipe
+from rm.training.comparisons import Comparison, clips_of, on_side
+from rm.training.split import SIDES
+from rollouts.g1 import WINDOW
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.parallel import EVERY_CORE, Workers
+from rollouts.utils.progress import progress
+
+FEWEST_PAIRS = 20
+FEWEST_GROUPS = len(SIDES)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Labelled pairs with their sides.
+
+    `split` names the motions of each side's labelled groups. `forces` says that every clip has measured ones.
+    """
+
+    comparisons: list[Comparison]
+    split: dict[str, list[str]]
+    label_origin: str
+    forces: bool
+
+    @property
+    def digest(self) -> str:
+        """Changes whenever what a model would learn from does."""
+        learnt = on_side(self.comparisons, "train", "validation")
+        return hashlib.sha256(
+            repr([(pair.key, pair.side, pair.verdicts) for pair in learnt]).encode()
+        ).hexdigest()
+
+
+def training_data(workspace: Workspace, labels: LabelSelection) -> TrainingData:
+    """Read the labels that count, and give a side to each labelled source group that has none."""
+    with workspace.read() as connection:
+        found = _usable(judgments(connection, labels))
+        if len(found) < FEWEST_PAIRS or len({each.pair.source_group for each in found}) < FEWEST_GROUPS:
+            raise _too_few(found, labels, len(_usable(judgments(connection, "all"))))
+    if unplaced := {each.pair.source_group for each in found if each.pair.side is None}:
+        with workspace.write() as connection:
+            ensure_sides(connection, unplaced)
+    with workspace.read() as connection:
+        groups = source_groups(connection)
+        group_of = {
+            row.id: row.source_group for row in connection.execute(select(*motions.c["id", "source_group"]))
+        }
+        signals = connection.execute(select(rollouts.c.content_id, rollouts.c.signals))
+        with_forces = {content_id for content_id, names in signals if "foot_force" in names.split(",")}
+    comparisons = [
+        _comparison(workspace, each, group, side)
+        for each in found
+        if (side := groups[group := group_of[each.pair.motion_id]].side)
+    ]
+    split: dict[str, set[str]] = {side: set() for side in SIDES}
+    for group, side in {(pair.group, pair.side) for pair in comparisons}:
+        split[side].update(groups[group].motions)
+    if empty := [side for side in ("train", "validation") if not split[side]]:
+        raise HumanScoreError(
+            f"No labelled pair is on the {empty[0]} side of the split. Label pairs of more motions: "
+            "`humanscore pair` adds them and `humanscore serve` shows them."
+        )
+    return TrainingData(
+        comparisons,
+        {side: sorted(names) for side, names in split.items()},
+        origin_of(origin for each in found for origin in each.origins),
+        forces=all(clip.path.stem in with_forces for clip in clips_of(comparisons)),
+    )
+
+
+def prepared_features(
+    workspace: Workspace,
+    recipe: Recipe,
+    comparisons: Sequence[Comparison],
+    views: Iterable[View],
+    workers: Workers = EVERY_CORE,
+) -> Features:
+    """Features of these views of the comparisons' clips. A refused clip is named by tracker and motion."""
+    features = Features(workspace.features, recipe)
+    for clip, error in features.prepare(views, workers, progress):
+        pair = next(pair for pair in comparisons if clip in (pair.a, pair.b))
+        raise HumanScoreError(f"Tracker {pair.trackers[clip == pair.b]!r} on motion {pair.motion!r}: {error}")
+    return features
+
+
+def pairs_by_side(comparisons: Iterable[Comparison]) -> dict[str, int]:
+    """How many labelled pairs each side has."""
+    counts = Counter(pair.side for pair in comparisons)
+    return {side: counts[side] for side in SIDES}
+
+
+def _usable(found: list[Judgment]) -> list[Judgment]:
+    return [each for each in found if each.consensus != "cannot_compare"]
+
+
+def _too_few(found: list[Judgment], labels: LabelSelection, of_any_origin: int) -> HumanScoreError:
+    kind = "" if labels == "all" else f"{labels} "
+    groups = len({each.pair.source_group for each in found})
+    others, labeller = "", "judge" if labels == "scripted" else "serve"
+    if of_any_origin > len(found):
+        other = "scripted" if labels == "human" else "human"
+        others = (
+            f" Another {of_any_origin - len(found):,} pairs have {other} labels: "
+            f"use them with --labels {other} or --labels all."
+        )
+    return HumanScoreError(
+        f"Too few labels. Training needs {kind}labels on at least {FEWEST_PAIRS} pairs from {FEWEST_GROUPS} "
+        f"source motions, and has {len(found):,} from {groups}. "
+        f"Label more with `humanscore {labeller}`.{others}"
+    )
+
+
+def _comparison(workspace: Workspace, judgment: Judgment, group: int, side: str) -> Comparison:
+    pair = judgment.pair
+    if pair.end_frame - pair.start_frame > WINDOW:
+        raise HumanScoreError(
+            f"Pair {pair.pair_id} of {pair.motion!r} is longer than a window, {WINDOW} frames."
+        )
+    return Comparison(
+        *workspace.clips(pair),
+        verdicts=judgment.verdicts,
+        votes=judgment.votes,
+        consensus=judgment.consensus,
+        family=pair.family,
+        group=group,
+        side=side,
+        motion=pair.motion,
+        trackers=(pair.tracker_a, pair.tracker_b),
+        pair_id=pair.pair_id,
+        key=pair.key,
+    )

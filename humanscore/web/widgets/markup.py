@@ -1,0 +1,125 @@
+"""The pages' HTML, and the one place where users' text is escaped.
+
+Streamlit reads Markdown in labels, captions and messages, and finds links and icons even in escaped Markdown.
+So a name or a note goes through this module, or into an option of a select box, a data frame or `st.code`.
+"""
+
+import html
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from rollouts.utils.wording import counted
+
+MISSING = "\N{EN DASH}"
+Tone = Literal["info", "good", "warning", "error", "busy"]
+_HERE = Path(__file__).parent
+
+
+class Html(str):
+    """Text that is markup already."""
+
+
+def tag(name: str, *children: object, **attributes: object) -> Html:
+    """An element. Children other than `Html` are text. `class_` and `data_pick` lose their underscores."""
+    written = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"'
+        for key, value in attributes.items()
+        if value is not None
+    )
+    inside = "".join(child if isinstance(child, Html) else html.escape(str(child)) for child in children)
+    return Html(f"<{name}{written}>{inside}</{name}>")
+
+
+def heading(title: str, about: str) -> DeltaGenerator:
+    """Begin a page, and return the place beside its title for controls."""
+    st.html(_HERE / "style.css")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(tag("div", tag("h1", title), tag("p", about), class_="hs-heading"))
+        return st.container(horizontal=True, vertical_alignment="center", width="content")
+
+
+def note(*lines: str, tone: Tone = "info") -> None:
+    """A box with a message, or with a few."""
+    if lines:
+        role = "alert" if tone == "error" else "status"
+        st.html(tag("div", *(tag("p", line) for line in lines), class_=f"hs-note hs-{tone}", role=role))
+
+
+def aside(text: str) -> None:
+    """A line of small print."""
+    st.html(tag("p", text, class_="hs-aside"))
+
+
+def tiles(*figures: tuple[str, str, str]) -> None:
+    """A row of headline figures, each a name, a value and a remark."""
+    each = (
+        tag("div", tag("span", name), tag("b", value), tag("small", rest)) for name, value, rest in figures
+    )
+    st.html(tag("div", *each, class_="hs-tiles"))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], names: int = 1) -> Html:
+    """A table with text in its first `names` columns and figures in the others."""
+
+    def line(kind: str, cells: Sequence[object]) -> Html:
+        return tag(
+            "tr", *(tag(kind, c, class_="hs-figure" if i >= names else None) for i, c in enumerate(cells))
+        )
+
+    return framed(tag("thead", line("th", header)), tag("tbody", *(line("td", row) for row in rows)))
+
+
+def framed(*sections: Html, kind: str = "") -> Html:
+    """A table of these sections that scrolls sideways where it is too wide."""
+    return tag("div", tag("table", *sections), class_=f"hs-table {kind}")
+
+
+def choices(options: Iterable[tuple[object, str, str]], current: object) -> Html:
+    """A list for `picked`, of a value, a title and a line of detail each."""
+    buttons = (
+        tag(
+            "button",
+            tag("b", title),
+            tag("small", detail),
+            data_pick=value,
+            aria_current=str(value == current).lower(),
+        )
+        for value, title, detail in options
+    )
+    return tag("div", *buttons, class_="hs-choices")
+
+
+def picked(markup: Html, key: str) -> str | None:
+    """Show markup, and return the `data-pick` of the element in it that was just clicked."""
+    script = (_HERE / "pick.js").read_text(encoding="utf-8")
+    component = st.components.v2.component(
+        "humanscore_pick", html="<div></div>", js=script, isolate_styles=False
+    )
+    return component(key=key, data={"markup": markup}, on_pick_change=lambda: None).pick
+
+
+def number(value: float | None, form: str) -> str:
+    """A figure in a format, or a dash."""
+    return MISSING if value is None else format(value, form)
+
+
+def span(interval: Sequence[float] | None) -> str:
+    """`0.81 to 0.93`, or nothing."""
+    return f"{interval[0]:z.2f} to {interval[1]:z.2f}" if interval else ""
+
+
+def duration(seconds: float) -> str:
+    """`40 seconds`, `3 hours`."""
+    units = (("day", 86_400), ("hour", 3600), ("minute", 60))
+    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("second", 1))
+    return counted(max(0, round(seconds / size)), unit)
+
+
+def ago(moment: float | None) -> str:
+    """How long ago something was, which needs no time zone."""
+    return "never" if moment is None else f"{duration(time.time() - moment)} ago"

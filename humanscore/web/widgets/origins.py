@@ -1,0 +1,40 @@
+"""Choosing between human and scripted labels, which a page never mixes unasked."""
+
+from collections.abc import Collection
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from humanscore.web.widgets.markup import note
+
+SELECTIONS = {"human": "Human labels", "scripted": "Scripted labels", "all": "Human and scripted labels"}
+
+
+def choose_origin(place: DeltaGenerator, present: Collection[str], page: str) -> str:
+    """Human labels, or scripted ones while there are no others. Where both exist there is a switch.
+
+    A page keeps to its origin, so that the first human label does not turn it over in mid-work.
+    """
+    key = f"origin-{page}"
+    origin: str = st.session_state.get(key, "")
+    if origin not in present:
+        origin = next(iter(present), "human")
+    if len(present) > 1:
+        origin = place.segmented_control(
+            "Labels",
+            list(present),
+            default=origin,
+            required=True,
+            format_func=SELECTIONS.__getitem__,
+            key=f"{key}-switch",
+            label_visibility="collapsed",
+        )
+    st.session_state[key] = origin
+    if origin == "scripted":
+        note("These are scripted labels. They say nothing about how people judge.", tone="warning")
+    return origin
+
+
+def selections(present: Collection[str]) -> list[str]:
+    """What `--labels` can usefully be, the safest first."""
+    return [*present, "all"] if len(present) > 1 else list(present) or ["human"]

@@ -1,0 +1,1 @@
+"""From rollouts to the network's inputs."""

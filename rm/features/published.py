@@ -1,0 +1,70 @@
+"""What the `paper` and `released` presets read."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from rm.features.columns import Block, ahead, lacking, normal_force
+from rollouts.released import RELEASED_KEYS, mirror_released, released_arrays
+from rollouts.robots.kinematics import body_poses
+from rollouts.robots.rotations import Array, rate, up_in_root
+from rollouts.rollout import Rollout
+from rollouts.utils.errors import HumanScoreError
+
+_NOT_DERIVABLE = ("action", "motor_target", "foot_force")
+RELEASED_SIGNALS = dict.fromkeys(RELEASED_KEYS, "kinematics") | {
+    **{key: "reference" for key in RELEASED_KEYS if key.startswith("ref_")},
+    **{key: "future_reference" for key in RELEASED_KEYS if key.startswith("next_")},
+    **{key: "root_velocity" for key in RELEASED_KEYS if key.startswith(("linvel", "root_", "acu_root"))},
+    **dict.fromkeys(("foot_contact", "foot_vel", "foot_acc"), "contact"),
+    **{key: key for key in _NOT_DERIVABLE},
+    "ref_foot_contact": "contact reference",
+    "ref_root_navi_vel": "root_velocity reference",
+}
+"""The signal that each of the authors' arrays belongs to, in their order."""
+
+
+def paper_blocks(window: Rollout, signals: Collection[str]) -> Iterator[Block]:
+    """Joints and their velocities, the reference's state, contact flags, forces, foot height and slip."""
+    poses, ref_poses = body_poses(window.qpos), body_poses(window.ref_qpos)
+    yield Block("kinematics", _state(window.qpos))
+    yield Block("root_velocity", _root_velocity(window.qpos, poses.rotation[:, 0]))
+    yield Block("reference", _state(window.ref_qpos))
+    yield Block("root_velocity reference", _root_velocity(window.ref_qpos, ref_poses.rotation[:, 0]))
+    slip = np.linalg.norm(rate(poses.feet[..., :2]), axis=-1) * poses.contact
+    yield Block("contact", np.hstack([poses.contact, poses.feet[..., 2], slip]))
+    yield Block("contact reference", ref_poses.contact)
+    if "foot_force" in signals:
+        yield Block("foot_force", normal_force(window))
+    if "future_reference" in signals:
+        yield Block("future_reference", ahead(_state(window.ref_qpos)))
+
+
+def released_blocks(window: Rollout, signals: Collection[str], mirrored: bool) -> Iterator[Block]:
+    """The authors' arrays as they are, optionally with left and right exchanged."""
+    keys = [key for key, signal in RELEASED_SIGNALS.items() if set(signal.split()).issubset(signals)]
+    if missing := [key for key in keys if key in _NOT_DERIVABLE and not _has(window, key)]:
+        raise lacking(*missing, detail=" in HumanTracker's layout")
+    arrays = released_arrays(window, keys)
+    if mirrored:
+        arrays = mirror_released(arrays)
+    for key in keys:
+        yield Block(RELEASED_SIGNALS[key], arrays[key])
+
+
+def _has(window: Rollout, key: str) -> bool:
+    try:
+        released_arrays(window, [key])
+    except HumanScoreError:
+        return False
+    return True
+
+
+def _state(qpos: Array) -> Array:
+    return np.hstack([qpos[:, 2:3], up_in_root(qpos), qpos[:, 7:], rate(qpos[:, 7:])])
+
+
+def _root_velocity(qpos: Array, turn: Array) -> Array:
+    """Linear and angular, in the root's own frame."""
+    spin = turn.swapaxes(1, 2) @ rate(turn)
+    return np.hstack([(rate(qpos[:, :3])[:, None] @ turn)[:, 0], spin[:, [2, 0, 1], [1, 2, 0]]])

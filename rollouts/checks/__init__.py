@@ -1,0 +1,1 @@
+"""Whether arrays are a plausible motion, and which conventions they follow."""

@@ -1,0 +1,123 @@
+"""Checked values out of a file's named fields, which may hold anything."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rollouts.readers.input_files import check_bytes, check_frames
+from rollouts.robots.rotations import Array
+from rollouts.utils.errors import HumanScoreError
+
+Fields = Mapping[str, Any]
+
+MIN_FPS, MAX_FPS = 5, 2000
+MAX_WIDTH = 4096
+_DEEPEST = 6
+
+
+def listing(fields: Fields) -> str:
+    """The fields' names, for a message."""
+    names = [str(name)[:40] for name in fields]
+    return ", ".join(names[:12] + ["..."] * (len(names) > 12)) or "nothing"
+
+
+def is_given(fields: Fields, name: str) -> bool:
+    """Whether the field holds anything. Writers save None, or an empty list, for what they never recorded."""
+    value = fields.get(name)
+    if isinstance(value, np.ndarray) and value.size < 2:
+        value = value.tolist()
+    return value is not None and not (isinstance(value, list) and not value)
+
+
+def series(fields: Fields, name: str, *widths: int) -> Array:
+    """The field as float32 frames x width, with further axes flattened. No `widths` admits any width."""
+    if name not in fields:
+        raise HumanScoreError(f"the array {name!r} is missing. It holds: {listing(fields)}.")
+    values = _numbers(fields[name], name)
+    width = math.prod(values.shape[1:])
+    if values.ndim < 2 or not values.size or width > MAX_WIDTH or (widths and width not in widths):
+        wanted = " or ".join(map(str, widths)) or "columns"
+        raise HumanScoreError(f"{name!r} has the shape {values.shape}. It must be frames x {wanted}.")
+    check_frames(len(values))
+    check_bytes(values.size * 4, f"as float32, {name!r} has")
+    with np.errstate(over="ignore", invalid="ignore"):
+        return values.reshape(len(values), width).astype(np.float32)
+
+
+def same_length(values: Array, name: str, frames: int, other: str) -> Array:
+    if len(values) != frames:
+        raise HumanScoreError(
+            f"{name!r} has {len(values):,} frames and {other!r} has {frames:,}. Save one row for each frame."
+        )
+    return values
+
+
+def text(fields: Fields, name: str) -> str:
+    """The field as one line of text; empty where it is missing."""
+    found = texts(fields, name) or [""]
+    if len(found) > 1:
+        raise HumanScoreError(f"{name!r} holds {len(found)} names. It must be one.")
+    return found[0]
+
+
+def texts(fields: Fields, name: str) -> list[str] | None:
+    """The field as a list of names, or None where it is missing."""
+    value = fields.get(name)
+    if isinstance(value, np.ndarray) and value.size <= MAX_WIDTH:
+        value = value.item() if value.size == 1 else value.ravel().tolist()
+    if value is None:
+        return None
+    items = value if isinstance(value, list | tuple) else [value]
+    if len(items) > MAX_WIDTH or not all(isinstance(item, str | bytes | int) for item in items):
+        raise HumanScoreError(f"{name!r} must hold text.")
+    return [item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in items]
+
+
+def frame_rate(stated: Any, option: float | None) -> float:
+    """The rate that the file states, or else the user's."""
+    if stated is None and option is None:
+        raise HumanScoreError("the file does not state its frame rate. Give it with --fps, such as --fps 30.")
+    value, origin = (option, "--fps") if stated is None else (stated, "its 'fps'")
+    if isinstance(value, np.ndarray):
+        value = value.item() if value.size == 1 else None
+    elif isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    try:
+        fps = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        raise HumanScoreError(f"{origin} must be one number, the frames in a second.") from None
+    if not MIN_FPS <= fps <= MAX_FPS:
+        raise HumanScoreError(f"{origin} is {fps:g}. It must be {MIN_FPS} to {MAX_FPS} frames a second.")
+    return float(np.float32(fps))
+
+
+def _numbers(value: Any, name: str) -> Array:
+    if isinstance(value, np.ndarray) and value.dtype.hasobject:
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        _check_lists(value, name)
+    try:
+        values = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise HumanScoreError(f"{name!r} cannot be taken as an array: {str(error)[:120]}") from error
+    if values.dtype.kind not in "biuf":
+        raise HumanScoreError(f"{name!r} must hold plain numbers, and holds {values.dtype.name} values.")
+    return values
+
+
+def _check_lists(rows: Sequence[Any], name: str) -> None:
+    """Lists that repeat one part are small in a pickle and vast as an array, so they are sized first."""
+    check_frames(len(rows))
+    level, size = [rows], 1
+    for _ in range(_DEEPEST):
+        lengths = {len(item) if isinstance(item, list | tuple) else None for item in level}
+        if lengths <= {None} and not any(isinstance(item, str | bytes) for item in level):
+            return
+        length = lengths.pop()
+        if lengths or length is None:
+            break
+        check_bytes((size := size * length) * 8, f"unpacked, {name!r} has")
+        level = list({id(part): part for item in level for part in item}.values())
+    raise HumanScoreError(f"{name!r} is not a table of numbers with equal rows.")

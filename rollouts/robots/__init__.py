@@ -1,0 +1,1 @@
+"""Robots: their descriptions, MuJoCo models, kinematics and rotations."""

@@ -1,0 +1,1 @@
+"""What every package needs: errors, atomic writes, the parallel map, statistics, progress and wording."""

@@ -1,0 +1,38 @@
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rm.training.split import SplitGroup, assign_sides
+
+families = st.lists(st.sampled_from(["Daily", "Ground", "Other"]), min_size=1, max_size=80)
+
+
+def test_each_family_is_split_eight_to_two():
+    groups = {n: SplitGroup(f"motion {n}", "Daily" if n < 100 else "Ground") for n in range(110)}
+    counts = Counter((groups[n].family, side) for n, side in assign_sides(groups).items())
+    assert [counts["Daily", side] for side in ("train", "validation", "test")] == [68, 12, 20]
+    assert [counts["Ground", side] for side in ("train", "validation", "test")] == [7, 1, 2]
+
+
+@given(families, st.integers(1, 9))
+def test_groups_that_arrive_late_fill_the_quota_and_move_nobody(names, step):
+    groups = {}
+    for start in range(0, len(names), step):
+        groups |= {n: SplitGroup(str(n), names[n]) for n in range(start, min(start + step, len(names)))}
+        new = assign_sides(groups)
+        assert new.keys() == {n for n, group in groups.items() if not group.side}
+        groups |= {n: groups[n]._replace(side=side) for n, side in new.items()}
+    for family, size in Counter(names).items():
+        assert abs(sum(g.side == "test" for g in groups.values() if g.family == family) - 0.2 * size) <= 1
+
+
+@given(families.filter(lambda names: len(names) >= 3))
+def test_three_groups_are_enough_for_every_side(names):
+    sides = assign_sides({n: SplitGroup(str(n), family) for n, family in enumerate(names)})
+    assert set(sides.values()) == {"train", "validation", "test"}
+
+
+def test_an_imported_train_list_gives_validation_but_no_test():
+    groups = {n: SplitGroup(str(n), "Daily") for n in range(20)}
+    assert Counter(assign_sides(groups, never_test=groups).values()) == {"train": 17, "validation": 3}
