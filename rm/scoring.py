@@ -17,7 +17,7 @@ from rollouts.files import AS_FOUND, ReadOptions, read_rollout, rollout_from_arr
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.parallel import EVERY_CORE, THIS_PROCESS, Workers, parallel_map
+from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_map
 from rollouts.windows import windows
 
 Source = str | PathLike[str] | Clip | Mapping[str, Any]
@@ -25,8 +25,6 @@ Source = str | PathLike[str] | Clip | Mapping[str, Any]
 Item = TypeVar("Item", bound=Path | Clip)
 
 _ITEMS_A_TASK = 32
-_ITEMS_WORTH_A_POOL = 600
-_BYTES_WORTH_A_POOL = 100e6
 _WINDOWS_AT_ONCE = 64
 
 
@@ -188,24 +186,19 @@ def score_all(
     timelines: bool = False,
 ) -> Iterator[tuple[Item, Score | HumanScoreError]]:
     """Yield each rollout file or clip, in order, with its score or why it was refused."""
-    if workers == EVERY_CORE and len(items) < _ITEMS_WORTH_A_POOL and _bytes(items) < _BYTES_WORTH_A_POOL:
-        workers = THIS_PROCESS
     model = model_path.absolute(), model_path.stat().st_mtime_ns if model_path.exists() else 0
     _cached_model(*model)
     sources: Sequence[Path | Clip] = items
-    if workers != THIS_PROCESS:
+    if workers.ray:
         sources = [item.absolute() if isinstance(item, Path) else item for item in items]
     size = min(_ITEMS_A_TASK, 1 + len(items) // 16)
     tasks = [sources[start : start + size] for start in range(0, len(items), size)]
     remaining = iter(items)
-    for task, results in parallel_map(partial(_score_task, model, options, timelines), tasks, workers):
+    for task, results in parallel_map(
+        partial(_score_task, model, options, timelines), tasks, workers, quick=True
+    ):
         for result in [results] * len(task) if isinstance(results, HumanScoreError) else results:
             yield next(remaining), result
-
-
-def _bytes(items: Sequence[Path | Clip]) -> int:
-    paths = {item.path if isinstance(item, Clip) else item for item in items}
-    return sum(path.stat().st_size for path in paths if path.is_file())
 
 
 @lru_cache(maxsize=1)

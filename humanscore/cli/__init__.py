@@ -8,6 +8,7 @@ import typer
 from humanscore.cli import datasets, demo, desk, evaluate, model, simulate, storage, study, videos
 from humanscore.cli.output import complain
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.progress import show_progress
 
 app = typer.Typer(
     help="Judge humanoid motion tracking as people do: rollouts in; videos, labels and HumanScore out.",
@@ -24,6 +25,7 @@ def main() -> None:
     """Run a command. What the user can fix ends in one message and exit status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    show_progress()
     try:
         app(prog_name="humanscore")
     except HumanScoreError as error:

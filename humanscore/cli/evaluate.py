@@ -42,7 +42,7 @@ def metrics(
     from humanscore.api.measurements import measure_file
     from rollouts.files import ReadOptions, find_rollouts
     from rollouts.robots.mjcf import bare_model
-    from rollouts.utils.parallel import parallel_map, workers_for_files
+    from rollouts.utils.parallel import Workers, parallel_map
     from rollouts.utils.progress import progress
 
     bare_model(robot)  # A bad model is one error, not one for each file.
@@ -50,7 +50,7 @@ def metrics(
     work = partial(measure_file, options=ReadOptions(fps=fps, quat=quat), protocol=protocol, robot=robot)
     rows, refused = [], []
     for path, result in progress(
-        parallel_map(work, files, workers_for_files(jobs, files)), "Measuring", len(files)
+        parallel_map(work, files, Workers(jobs), quick=True), "Measuring", len(files)
     ):
         if isinstance(result, HumanScoreError):
             refused.append(result)

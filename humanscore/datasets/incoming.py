@@ -33,13 +33,11 @@ class Incoming:
 
     def survey(self, paths: Iterable[Path]) -> dict[Path, Named]:
         """Read these rollout files without storing them. A bad one refuses the import."""
-        from rollouts.utils.parallel import parallel_map, workers_for_files
+        from rollouts.utils.parallel import parallel_map
         from rollouts.utils.progress import progress
 
         paths = list(dict.fromkeys(paths))
-        results = parallel_map(
-            partial(_describe, self.names, self.options), paths, workers_for_files(None, paths)
-        )
+        results = parallel_map(partial(_describe, self.names, self.options), paths, quick=True)
         found = {}
         for path, result in progress(results, "Checking rollouts", len(paths)):
             if isinstance(result, HumanScoreError):

@@ -24,7 +24,7 @@ from rollouts.readers.names import family_key
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.parallel import parallel_map, workers_for_files
+from rollouts.utils.parallel import Workers, parallel_map
 from rollouts.utils.progress import progress
 from rollouts.windows import fallen_windows
 
@@ -69,8 +69,9 @@ def add_rollouts(
     current one and do not take its place.
     """
     outcome = AddResult()
-    workers = workers_for_files(jobs, files)
-    results = parallel_map(partial(_receive, workspace.rollouts, read, options), files, workers)
+    results = parallel_map(
+        partial(_receive, workspace.rollouts, read, options), files, Workers(jobs), quick=True
+    )
     parsed_files: dict[Path, ParsedRollout] = {}
     first_file: dict[tuple[str, str, str], Path] = {}
     for path, result in progress(results, "Reading rollouts", len(files)):

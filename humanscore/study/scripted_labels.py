@@ -12,10 +12,8 @@ from db.workspace import Workspace
 from rm.evaluation.judges import DEFAULT_JUDGE, check_judge, noisy_verdict, utility
 from rollouts.clips import Clip
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.parallel import Workers, parallel_map
+from rollouts.utils.parallel import parallel_map
 from rollouts.utils.progress import progress
-
-_CLIPS_WORTH_A_POOL = 1000
 
 
 def add_scripted_labels(
@@ -56,9 +54,10 @@ def _labelled_by(connection: Connection, name: str) -> set[int]:
 
 def _utilities(clips: list[Clip], judge: str) -> dict[Clip, float]:
     clips = list(dict.fromkeys(clips))
-    workers = Workers(1 if len(clips) < _CLIPS_WORTH_A_POOL else None)
     found = {}
-    for clip, value in progress(parallel_map(partial(_judge, judge), clips, workers), "Judging", len(clips)):
+    for clip, value in progress(
+        parallel_map(partial(_judge, judge), clips, quick=True), "Judging", len(clips)
+    ):
         if isinstance(value, HumanScoreError):
             raise value
         found[clip] = value

@@ -27,7 +27,6 @@ from rm.training.comparisons import on_side
 from rm.training.loop import Run
 from rm.training.trainer import reward_gaps, train_network, views_needed
 from rollouts.utils.parallel import EVERY_CORE, Workers
-from rollouts.utils.progress import progress
 
 
 def train_model(
@@ -98,7 +97,7 @@ def fit_model(
     folder.parent.mkdir(parents=True, exist_ok=True)
     train, validation = on_side(data.comparisons, "train"), on_side(data.comparisons, "validation")
     with FileLock(folder.with_suffix(".lock")):
-        run = replace(run, checkpoint=folder / "checkpoint.pt", progress=progress)
+        run = replace(run, checkpoint=folder / "checkpoint.pt")
         network, calibration, history = train_network(train, validation, features, settings, run)
         shutil.rmtree(folder, ignore_errors=True)
     trained_on = tuple(sorted({*data.split["train"], *data.split["validation"]}))

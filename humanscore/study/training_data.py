@@ -20,7 +20,6 @@ from rm.training.split import SIDES
 from rollouts.g1 import WINDOW
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import EVERY_CORE, Workers
-from rollouts.utils.progress import progress
 
 FEWEST_PAIRS = 20
 FEWEST_GROUPS = len(SIDES)
@@ -93,7 +92,7 @@ def prepared_features(
 ) -> Features:
     """Features of these views of the comparisons' clips. A refused clip is named by tracker and motion."""
     features = Features(workspace.features, recipe)
-    for clip, error in features.prepare(views, workers, progress):
+    for clip, error in features.prepare(views, workers):
         pair = next(pair for pair in comparisons if clip in (pair.a, pair.b))
         raise HumanScoreError(f"Tracker {pair.trackers[clip == pair.b]!r} on motion {pair.motion!r}: {error}")
     return features

@@ -20,7 +20,6 @@ from rm.model import Model, read_model
 from rm.training.trainer import clip_rewards
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.progress import progress
 
 CANDIDATES_A_SLOT = 10
 FEWEST_CANDIDATES = 2000
@@ -85,7 +84,7 @@ def _by_family(proposals: Iterable[Proposal]) -> dict[str, list[NewPair]]:
 def _best(workspace: Workspace, model: Model, pairs: list[NewPair], count: int) -> list[NewPair]:
     clips = [[workspace.clip(side.content_id, pair.start, pair.end) for side in pair[:2]] for pair in pairs]
     features = Features(workspace.features, model.recipe)
-    refused = dict(features.prepare((View(clip) for both in clips for clip in both), progress=progress))
+    refused = dict(features.prepare(View(clip) for both in clips for clip in both))
     # A clip that the model cannot read, or that stops early and is scored by rule, has nothing to teach it.
     known = [clip for clip in features.recorded if clip not in refused and features.is_whole(clip)]
     rewards: dict[object, Array] = dict(zip(known, clip_rewards(model, features, known), strict=True))

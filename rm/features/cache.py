@@ -1,9 +1,9 @@
 """Tokens and diagnostics of many clips: computed once, cached on disk, and kept in memory while they fit."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from safetensors import SafetensorError
@@ -15,19 +15,11 @@ from rollouts.metrics import DIAGNOSTICS, diagnostics
 from rollouts.robots.rotations import Array
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.parallel import EVERY_CORE, THIS_PROCESS, Workers, parallel_map
+from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_map
+from rollouts.utils.progress import progress
 
 MEMORY_BYTES = 1_200_000_000
-_CLIPS_WORTH_A_POOL = 600
 _DROPPED_FRAMES = 2
-
-Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
-"""Wraps steps, given a description and their number, to show how far they have got."""
-
-
-def no_progress(steps: Iterable[Any], description: str, total: int) -> Iterable[Any]:
-    """Show nothing."""
-    return steps
 
 
 class View(NamedTuple):
@@ -52,14 +44,11 @@ class Features:
         self._room = MEMORY_BYTES
 
     def prepare(
-        self, views: Iterable[View], workers: Workers = EVERY_CORE, progress: Progress = no_progress
+        self, views: Iterable[View], workers: Workers = EVERY_CORE
     ) -> Iterator[tuple[Clip, HumanScoreError]]:
         """Make these views ready, yielding each clip that is refused."""
         views = list(dict.fromkeys(views))
-        new = sum(not _path(self._folder, view).exists() for view in views)
-        if workers == EVERY_CORE and new < _CLIPS_WORTH_A_POOL:
-            workers = THIS_PROCESS
-        results = parallel_map(partial(_fetch, self._folder, self.recipe), views, workers)
+        results = parallel_map(partial(_fetch, self._folder, self.recipe), views, workers, quick=True)
         for view, entry in progress(results, "Reading features", len(views)):
             if isinstance(entry, HumanScoreError):
                 yield view.clip, entry

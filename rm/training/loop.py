@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from rm.features.cache import Features, Progress, View, no_progress
+from rm.features.cache import Features, View
 from rm.network import RewardNetwork
 from rm.training.losses import pair_loss
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.progress import progress
 
 _SECONDS_BETWEEN_CHECKPOINTS = 5.0
 _SECONDS_A_CHECKPOINT_EARNS = 30
@@ -40,7 +41,6 @@ class Run:
     device: str = "auto"
     checkpoint: Path | None = None
     log: Callable[[list[dict[str, Any]]], None] | None = None
-    progress: Progress = no_progress
 
 
 @dataclass
@@ -71,7 +71,7 @@ def fit(
     state = _resume(run.checkpoint, network, optimiser)
     trust = _member_weights(len(train), settings.members, run.seed)
     order, next_save = None, time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
-    for step in run.progress(range(state.step, steps), "Training", steps - state.step):
+    for step in progress(range(state.step, steps), "Training", steps - state.step):
         epoch, place = divmod(step, per_epoch)
         if step >= settings.min_steps and _out_of_patience(state.history, settings.patience):
             break

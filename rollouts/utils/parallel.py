@@ -1,9 +1,9 @@
 """One parallel map, over local processes or a Ray cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from rollouts.utils.errors import HumanScoreError
@@ -24,21 +24,26 @@ EVERY_CORE = Workers()
 THIS_PROCESS = Workers(jobs=1)
 
 
-def workers_for_files(jobs: int | None, files: Sequence[Path]) -> Workers:
-    """For quick work on each file: `jobs` processes if given, else this one unless there is much to read."""
-    if not jobs and len(files) < 400 and sum(file.stat().st_size for file in files if file.exists()) < 40e6:
-        return THIS_PROCESS
-    return Workers(jobs)
+_SECONDS_WORTH_A_POOL = 4.0
+"""Starting processes and importing in them takes about half of this."""
 
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Sequence[Item], workers: Workers = EVERY_CORE
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    workers: Workers = EVERY_CORE,
+    *,
+    quick: bool = False,
 ) -> Iterator[tuple[Item, Result | HumanScoreError]]:
     """Yield each item with its result, in order. A refused item yields its error and stops nothing.
 
+    `quick` says that an item usually takes milliseconds. Unless `workers` says where they run, such items
+    start in this process, and move to a pool once their pace shows that the rest is worth one.
     Paths in `items` must be absolute, and `function` safe to repeat: Ray reruns the work of a lost node.
     """
     attempt = partial(_attempt, function)
+    if quick and workers == EVERY_CORE:
+        items = items[(yield from _while_brief(attempt, items)) :]
     results: Iterator[Result | HumanScoreError]
     if workers.ray:
         from rollouts.utils.cluster import cluster_map
@@ -52,6 +57,21 @@ def parallel_map(
         pool = Parallel(min(workers.jobs or cpu_count(), len(items)), return_as="generator")
         results = pool(delayed(attempt)(item) for item in items)
     yield from zip(items, results, strict=True)
+
+
+def _while_brief(
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> Generator[tuple[Item, Result], None, int]:
+    """Work here until the rest is worth a pool, and return how many items were done."""
+    spent = 0.0
+    for done, item in enumerate(items):
+        began = time.thread_time()
+        result = function(item)
+        spent += (time.thread_time() - began) * bool(done)  # The first item pays for imports.
+        yield item, result
+        if spent > _SECONDS_WORTH_A_POOL / 20 and spent / done * (len(items) - done) > _SECONDS_WORTH_A_POOL:
+            return done + 1
+    return len(items)
 
 
 def _attempt(function: Callable[[Item], Result], item: Item) -> Result | HumanScoreError:

@@ -26,7 +26,7 @@ from rollouts.files import write_rollout
 from rollouts.g1 import QPOS_WIDTH
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.parallel import EVERY_CORE, parallel_map, workers_for_files
+from rollouts.utils.parallel import EVERY_CORE, parallel_map
 from rollouts.utils.progress import progress
 
 _PAIRS_A_FILE, _PAIRS_A_GROUP = 4096, 128  # At most about 440 MB and 14 MB.
@@ -121,8 +121,9 @@ def _write_rollouts(workspace: Workspace, selection: Selection, folder: Path) ->
             print(json.dumps({"file": file, **names, "content_id": row.content_id}), file=listing)
             clip = workspace.clip(row.content_id, 0, row.frames)
             copies.append((clip, names | {"glitch": row.glitch}, folder.absolute() / file))
-    workers = workers_for_files(None, [clip.path for clip, _, _ in copies])
-    for _, error in progress(parallel_map(_copy_rollout, copies, workers), "Writing rollouts", len(copies)):
+    for _, error in progress(
+        parallel_map(_copy_rollout, copies, quick=True), "Writing rollouts", len(copies)
+    ):
         if error:
             raise error
 
