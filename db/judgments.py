@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, select
 
 from db.label_tables import annotators, labels, pairs
 from db.pairs import pair_details
 from db.verdicts import LabelSelection, consensus
+from rollouts.utils.limits import check_choice
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Judgment:
 
 def counted(selection: LabelSelection) -> list[ColumnElement[bool]]:
     """Conditions, on `labels` joined to `annotators`, for standing labels of people not excluded."""
+    check_choice("--labels", selection, get_args(LabelSelection))
     conditions = [labels.c.retracted_at.is_(None), ~annotators.c.excluded]
     return conditions if selection == "all" else [*conditions, labels.c.origin == selection]
 

@@ -1,30 +1,67 @@
 """Judge humanoid motion tracking as people do.
 
+    study = humanscore.Study("workspace")
+    study.add("rollouts")
+    study.leaderboard().to_pandas()
+
     model = humanscore.load_model("model.safetensors")
     model.score("rollout.npz").humanscore
-    model.score_batch([{"qpos": qpos, "ref_qpos": ref_qpos, "fps": 50}, "another.npz"])
 
 The names load on first use, so that importing this package costs nothing and needs no workspace.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rm.scoring import Score, Scorer, load_model
-    from rollouts.files import ReadOptions
-    from rollouts.utils.errors import HumanScoreError
+    from humanscore.study.demo import demo as demo
+    from humanscore.study.study import Study as Study
+    from rm.scoring import Score as Score
+    from rm.scoring import Scorer as Scorer
+    from rm.scoring import load_model as load_model
+    from rollouts.files import ReadOptions as ReadOptions
+    from rollouts.files import read_rollout as read_rollout
+    from rollouts.motions import read_motion as read_motion
+    from rollouts.utils.errors import HumanScoreError as HumanScoreError
+    from rollouts.utils.progress import show_progress as show_progress
 
-__all__ = ["HumanScoreError", "ReadOptions", "Score", "Scorer", "load_model"]
+_HOMES = {
+    "HumanScoreError": "rollouts.utils.errors",
+    "ReadOptions": "rollouts.files",
+    "Score": "rm.scoring",
+    "Scorer": "rm.scoring",
+    "Study": "humanscore.study.study",
+    "demo": "humanscore.study.demo",
+    "load_model": "rm.scoring",
+    "read_motion": "rollouts.motions",
+    "read_rollout": "rollouts.files",
+    "show_progress": "rollouts.utils.progress",
+}
+__all__ = list(_HOMES)
 
-_HOMES = {"HumanScoreError": "rollouts.utils.errors", "ReadOptions": "rollouts.files"}
+_NEEDED = {"rollouts": ["rollouts"], "rm": ["rollouts", "rm"]}
+_PACKAGES = ["annotate", "db", "render", "rm", "rollouts"]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, "rm.scoring")), name)
+    for package in _NEEDED.get(_HOMES[name].partition(".")[0], _PACKAGES):
+        _require_ours(package, name)
+    return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _require_ours(package: str, wanted: str) -> None:
+    """Python holds one module of a name, so a user's `db.py` and our `db` cannot both be imported."""
+    spec = find_spec(package)
+    if spec and spec.origin and Path(spec.origin).resolve().parents[1] != Path(__file__).resolve().parents[1]:
+        raise ImportError(
+            f"{spec.origin} hides humanscore's own package {package!r}, which humanscore.{wanted} needs. "
+            "Rename that file, or run this from another folder."
+        )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -19,17 +20,28 @@ from rollouts.readers.rollout_fields import assemble, is_humantracker
 from rollouts.rollout import Rollout
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.public import public
+from rollouts.utils.wording import one_or_more
 
 __all__ = [
     "AS_FOUND",
     "ReadOptions",
+    "RolloutSource",
+    "RolloutSources",
     "family_name",
     "find_rollouts",
+    "find_sources",
     "read_named_rollout",
     "read_rollout",
+    "read_source",
     "rollout_from_arrays",
+    "source_name",
     "write_rollout",
 ]
+
+RolloutSource = str | PathLike[str] | Mapping[str, Any] | Rollout
+"""A rollout file, arrays named as in one, or a rollout that was read already."""
+RolloutSources = RolloutSource | Iterable[RolloutSource]
 
 _RUN = re.compile(r"^\d{8}_\d{6}_")
 _RUN_FOLDER = re.compile(r"\d{8}_\d{6}_(.+)_\[.*\]")
@@ -40,8 +52,36 @@ def find_rollouts(paths: Iterable[Path]) -> list[Path]:
     return find_files(paths, (".npz",), "rollout")
 
 
-def read_rollout(path: Path, options: ReadOptions = AS_FOUND) -> Rollout:
+def find_sources(sources: RolloutSources) -> list[RolloutSource]:
+    """The rollouts given, with each folder replaced by the files under it. Files come first, each once."""
+    given = one_or_more(sources)
+    files = find_rollouts(Path(source) for source in given if isinstance(source, str | PathLike))
+    return [*files, *(source for source in given if not isinstance(source, str | PathLike))]
+
+
+def source_name(source: RolloutSource, number: int) -> str:
+    """How messages and tables call the rollout that is `number` in a list."""
+    return str(source) if isinstance(source, str | PathLike) else f"rollout {number}"
+
+
+def read_source(source: RolloutSource, options: ReadOptions = AS_FOUND) -> Rollout:
+    """Read and check a rollout in any of its forms."""
+    if isinstance(source, str | PathLike):
+        return read_rollout(Path(source), options)
+    if isinstance(source, Mapping):
+        return rollout_from_arrays(source, options)
+    if isinstance(source, Rollout):
+        return _renamed(source, options)
+    raise HumanScoreError(
+        f"A {type(source).__name__} is not a rollout. Give a rollout file's path, or a dict with qpos, "
+        "ref_qpos and fps."
+    )
+
+
+@public
+def read_rollout(path: str | PathLike[str], options: ReadOptions = AS_FOUND) -> Rollout:
     """Read and check a plain or HumanTracker rollout. A tracker that nothing names is left empty."""
+    path = Path(path)
     with about(path), open_npz(path) as arrays:
         meta = meta_beside(path)
         described = meta if is_humantracker(arrays) else {}
@@ -56,15 +96,22 @@ def read_rollout(path: Path, options: ReadOptions = AS_FOUND) -> Rollout:
         rollout,
         tracker=clean_name(options.tracker or tracker),
         family=family_name(options.family or family) or OTHER_FAMILY,
-        motion=clean_name(motion),
+        motion=clean_name(options.motion or motion),
         source=clean_name(source or text(described, "motion_id") or motion),
         warnings=tuple(f"{path}: {note}" for note in notes),
     )
 
 
-def read_named_rollout(path: Path, options: ReadOptions = AS_FOUND) -> Rollout:
-    """As `read_rollout`, for a study: the tracker must be known, and a doubtful name is pointed out."""
-    rollout = read_rollout(path, options)
+def read_named_rollout(source: RolloutSource, options: ReadOptions = AS_FOUND) -> Rollout:
+    """As `read_source`, for a study: the tracker must be known, and a doubtful name is pointed out."""
+    rollout = read_source(source, options)
+    if not isinstance(source, str | PathLike):
+        if not (rollout.tracker and rollout.motion):
+            raise HumanScoreError(
+                'Arrays need the names of their tracker and motion: tracker="...", motion="...".'
+            )
+        return replace(rollout, family=rollout.family or OTHER_FAMILY)
+    path = Path(source)
     folder = path.absolute().parent
     # Under a folder that is no family, the folder that the user works in is no tracker either.
     at_hand = rollout.family not in FAMILIES and Path.cwd().is_relative_to(folder.parent)
@@ -84,12 +131,24 @@ def read_named_rollout(path: Path, options: ReadOptions = AS_FOUND) -> Rollout:
     return replace(rollout, warnings=(*rollout.warnings, note))
 
 
+@public
 def rollout_from_arrays(arrays: Mapping[str, Any], options: ReadOptions = AS_FOUND) -> Rollout:
-    """Check arrays in memory, named as in a rollout file. They are copied, never changed."""
+    """Check arrays in memory, named as in a rollout file. They are copied, never changed.
+
+    The keys `tracker`, `family` and `motion` may hold its names.
+    """
     with about("The rollout's arrays"):
         rollout = assemble(arrays, options)
+        names: dict[str, Any] = {key: text(arrays, key) for key in ("tracker", "family", "motion")}
+    return _renamed(replace(rollout, **names), options)
+
+
+def _renamed(rollout: Rollout, options: ReadOptions) -> Rollout:
     return replace(
-        rollout, tracker=clean_name(options.tracker or ""), family=family_name(options.family or "")
+        rollout,
+        tracker=clean_name(options.tracker or rollout.tracker),
+        family=family_name(options.family or rollout.family),
+        motion=clean_name(options.motion or rollout.motion),
     )
 
 

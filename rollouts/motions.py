@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from rollouts.readers.resampling import resample, resample_poses
 from rollouts.readers.tables import read_table
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.public import public
 
 __all__ = ["ListedMotion", "Motion", "find_motions", "read_motion", "read_motion_list"]
 
@@ -52,8 +54,10 @@ def find_motions(paths: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def read_motion(path: Path, options: ReadOptions = AS_FOUND) -> Motion:
+@public
+def read_motion(path: str | PathLike[str], options: ReadOptions = AS_FOUND) -> Motion:
     """Read and check a motion, trim impossible frames from its ends, and resample it."""
+    path = Path(path)
     suffix = path.suffix.lower()
     with about(path):
         if suffix in (*_TABLES, ".txt"):

@@ -6,9 +6,10 @@ import sys
 import typer
 
 from humanscore.cli import datasets, demo, desk, evaluate, model, simulate, storage, study, videos
-from humanscore.cli.output import complain
+from humanscore.results.terminal import complain
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.progress import show_progress
+from rollouts.utils.public import messages_as_written
 
 app = typer.Typer(
     help="Judge humanoid motion tracking as people do: rollouts in; videos, labels and HumanScore out.",
@@ -27,7 +28,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     show_progress()
     try:
-        app(prog_name="humanscore")
+        with messages_as_written():
+            app(prog_name="humanscore")
     except HumanScoreError as error:
         complain(str(error))
         sys.exit(1)

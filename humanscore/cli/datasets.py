@@ -7,17 +7,11 @@ import typer
 from typer import Argument, Option
 
 from humanscore.cli import options
-from humanscore.cli.output import say, warn
+from humanscore.cli.options import open_study
+from humanscore.cli.output import show
 from humanscore.datasets.options import FORMATS, ExportOptions, Format, Unit
-from rollouts.utils.wording import counted, labels_by_origin, some
 
 app = typer.Typer()
-
-_SKIPPED = {
-    "known": "already there",
-    "undone": "since undone or revised here, and left so",
-    "repeated": "given twice in the file, and taken once",
-}
 
 
 @app.command("import")
@@ -31,20 +25,7 @@ def import_(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Take in labels: all of them, or none if any is bad. Safe to repeat."""
-    from db.workspace import Workspace
-    from humanscore.datasets.imports import import_labels
-
-    result = import_labels(Workspace(workspace, create=path.is_dir()), path, origin)
-    for warning in result.warnings:
-        warn(warning)
-    skipped = "".join(
-        f"; {result.skipped[key]:,} {why}" for key, why in _SKIPPED.items() if result.skipped[key]
-    )
-    people = f" by {some(result.annotators)}" if result.annotators else ""
-    say(f"Imported {labels_by_origin(result.added)}{people}{skipped}.")
-    if result.rollouts or result.pairs:
-        new = ((result.rollouts, "rollout"), (result.pairs, "pair"))
-        say(f"Added {' and '.join(counted(count, noun) for count, noun in new if count)}.")
+    show(open_study(workspace, create=path.is_dir()).import_labels(path, origin=origin))
 
 
 @app.command()
@@ -81,25 +62,17 @@ def export(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Write a preference dataset."""
-    from db.workspace import Workspace
-    from humanscore.datasets.exports import export_labels
-
-    asked = ExportOptions(
+    exported = open_study(workspace).export_labels(
+        out,
         format=file_format,
         labels=labels,
         by=by,
-        families=tuple(family or ()),
-        annotators=tuple(annotator or ()),
-        splits=tuple(split or ()),
+        family=family or (),
+        annotator=annotator or (),
+        split=split or (),
         names=names,
         videos=videos,
         relative_paths=relative_paths,
         force=force,
     )
-    result = export_labels(Workspace(workspace), out, asked)
-    for warning in result.warnings:
-        warn(warning)
-    pairs = "" if result.pairs is None else f"{counted(result.pairs, 'pair')} from "
-    say(f"Wrote {pairs}{labels_by_origin(result.labels)} to {out}.")
-    for reason, count in result.left_out.items():
-        say(f"Left out, {reason}: {count:,}.")
+    show(exported)

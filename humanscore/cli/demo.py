@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
+from db.location import DEFAULT_HOST
 from humanscore.cli.desk import Host, MinWatch, Port
-from humanscore.cli.output import say
-from humanscore.web.options import DEFAULT_HOST
+from humanscore.results.terminal import say
 
 app = typer.Typer()
 
@@ -27,13 +27,11 @@ def demo(
     ] = Path("humanscore-demo"),
 ) -> None:
     """See it all work on bundled rollouts and scripted labels."""
-    from humanscore.study.demo import prepare_demo
+    from humanscore.study.demo import demo as prepare_demo
 
     study = prepare_demo(workspace, say)
     say(f"The demo is in {workspace}. Its labels are scripted, so its figures say nothing about people.")
     report = [str(Path(sys.executable).with_name("humanscore")), "report", "-w", str(workspace)]
     say(f"Commands work on it too, such as: {shlex.join(report)}")
     if serve:
-        from humanscore.web import server
-
-        server.serve(study, host, port, min_watch, open_browser)
+        study.serve(host=host, port=port, min_watch=min_watch, open_browser=open_browser)

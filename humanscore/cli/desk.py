@@ -4,9 +4,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from db.location import DEFAULT_HOST, DEFAULT_PORT
 from humanscore.cli import options
-from humanscore.cli.output import say, warn
-from humanscore.web.options import DEFAULT_HOST, DEFAULT_PORT
+from humanscore.cli.options import open_study
+from humanscore.cli.output import show
+from humanscore.results.terminal import warn
 
 app = typer.Typer()
 
@@ -38,11 +40,8 @@ def serve(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Run the labelling app and the researcher pages, and print your sign-in link."""
-    from db.workspace import Workspace
-    from humanscore.web import server
-
-    server.serve(
-        Workspace(workspace, create=True), host, port, min_watch, open_browser, url=url, render=render
+    open_study(workspace, create=True).serve(
+        host=host, port=port, min_watch=min_watch, open_browser=open_browser, url=url, render=render
     )
 
 
@@ -57,17 +56,10 @@ def invite(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Print a sign-in link for one person. It works until it is revoked."""
-    from annotate import addresses, people
-    from db.workspace import Workspace, is_workspace
+    from annotate.addresses import checked_url
+    from db.workspace import is_workspace
 
-    url = url and addresses.checked_url(url)
+    url = url and checked_url(url)
     if not is_workspace(workspace):
         warn(f"{workspace}: no study was here, so an empty one is started. For another, name it with -w.")
-    study = Workspace(workspace, create=True)
-    with study.write() as connection:
-        token = people.invite(connection, name, role)
-        link = people.list_links(connection)[0]
-        url = url or addresses.get_url(connection) or addresses.server_url(DEFAULT_HOST, DEFAULT_PORT)
-    say(f"Send this link to {link.name} alone; it is not shown again.")
-    say(f"It signs them in to {study.root} with the role {link.role}.")
-    say(addresses.sign_in_link(url, token))
+    show(open_study(workspace, create=True).invite(name, role=role, url=url))

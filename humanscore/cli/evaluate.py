@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from humanscore.cli import options
-from humanscore.cli.output import finish_batch, print_json, print_table, say, warn
+from humanscore.cli.output import finish_batch, print_json, print_table
+from humanscore.results.terminal import say, warn
 from rollouts.utils.errors import HumanScoreError
 
 app = typer.Typer()

@@ -8,8 +8,10 @@ import typer
 from typer import Option
 
 from humanscore.cli import options
-from humanscore.cli.output import finish_batch, print_json, print_table, say, warn
+from humanscore.cli.options import open_study
+from humanscore.cli.output import finish_batch, print_json, print_table, show
 from humanscore.cli.report_text import print_ablation, print_report
+from humanscore.results.terminal import say, warn
 from rm.settings import Preset
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted, origin_note
@@ -37,12 +39,7 @@ def judge(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Label the pool's pairs with a noisy script, to try things out. The labels are marked as scripted."""
-    from db.workspace import Workspace
-    from humanscore.study.scripted_labels import add_scripted_labels
-
-    added = add_scripted_labels(Workspace(workspace), judge, seed, count)
-    rest = "" if added else " This judge and seed have labelled every pair; `humanscore pair` adds more."
-    say(f"Added {counted(added, 'scripted label')}.{rest}")
+    show(open_study(workspace).judge(judge, count=count, seed=seed))
 
 
 @app.command()

@@ -1,12 +1,15 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from db.location import DEFAULT_WORKSPACE, WORKSPACE_VARIABLE
 from db.verdicts import LabelSelection
+
+if TYPE_CHECKING:
+    from humanscore.study.study import Study
 
 __all__ = ["DEFAULT_WORKSPACE"]
 
@@ -23,3 +26,10 @@ Labels = Annotated[LabelSelection, Option(help="The origin of the labels to use.
 Fps = Annotated[float | None, Option(help="The frame rate of files that do not state one.", metavar="F")]
 Quat = Annotated[Literal["xyzw", "wxyz"] | None, Option(help="The quaternion order, where it is in doubt.")]
 Family = Annotated[str | None, Option(help="The motion family, in place of the folder's name.")]
+
+
+def open_study(workspace: Path, *, create: bool = False) -> "Study":
+    """The study of a `--workspace` option. It is imported here, so that `--help` loads no database code."""
+    from humanscore.study.study import Study
+
+    return Study(workspace, create=create)

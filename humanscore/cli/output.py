@@ -1,33 +1,25 @@
-"""What commands print. Users' text is never read as markup or as terminal codes."""
+"""How commands print a result, and how they end."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+from humanscore.results.result import Result, TextTable
+from humanscore.results.terminal import complain, warn, write_sections
 
 
-def say(text: str = "") -> None:
-    """Print a result."""
-    print(_plain(text), flush=True)
-
-
-def warn(text: str) -> None:
-    """Print a warning on stderr."""
-    print(f"Warning: {_plain(text)}", file=sys.stderr)
-
-
-def complain(text: str) -> None:
-    """Print an error on stderr."""
-    print(f"Error: {_plain(text)}", file=sys.stderr)
+def show(result: Result, as_json: bool = False) -> None:
+    """Print a result, with its warnings and refusals on stderr. Exit non-zero if it refused anything."""
+    for warning in getattr(result, "warnings", ()):
+        warn(warning)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        write_sections(result.sections(), sys.stdout)
+    finish_batch(getattr(result, "refused", ()))
 
 
 def print_json(value: Any) -> None:
@@ -38,15 +30,8 @@ def print_json(value: Any) -> None:
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None, names: int = 1
 ) -> None:
-    """Print a table whose first `names` columns hold names and the others figures. No cell is cut short."""
-    if title:
-        say(title)
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for index, name in enumerate(header):
-        table.add_column(Text(_plain(name)), justify="left" if index < names else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(_plain(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    """Print a table whose first `names` columns hold names and the others figures."""
+    write_sections([TextTable(title or "", header, list(rows), names)], sys.stdout)
 
 
 def finish_batch(refused: Sequence[object]) -> None:
@@ -55,7 +40,3 @@ def finish_batch(refused: Sequence[object]) -> None:
         complain(str(error))
     if refused:
         raise typer.Exit(1)
-
-
-def _plain(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from humanscore.cli.output import print_table, say
+from humanscore.cli.output import print_table
+from humanscore.results.terminal import say
 from rollouts.utils.wording import counted, origin_note
 
 MISTAKES_SHOWN = 5

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from humanscore.cli import options
-from humanscore.cli.output import complain, say, warn
+from humanscore.results.terminal import complain, say, warn
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted
 

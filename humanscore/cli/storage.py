@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from humanscore.cli import options
-from humanscore.cli.output import say
+from humanscore.cli.options import open_study
+from humanscore.results.terminal import say
 
 app = typer.Typer()
 
@@ -21,9 +22,9 @@ DatabaseUrl = Annotated[
 @app.command()
 def init(database: DatabaseUrl = None, workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE) -> None:
     """Start an empty study. Needed only for PostgreSQL: `add` starts one on SQLite."""
-    from db.backup import create_workspace
+    from humanscore.study.study import Study
 
-    study = create_workspace(workspace, database)
+    study = Study.create(workspace, database=database).workspace
     say(f"Started a study in {workspace}, with its tables in {study.database.name}.")
 
 
@@ -33,10 +34,7 @@ def backup(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Take a consistent copy of the study, also while people label."""
-    from db.backup import copy_workspace
-    from db.workspace import Workspace
-
-    copy_workspace(Workspace(workspace), out)
+    open_study(workspace).backup(out)
     say(f"Backed up to {out}. Bring it back with `humanscore restore`.")
 
 
@@ -47,8 +45,7 @@ def restore(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Make a new workspace from a backup. With --database this also moves a study to PostgreSQL."""
-    from db.backup import copy_workspace
-    from db.workspace import Workspace
+    from humanscore.study.study import Study
 
-    copy_workspace(Workspace(source), workspace, database)
+    Study.restore(source, workspace, database=database).close()
     say(f"Restored to {workspace}.")

@@ -1,7 +1,6 @@
 """Commands that make videos."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -9,10 +8,11 @@ import typer
 from typer import Argument, Option
 
 from humanscore.cli import options
-from humanscore.cli.output import complain, finish_batch, say, warn
+from humanscore.cli.options import open_study
+from humanscore.cli.output import show
+from humanscore.results.terminal import complain, say, warn
 from render.look import LONGEST_VIDEO, Look, PainterName
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.wording import counted
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -48,25 +48,20 @@ def render(
     import psutil
 
     parent = psutil.Process().parent()  # Before the slow imports, during which it could end unnoticed.
-    from db.workspace import Workspace
-    from humanscore.study import renders
-    from rollouts.utils.parallel import Workers
-
     if ahead and (limit or pair or clip or ray):
         raise HumanScoreError("--ahead chooses its own pairs: leave out --limit, --pair, --clip and --ray.")
-    study = Workspace(workspace)
-    _choose_look(study, painter, ghost)
+    study = open_study(workspace)
     if ahead:
-        _stay_ahead(study, parent, jobs)
-    wanted = renders.pair_jobs(study, list(dict.fromkeys(pair))) if pair else []
-    if clip:
-        wanted.append(renders.clip_job(study, *_clip_parts(clip)))
-    if not pair and not clip:
-        wanted = renders.pool_jobs(study)
-    tally = renders.render_all(wanted[:limit], Workers(jobs, ray))
-    left = len(wanted) - len(wanted[:limit]) + len(tally.refused)
-    say(f"Rendered {counted(tally.rendered, 'video')}; {f'{left:,}' if left else 'none'} left to render.")
-    finish_batch(tally.refused)
+        from humanscore.study.videos import change_look
+
+        change_look(study.workspace, painter, ghost)
+        _stay_ahead(study.workspace, parent, jobs)
+    frames = _clip_parts(clip) if clip else None
+    show(
+        study.render(
+            limit=limit, pair=pair or (), clip=frames, painter=painter, ghost=ghost, jobs=jobs, ray=ray
+        )
+    )
 
 
 @app.command()
@@ -121,20 +116,6 @@ def _stay_ahead(study: "Workspace", parent: "Process | None", jobs: int | None) 
         renderer.step()
 
 
-def _choose_look(study: "Workspace", painter: PainterName | None, ghost: bool | None) -> None:
-    from humanscore.study.videos import set_study_look, study_look
-
-    before = study_look(study)
-    look = replace(before, painter=painter or before.painter, ghost=before.ghost if ghost is None else ghost)
-    if look.painter == "mujoco":
-        from render.opengl import choose_backend
-
-        choose_backend()
-    if look != before:
-        set_study_look(study, look)
-        say(f"From now on this study's videos are {look.name}.")
-
-
 def _captions(trackers: list[str], files: list[Path]) -> list[str]:
     """The trackers' names, or the files' where only those tell the panes apart."""
     if all(trackers) and (trackers[0] != trackers[1] or files[0].stem == files[1].stem):
@@ -144,10 +125,9 @@ def _captions(trackers: list[str], files: list[Path]) -> list[str]:
 
 def _clip_parts(text: str) -> tuple[str, int, int]:
     match = re.fullmatch(r"([0-9a-f]+):(\d{1,9}):(\d{1,9})", text)
-    if not match or not 0 < int(match[3]) - int(match[2]) <= LONGEST_VIDEO:
+    if not match:
         raise HumanScoreError(
-            f"--clip {text}: give a content id, a first frame and a later end, such as ID:0:250, "
-            f"for at most {LONGEST_VIDEO:,} frames."
+            f"--clip {text}: give a content id, a first frame and an end, such as ID:0:250."
         )
     return match[1], int(match[2]), int(match[3])
 

@@ -13,12 +13,14 @@ from humanscore.datasets.options import TABLE_FORMATS, ExportOptions
 from humanscore.datasets.selection import Selection, selected
 from humanscore.datasets.tables.arrow import label_tables, pair_table
 from humanscore.datasets.tables.writer import write_table
+from humanscore.results.result import Result
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import counted, labels_by_origin
 
 
 @dataclass(frozen=True)
-class Exported:
+class Exported(Result):
     """What an export holds.
 
     `labels` counts the labels that it rests on, by origin. `pairs` is None where a row is a label.
@@ -29,6 +31,12 @@ class Exported:
     pairs: int | None
     left_out: Counter[str]
     warnings: list[str]
+    path: str
+
+    def sections(self) -> Iterator[str]:
+        pairs = "" if self.pairs is None else f"{counted(self.pairs, 'pair')} from "
+        yield f"Wrote {pairs}{labels_by_origin(self.labels)} to {self.path}."
+        yield from (f"Left out, {reason}: {count:,}." for reason, count in self.left_out.items())
 
 
 def export_labels(workspace: Workspace, out: Path, options: ExportOptions) -> Exported:
@@ -54,7 +62,7 @@ def export_labels(workspace: Workspace, out: Path, options: ExportOptions) -> Ex
             pairs = len(table)
         else:
             write_table(partial, file_format, label_tables(selection))
-    return Exported(selection.origins, pairs, +selection.left_out, warnings)
+    return Exported(selection.origins, pairs, +selection.left_out, warnings, str(out))
 
 
 def _write_folder(

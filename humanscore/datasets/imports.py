@@ -11,12 +11,12 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
-from db.label_tables import pairs
+from db.counts import count_pairs
 from db.labels import NewLabel, add_labels, ensure_annotators
 from db.pairs import NewPair, ensure_pairs
-from db.verdicts import verdict_of
+from db.verdicts import ORIGINS, verdict_of
 from db.workspace import Workspace
 from humanscore.datasets.humantracker.consensus import withdraw_doubled
 from humanscore.datasets.imported_split import stated_sides, store_sides
@@ -25,14 +25,21 @@ from humanscore.datasets.label_index import Entry, LabelIndex, People
 from humanscore.datasets.pair_lookup import Named, Resolver, stored_rollouts
 from humanscore.datasets.rows import BadRow, Problems
 from humanscore.datasets.tables.reader import read_table
+from humanscore.results.result import Result
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.wording import counted
+from rollouts.utils.limits import check_choice
+from rollouts.utils.wording import counted, labels_by_origin, some
 
 _BATCH = 20_000
+_SKIPPED = {
+    "known": "already there",
+    "undone": "since undone or revised here, and left so",
+    "repeated": "given twice in the file, and taken once",
+}
 
 
 @dataclass
-class Imported:
+class Imported(Result):
     """What an import did.
 
     `added` counts new labels by origin, and `annotators` gave them. `skipped` counts the other rows: `known`
@@ -46,6 +53,16 @@ class Imported:
     annotators: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def sections(self) -> Iterator[str]:
+        skipped = "".join(
+            f"; {self.skipped[key]:,} {why}" for key, why in _SKIPPED.items() if self.skipped[key]
+        )
+        people = f" by {some(self.annotators)}" if self.annotators else ""
+        yield f"Imported {labels_by_origin(self.added)}{people}{skipped}."
+        if self.rollouts or self.pairs:
+            new = ((self.rollouts, "rollout"), (self.pairs, "pair"))
+            yield f"Added {' and '.join(counted(count, noun) for count, noun in new if count)}."
+
 
 @dataclass
 class _Plan:
@@ -58,6 +75,7 @@ class _Plan:
 
 def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Imported:
     """Take in a label table, an `hf` export or a HumanTracker study. A stated origin beats `origin`."""
+    check_choice("--origin", origin, ORIGINS)
     if not path.exists():
         raise HumanScoreError(f"{path}: no such file or folder.")
     if path.is_dir():
@@ -77,9 +95,9 @@ def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Im
         if latest.newest != plan.newest_label:
             plan.new = _sift(plan.new, latest, incoming.problems, result.skipped)
             incoming.problems.check()
-        before = _count_pairs(connection)
+        before = count_pairs(connection)
         _store(connection, plan, origin)
-        result.pairs = _count_pairs(connection) - before
+        result.pairs = count_pairs(connection) - before
         result.warnings += store_sides(connection, plan.sides)
         if doubled := withdraw_doubled(connection):
             result.warnings.append(
@@ -126,17 +144,17 @@ def _add_files(workspace: Workspace, incoming: Incoming, result: Imported) -> No
             n._replace(rollout=n.rollout._replace(motion_id=motion_ids[n.motion])) for n in known.values()
         ]
         _plan(connection, incoming, by_name)
-    intake = add_rollouts(
+    added = add_rollouts(
         workspace,
         list(incoming.files),
         incoming.options,
         read=partial(read_as, incoming.names),
         replace=False,
     )
-    if intake.refused:
-        raise intake.refused[0]
-    result.rollouts = intake.added
-    result.warnings += intake.warnings
+    if added.refused:
+        raise added.refused[0]
+    result.rollouts = added.added
+    result.warnings += added.warnings
     incoming.problems.outcome = "Its rollouts were added, but none of its labels."
 
 
@@ -203,7 +221,3 @@ def _store(connection: Connection, plan: _Plan, origin: str) -> None:
             )
             batch.append(label)
         add_labels(connection, batch)
-
-
-def _count_pairs(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).select_from(pairs)) or 0

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from db.verdicts import LabelSelection
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_choice
 
 Format = Literal["csv", "jsonl", "parquet", "hf", "humantracker"]
 Unit = Literal["label", "pair"]
@@ -27,6 +28,10 @@ class ExportOptions:
     videos: bool = False
     relative_paths: bool = False
     force: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("--format", self.format, (None, *FORMATS))
+        check_choice("--by", self.by, get_args(Unit))
 
     def format_of(self, out: Path) -> Format:
         """The format asked for, or else the one that the suffix of `out` names."""

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from db.workspace import Workspace
-from humanscore.cli.output import warn
 from humanscore.jobs.runs import command
+from humanscore.results.terminal import warn
 
 FIRST_PAUSE_SECONDS = 2
 LONGEST_PAUSE_SECONDS = 120

@@ -1,7 +1,7 @@
-"""Taking rollout files into a workspace."""
+"""Taking rollouts into a workspace, and matching them with the motions and rollouts that it has."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,10 +15,11 @@ from db.benchmark import apply_benchmark
 from db.groups import join_groups
 from db.tables import landmarks, motions, rollouts
 from db.workspace import Workspace
+from humanscore.results.result import Result
 from humanscore.study.groups import Motion, groups_to_join
 from rollouts.clips import store, stored_path, stored_reference
 from rollouts.duplicates import LANDMARK_WIDTH, find_landmarks, same_reference
-from rollouts.files import AS_FOUND, ReadOptions, read_named_rollout
+from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_named_rollout, source_name
 from rollouts.metrics import measure
 from rollouts.readers.names import family_key
 from rollouts.robots.rotations import Array
@@ -26,13 +27,14 @@ from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import Workers, parallel_map
 from rollouts.utils.progress import progress
+from rollouts.utils.wording import counted
 from rollouts.windows import fallen_windows
 
-Reader = Callable[[Path, ReadOptions], Rollout]
+Reader = Callable[[Any, ReadOptions], Rollout]
 
 
 @dataclass
-class AddResult:
+class AddResult(Result):
     """What `add_rollouts` did. `replaced` counts the added rollouts that took an older one's place."""
 
     added: int = 0
@@ -40,6 +42,12 @@ class AddResult:
     known: int = 0
     warnings: list[str] = field(default_factory=list)
     refused: list[HumanScoreError] = field(default_factory=list)
+
+    def sections(self) -> Iterator[str]:
+        rest = f"{self.known:,} already there, {len(self.refused):,} refused"
+        yield f"Added {counted(self.added, 'rollout')}; {rest}."
+        if self.replaced:
+            yield f"{self.replaced:,} replaced an older version, which existing pairs and labels go on using."
 
 
 @dataclass(frozen=True)
@@ -56,7 +64,7 @@ class ParsedRollout:
 
 def add_rollouts(
     workspace: Workspace,
-    files: Sequence[Path],
+    files: Sequence[RolloutSource],
     options: ReadOptions = AS_FOUND,
     jobs: int | None = None,
     *,
@@ -72,9 +80,10 @@ def add_rollouts(
     results = parallel_map(
         partial(_receive, workspace.rollouts, read, options), files, Workers(jobs), quick=True
     )
-    parsed_files: dict[Path, ParsedRollout] = {}
-    first_file: dict[tuple[str, str, str], Path] = {}
-    for path, result in progress(results, "Reading rollouts", len(files)):
+    parsed_files: dict[str, ParsedRollout] = {}
+    first_file: dict[tuple[str, str, str], str] = {}
+    for number, (source, result) in enumerate(progress(results, "Reading rollouts", len(files)), 1):
+        path = source_name(source, number)
         if isinstance(result, HumanScoreError):
             outcome.refused.append(result)
             continue
@@ -107,8 +116,8 @@ def add_rollouts(
     return outcome
 
 
-def _receive(folder: Path, read: Reader, options: ReadOptions, path: Path) -> ParsedRollout:
-    rollout = read(path, options)
+def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSource) -> ParsedRollout:
+    rollout = read(given, options)
     metrics = measure(rollout)
     row = {
         "tracker": rollout.tracker,
@@ -133,7 +142,7 @@ _KEY_COLUMNS = ("motion_id", "tracker", "content_id")
 
 
 class Catalogue:
-    """The workspace's motions and rollouts in memory, with the changes that parsed_files make to them."""
+    """The workspace's motions and rollouts in memory, with the changes that new rollouts make to them."""
 
     def __init__(self, workspace: Workspace, replacing: bool) -> None:
         self.replacing = replacing
@@ -155,8 +164,8 @@ class Catalogue:
         self.new_rows: dict[_Key, dict[str, Any]] = {}
         self.changed: set[int] = set()
 
-    def take(self, path: Path, parsed: ParsedRollout, options: ReadOptions, outcome: AddResult) -> None:
-        """Make the parsed its tracker's current rollout of its motion, and count it."""
+    def take(self, path: str, parsed: ParsedRollout, options: ReadOptions, outcome: AddResult) -> None:
+        """Make this its tracker's current rollout of its motion, and count it."""
         tracker, content_id = parsed.row["tracker"], parsed.row["content_id"]
         parsed = replace(parsed, family=self.families.setdefault(family_key(parsed.family), parsed.family))
         motion = self._motion_of(path, parsed, outcome)
@@ -204,7 +213,7 @@ class Catalogue:
     def _is_current(self, key: _Key) -> bool:
         return self.current.get(key[:2]) == key[2]
 
-    def _motion_of(self, path: Path, parsed: ParsedRollout, outcome: AddResult) -> Motion:
+    def _motion_of(self, path: str, parsed: ParsedRollout, outcome: AddResult) -> Motion:
         tracker, content_id, frames = (parsed.row[name] for name in ("tracker", "content_id", "frames"))
         namesakes = self.named[parsed.motion]
         for motion in namesakes:

@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Callable
+from os import PathLike
 from pathlib import Path
 
 from filelock import FileLock
@@ -9,26 +10,35 @@ from filelock import FileLock
 from db.models import latest_model
 from db.workspace import Workspace
 from humanscore.jobs.runs import command
+from humanscore.study.study import Study
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import THIS_PROCESS
+from rollouts.utils.public import public
 
 BUNDLED_ROLLOUTS = Path(__file__).parents[1] / "demo_rollouts"
 _MARK, _READY = "DEMO", "demo-ready"
 _PAIRS, _FIRST_VIDEOS = 400, 3
 
 
-def prepare_demo(root: Path, tell: Callable[[str], None]) -> Workspace:
-    """Fill `root` unless that was done before. Any folder that the demo did not start is refused."""
+@public
+def demo(
+    workspace: str | PathLike[str] = "humanscore-demo", tell: Callable[[str], None] = lambda _: None
+) -> Study:
+    """The demo study, made unless that was done before. `tell` hears each stage.
+
+    Any folder that the demo did not start is refused.
+    """
+    root = Path(workspace)
     if root.exists() and any(root.iterdir()) and not (root / _MARK).exists():
         raise HumanScoreError(f"{root}: this is no demo, so it was left alone. Name a new folder.")
     root.mkdir(parents=True, exist_ok=True)
     (root / _MARK).touch()
-    workspace = Workspace(root, create=True)
+    study = Study(root)
     with FileLock(root / "demo.lock"):
         if not (root / _READY).exists():
-            _fill(workspace, tell)
+            _fill(study.workspace, tell)
             (root / _READY).touch()
-    return workspace
+    return study
 
 
 def _fill(workspace: Workspace, tell: Callable[[str], None]) -> None:

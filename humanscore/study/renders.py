@@ -1,7 +1,7 @@
 """Rendering a study's videos: each once, however many processes try."""
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,14 +17,17 @@ from db.label_tables import pairs
 from db.pairs import pair_details, pairs_by_id
 from db.tables import rollouts
 from db.workspace import Workspace
+from humanscore.results.result import Result
 from humanscore.study.videos import clip_video_path, study_look, video_path
-from render.look import Look
+from render.look import LONGEST_VIDEO, Look
 from render.mp4 import is_whole
 from rollouts.clips import Clip
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_range
 from rollouts.utils.parallel import Workers, parallel_map
 from rollouts.utils.progress import progress
+from rollouts.utils.wording import counted
 
 SOON = 100
 """How many of the pairs that annotators will see next are rendered first, and kept ready by `serve`."""
@@ -41,11 +44,38 @@ class Job:
 
 
 @dataclass
-class Tally:
-    """How many videos this call rendered, and why it could not render others."""
+class RenderResult(Result):
+    """How many videos this call `rendered`, how many are `left`, and why it could not render some."""
 
     rendered: int = 0
+    left: int = 0
+    new_look: str | None = None
     refused: list[HumanScoreError] = field(default_factory=list)
+
+    def sections(self) -> Iterator[str]:
+        if self.new_look:
+            yield f"From now on this study's videos are {self.new_look}."
+        left = f"{self.left:,}" if self.left else "none"
+        yield f"Rendered {counted(self.rendered, 'video')}; {left} left to render."
+
+
+def render_missing(
+    workspace: Workspace,
+    limit: int | None,
+    pair_ids: Sequence[int],
+    clip: tuple[str, int, int] | None,
+    workers: Workers,
+) -> RenderResult:
+    """Render up to `limit` missing videos of these pairs and this clip, or with neither, of the pool."""
+    check_range("--limit", limit, 1)
+    wanted = pair_jobs(workspace, list(dict.fromkeys(pair_ids))) if pair_ids else []
+    if clip:
+        wanted.append(clip_job(workspace, *clip))
+    if not pair_ids and not clip:
+        wanted = pool_jobs(workspace)
+    result = render_all(wanted[:limit], workers)
+    result.left = len(wanted) - len(wanted[:limit]) + len(result.refused)
+    return result
 
 
 def pair_jobs(workspace: Workspace, ids: Sequence[int]) -> list[Job]:
@@ -74,6 +104,10 @@ def pool_jobs(workspace: Workspace) -> list[Job]:
 
 def clip_job(workspace: Workspace, content_id: str, start: int, end: int) -> Job:
     """The one-pane video of some frames of a stored rollout."""
+    if not 0 <= start < end <= start + LONGEST_VIDEO:
+        raise HumanScoreError(
+            f"--clip needs a first frame and a later end, at most {LONGEST_VIDEO:,} frames apart."
+        )
     with workspace.read() as connection:
         if connection.scalar(select(rollouts.c.id).where(rollouts.c.content_id == content_id)) is None:
             raise HumanScoreError(f"No rollout has the content id {content_id!r}. Exports list the ids.")
@@ -81,20 +115,20 @@ def clip_job(workspace: Workspace, content_id: str, start: int, end: int) -> Job
     return Job(f"Clip {clip.key}", (clip,), clip_video_path(workspace, clip, look), look)
 
 
-def render_all(jobs: Sequence[Job], workers: Workers) -> Tally:
+def render_all(jobs: Sequence[Job], workers: Workers) -> RenderResult:
     """Make the videos. Those that another process is making are left to it, and waited for at the end."""
-    tally = Tally()
+    outcome = RenderResult()
     for wait in (False, True):
         results = parallel_map(partial(render_job, wait=wait), jobs, workers)
         total, jobs = len(jobs), []
         for job, result in progress(results, "Waiting" if wait else "Rendering", total):
             if isinstance(result, HumanScoreError):
-                tally.refused.append(result)
+                outcome.refused.append(result)
             elif result:
-                tally.rendered += 1
+                outcome.rendered += 1
             elif not is_whole(job.path):
                 jobs.append(job)
-    return tally
+    return outcome
 
 
 def render_job(job: Job, *, wait: bool) -> bool:

@@ -1,5 +1,7 @@
 """Labelling a study's pairs with a scripted judge."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from random import Random
 
@@ -9,11 +11,30 @@ from db.label_tables import annotators, labels, pairs
 from db.labels import NewLabel, add_labels, ensure_annotators
 from db.pairs import pair_details
 from db.workspace import Workspace
+from humanscore.results.result import Result
 from rm.evaluation.judges import DEFAULT_JUDGE, check_judge, noisy_verdict, utility
 from rollouts.clips import Clip
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_range
 from rollouts.utils.parallel import parallel_map
 from rollouts.utils.progress import progress
+from rollouts.utils.public import spelt
+from rollouts.utils.wording import counted
+
+
+@dataclass(frozen=True)
+class JudgeResult(Result):
+    """How many scripted labels were added."""
+
+    added: int
+
+    def sections(self) -> Iterator[str]:
+        rest = (
+            ""
+            if self.added
+            else " This judge and seed have labelled every pair; `humanscore pair` adds more."
+        )
+        yield spelt(f"Added {counted(self.added, 'scripted label')}.{rest}")
 
 
 def add_scripted_labels(
@@ -24,6 +45,7 @@ def add_scripted_labels(
     Each judge and seed is one annotator, `scripted-JUDGE-SEED`, so a second seed gives a second opinion.
     """
     check_judge(judge)
+    check_range("--count", count, 1)
     name = f"scripted-{judge}-{seed}"
     with workspace.read() as connection:
         done = _labelled_by(connection, name)

@@ -1,20 +1,21 @@
 """Where a study stands, and what to do next."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-from sqlalchemy import Table, func, select
-
-from db.label_tables import labels, pairs
-from db.tables import models, motions, rollouts
+from db.counts import count_contents
+from db.models import list_models
 from db.workspace import Workspace
+from humanscore.results.result import Result
 from humanscore.study.videos import count_videos
+from rollouts.utils.public import spelt
+from rollouts.utils.wording import counted
 
 _LABELS_WORTH_TRAINING = 100
 
 
 @dataclass(frozen=True)
-class Status:
+class Status(Result):
     """Counts. `labels` is every standing label; `replaced` rollouts are kept only for their pairs."""
 
     rollouts: int = 0
@@ -29,33 +30,28 @@ class Status:
     labels_by_origin: dict[str, int] = field(default_factory=dict)
     next: str = "humanscore add ROLLOUTS"
 
+    def sections(self) -> Iterator[str]:
+        kept = f", {self.benchmark_motions:,} kept for the benchmark" if self.benchmark_motions else ""
+        details = {
+            "rollouts": f"{counted(self.trackers, 'tracker')}, {counted(self.motions, 'motion')}{kept}",
+            "labels": ", ".join(
+                f"{number:,} {origin}" for origin, number in sorted(self.labels_by_origin.items())
+            ),
+        }
+        for name in ("rollouts", "pairs", "videos", "labels", "models"):
+            yield f"{name.capitalize():<9}{getattr(self, name):>8,}  {details.get(name, '')}".rstrip()
+        yield f"Next: {spelt(f'`{self.next}`').strip('`')}"
+
 
 def study_status(workspace: Workspace) -> Status:
     """Count what the study holds."""
     with workspace.read() as connection:
-
-        def count(table: Table, *conditions: Any) -> int:
-            return connection.execute(select(func.count()).select_from(table).where(*conditions)).scalar_one()
-
-        current = (
-            select(rollouts.c.tracker, func.count()).where(rollouts.c.current).group_by(rollouts.c.tracker)
-        )
-        by_tracker = [number for _, number in connection.execute(current)]
-        standing = select(labels.c.origin, func.count()).where(labels.c.retracted_at.is_(None))
-        by_origin = dict(connection.execute(standing.group_by(labels.c.origin)).all())
-        counts = {
-            "rollouts": sum(by_tracker),
-            "trackers": len(by_tracker),
-            "replaced": count(rollouts) - sum(by_tracker),
-            "motions": count(motions),
-            "benchmark_motions": count(motions, motions.c.benchmark),
-            "pairs": count(pairs),
-            "labels": sum(by_origin.values()),
-            "models": count(models),
-        }
-        fresh_model = count(models, ~models.c.stale, models.c.label_origin != "scripted") > 0
-    step = _next_step(counts, by_origin.get("human", 0), fresh_model)
-    return Status(**counts, videos=count_videos(workspace), labels_by_origin=by_origin, next=step)
+        counts = count_contents(connection)
+    fresh_model = any(
+        not model.stale and model.label_origin != "scripted" for model in list_models(workspace)
+    )
+    step = _next_step(counts, counts["labels_by_origin"].get("human", 0), fresh_model)
+    return Status(**counts, videos=count_videos(workspace), next=step)
 
 
 def _next_step(counts: dict[str, int], human_labels: int, fresh_model: bool) -> str:

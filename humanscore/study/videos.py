@@ -3,14 +3,17 @@
 import json
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 from db.workspace import Workspace
-from render.look import Look
+from render.look import Look, PainterName
 from render.mp4 import is_whole
 from rollouts.clips import Clip
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_choice
 
 LOOK_FILE = "video-settings.json"
 
@@ -31,6 +34,21 @@ def set_study_look(workspace: Workspace, look: Look) -> None:
     """Use this painter and ghost for every video from now on. Videos with another look stay on disk."""
     with atomic_path(workspace.root / LOOK_FILE) as partial:
         partial.write_text(json.dumps({"painter": look.painter, "ghost": look.ghost}))
+
+
+def change_look(workspace: Workspace, painter: PainterName | None, ghost: bool | None) -> Look | None:
+    """Keep whichever of these is given. Return the study's look if that changed it."""
+    check_choice("--painter", painter, (None, *get_args(PainterName)))
+    before = study_look(workspace)
+    look = replace(before, painter=painter or before.painter, ghost=before.ghost if ghost is None else ghost)
+    if look.painter == "mujoco":
+        from render.opengl import choose_backend
+
+        choose_backend()
+    if look == before:
+        return None
+    set_study_look(workspace, look)
+    return look
 
 
 def render_settings(workspace: Workspace) -> str:

@@ -20,14 +20,15 @@ from annotate.page import labelling_page
 from annotate.people import Person, invite
 from annotate.routes import ERROR_HANDLERS, DeskRoutes
 from db.workspace import Workspace
-from humanscore.cli.output import say
 from humanscore.jobs.renderer import rendering_ahead
+from humanscore.results.terminal import say
 from humanscore.study import videos
 from humanscore.web.files import file_routes
 from humanscore.web.host_config import host_config
 from humanscore.web.options import OWNER, STREAMLIT_OPTIONS
 from humanscore.web.pages import PAGES, ResearcherPage
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.public import messages_as_written
 
 
 def open_desk(workspace: Workspace, min_watch: float | None = None) -> Desk:
@@ -90,7 +91,8 @@ def _draw(desk: Desk) -> None:
 
 def _show(page: ResearcherPage, workspace: Workspace, person: Person) -> None:
     try:
-        page.show(workspace, person)
+        with messages_as_written():
+            page.show(workspace, person)
     except HumanScoreError as error:
         st.error("That did not work:")
         st.text(str(error))

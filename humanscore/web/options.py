@@ -1,7 +1,5 @@
 """The app's defaults. Importing this loads nothing heavy."""
 
-DEFAULT_HOST = "127.0.0.1"
-DEFAULT_PORT = 8501
 OWNER = "owner"
 
 STREAMLIT_OPTIONS = {

@@ -14,11 +14,10 @@ import uvicorn
 from streamlit import config
 
 from annotate.addresses import checked_url, server_url
-from db.location import DEFAULT_WORKSPACE, WORKSPACE_VARIABLE
+from db.location import DEFAULT_HOST, DEFAULT_PORT, DEFAULT_WORKSPACE, WORKSPACE_VARIABLE
 from db.workspace import Workspace
-from humanscore.cli.output import complain
+from humanscore.results.terminal import complain
 from humanscore.web.assembly import assemble, open_desk
-from humanscore.web.options import DEFAULT_HOST, DEFAULT_PORT
 from rollouts.utils.errors import HumanScoreError
 
 SPARE_PORTS = 20

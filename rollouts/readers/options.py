@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`tracker` and `family` replace the names found. `fps` and `quat` serve files that leave them open."""
+    """Names to use in place of those found, and the `fps` and `quat` of files that leave them open."""
 
     tracker: str | None = None
     family: str | None = None
     fps: float | None = None
     quat: str | None = None
+    motion: str | None = None
 
 
 AS_FOUND = ReadOptions()

@@ -1,12 +1,16 @@
 """One parallel map, over local processes or a Ray cluster."""
 
+import os
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_range
+from rollouts.utils.public import messages_as_written
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -18,6 +22,9 @@ class Workers:
 
     jobs: int | None = None
     ray: str | None = None
+
+    def __post_init__(self) -> None:
+        check_range("--jobs", self.jobs, 1)
 
 
 EVERY_CORE = Workers()
@@ -39,7 +46,7 @@ def parallel_map(
 
     `quick` says that an item usually takes milliseconds. Unless `workers` says where they run, such items
     start in this process, and move to a pool once their pace shows that the rest is worth one.
-    Paths in `items` must be absolute, and `function` safe to repeat: Ray reruns the work of a lost node.
+    For Ray, paths must be absolute and `function` safe to repeat, as the work of a lost node is run again.
     """
     attempt = partial(_attempt, function)
     if quick and workers == EVERY_CORE:
@@ -55,7 +62,7 @@ def parallel_map(
         from joblib import Parallel, cpu_count, delayed
 
         pool = Parallel(min(workers.jobs or cpu_count(), len(items)), return_as="generator")
-        results = pool(delayed(attempt)(item) for item in items)
+        results = pool(delayed(_in_folder)(Path.cwd(), attempt, item) for item in items)
     yield from zip(items, results, strict=True)
 
 
@@ -74,8 +81,15 @@ def _while_brief(
     return len(items)
 
 
+def _in_folder(folder: Path, function: Callable[[Item], Result], item: Item) -> Result:
+    """Workers are reused, and the caller may have changed its working folder since they started."""
+    os.chdir(folder)
+    return function(item)
+
+
 def _attempt(function: Callable[[Item], Result], item: Item) -> Result | HumanScoreError:
     try:
-        return function(item)
+        with messages_as_written():
+            return function(item)
     except HumanScoreError as error:
         return error

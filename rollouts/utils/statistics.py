@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rollouts.robots.rotations import Array
-
+Array = NDArray[Any]
 Interval = tuple[float, float]
 
 RESAMPLES = 1000

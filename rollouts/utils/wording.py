@@ -1,6 +1,7 @@
-"""Small phrases for messages."""
+"""Small phrases for messages, and the ways in which callers list things."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 
 def counted(number: int, noun: str) -> str:
@@ -25,3 +26,9 @@ def origin_note(label_origin: str) -> str | None:
         return None
     rests = "rests" if label_origin == "scripted" else "rests partly"
     return f"This model {rests} on scripted labels, so its figures say nothing about agreement with people."
+
+
+def one_or_more(given: Any) -> tuple[Any, ...]:
+    """What a caller gave as one item or as several. A string or a dict is one item."""
+    several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    return tuple(given) if several else () if given is None else (given,)

@@ -14,7 +14,6 @@ import humanscore
 from db.groups import join_groups, source_groups
 from db.models import latest_model, list_models
 from db.workspace import Workspace
-from humanscore.study import training
 from humanscore.study.additions import add_rollouts
 from humanscore.study.pairs import add_balanced_pairs
 from humanscore.study.reports import load_ablation, load_report, training_progress
@@ -22,7 +21,7 @@ from humanscore.study.scripted_labels import add_scripted_labels
 from humanscore.study.training import train_model
 from humanscore.study.uncertain_pairs import add_uncertain_pairs
 from rm.features import cache as features
-from rm.training import loop as fitting
+from rm.training import loop
 from rollouts.g1 import FAMILIES
 from rollouts.robots.rotations import mirror_qpos
 from rollouts.utils.errors import HumanScoreError
@@ -175,13 +174,13 @@ def test_an_interrupted_run_resumes_and_ends_as_a_whole_one(trained, monkeypatch
 
         return progress
 
-    monkeypatch.setattr(fitting, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(fitting, "_SECONDS_A_CHECKPOINT_EARNS", 0)
-    monkeypatch.setattr(training, "progress", follow(4))
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(loop, "_SECONDS_A_CHECKPOINT_EARNS", 0)
+    monkeypatch.setattr(loop, "progress", follow(4))
     with pytest.raises(KeyboardInterrupt):
         weights(trained, dropout=0.1)
     assert len(list_models(trained)) == 2
-    monkeypatch.setattr(training, "progress", follow(None))
+    monkeypatch.setattr(loop, "progress", follow(None))
     assert np.array_equal(weights(trained, dropout=0.1), whole)
     assert steps == list(range(6))
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import psutil
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from humanscore.web.options import DEFAULT_HOST, STREAMLIT_OPTIONS
+from db.location import DEFAULT_HOST
+from humanscore.web.options import STREAMLIT_OPTIONS
 from humanscore.web.pages import PAGES
 from tests.annotate.browsing import numbered_study, press
 from tests.annotate.desk_support import standing

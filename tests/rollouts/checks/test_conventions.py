@@ -55,7 +55,7 @@ def test_a_quaternion_and_its_negative_measure_alike():
 def test_quat_settles_only_what_the_motion_leaves_open(tmp_path):
     lying = turned(QPOS, "y", -90, 0.1)
     path = save_csv(tmp_path / "lying.csv", lying[:, XYZW])
-    with pytest.raises(HumanScoreError, match="--quat"):
+    with pytest.raises(HumanScoreError, match="quat="):
         read_motion(path, ReadOptions(fps=50))
     assert_same_poses(read_motion(path, ReadOptions(fps=50, quat="xyzw")).qpos, lying)
     with pytest.raises(HumanScoreError, match="use --quat wxyz"):

@@ -90,7 +90,7 @@ def test_humantracker_motions_are_50_hz_and_keep_their_contacts(tmp_path):
     )
     assert_same_poses(motion.qpos, QPOS)
     np.testing.assert_array_equal(motion.foot_contact, contact)
-    with pytest.raises(HumanScoreError, match="--fps"):
+    with pytest.raises(HumanScoreError, match="fps="):
         read_motion(save(tmp_path / "other_rate.npz", qpos=QPOS, qvel=0.6 * qvel, foot_contact=contact))
 
 
@@ -117,7 +117,7 @@ def test_any_rate_gives_the_same_length_and_close_velocities(tmp_path, fps):
 
 
 def test_a_missing_rate_is_asked_for_and_a_stated_one_wins(tmp_path):
-    with pytest.raises(HumanScoreError, match=r"m\.csv: .*--fps"):
+    with pytest.raises(HumanScoreError, match=r"m\.csv: .*fps="):
         read_motion(save_csv(tmp_path / "m.csv", QPOS))
     assert len(read_motion(save_gmr(tmp_path / "m.pkl", QPOS), ReadOptions(fps=30)).qpos) == 101
     for bad in (0, -30, 0.02, float("nan"), "fast", [30, 60]):

@@ -118,7 +118,7 @@ def test_a_rate_that_the_velocities_contradict_is_pointed_out():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"fps": None}, "--fps"),
+        ({"fps": None}, "fps=30"),
         ({"qpos": None}, "'qpos' is missing"),
         ({"ref_qpos": None}, "not a rollout"),
         ({"qpos": QPOS[:0]}, r"shape \(0, 36\)"),
