@@ -1,7 +1,7 @@
 """The 8:2 split of source groups, stratified by family, with a validation part taken from the 8."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -20,9 +20,10 @@ class SplitGroup(NamedTuple):
 
 
 def assign_sides(groups: Mapping[int, SplitGroup], never_test: Collection[int] = ()) -> dict[int, str]:
-    """A side for each group that has none, filling each family's quotas. No group changes side.
+    """A side for each group that has none, filling the whole study's quota evenly over the families.
 
-    The order comes from a digest of the names, so neither labels nor a training seed can steer it.
+    No group changes side. The order comes from a digest of the names, so neither labels nor a training seed
+    can steer it.
     """
     sides = {key: group.side for key, group in groups.items() if group.side}
     waiting = sorted(groups.keys() - sides.keys(), key=lambda key: (_digest(groups[key].name), key))
@@ -30,15 +31,17 @@ def assign_sides(groups: Mapping[int, SplitGroup], never_test: Collection[int] =
         eligible = [key for key in groups if side == "test" or sides.get(key) != "test"]
         size = Counter(groups[key].family for key in eligible)
         held = Counter(groups[key].family for key in eligible if sides.get(key) == side)
-        free = defaultdict(list)
+        fewest = len(groups) >= len(SIDES) and len(eligible) > 1
+        places = max(round(share * len(eligible)), fewest) - held.total()
+        shortfall = {}  # How far each group's family is below its quota when that group's turn comes.
         for key in waiting:
             if key not in sides and not (side == "test" and key in never_test):
-                free[groups[key].family].append(key)
-        for family, keys in free.items():
-            sides |= dict.fromkeys(keys[: max(0, round(share * size[family]) - held[family])], side)
-        # Families too small for a quota of their own still need one group of this side between them.
-        if side not in sides.values() and free and len(groups) >= len(SIDES) and len(eligible) > 1:
-            sides[free[max(sorted(free), key=size.__getitem__)][0]] = side
+                family = groups[key].family
+                shortfall[key] = round(share * size[family] - held[family], 6)
+                held[family] += 1
+        for turn, key in enumerate(sorted(shortfall, key=lambda key: -shortfall[key])):
+            if shortfall[key] >= 1 or (turn < places and (shortfall[key] > 0 or side not in sides.values())):
+                sides[key] = side
     return {key: sides.get(key, "train") for key in waiting}
 
 

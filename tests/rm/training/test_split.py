@@ -1,6 +1,6 @@
 from collections import Counter
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rm.training.split import SplitGroup, assign_sides
@@ -36,3 +36,14 @@ def test_three_groups_are_enough_for_every_side(names):
 def test_an_imported_train_list_gives_validation_but_no_test():
     groups = {n: SplitGroup(str(n), "Daily") for n in range(20)}
     assert Counter(assign_sides(groups, never_test=groups).values()) == {"train": 17, "validation": 3}
+
+
+@given(st.lists(st.integers(1, 9), min_size=3, max_size=30))
+@example([2] * 19)
+@example([3] * 20)
+@example([1] * 40)
+def test_the_test_side_is_a_fifth_for_any_sizes_of_family(sizes):
+    names = [f"family {number}" for number, size in enumerate(sizes) for _ in range(size)]
+    sides = Counter(assign_sides({n: SplitGroup(str(n), family) for n, family in enumerate(names)}).values())
+    assert sides["test"] == max(round(len(names) / 5), 1)
+    assert abs(sides["validation"] - 0.12 * len(names)) < 1
