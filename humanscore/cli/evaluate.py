@@ -124,7 +124,7 @@ def leaderboard(
     if json or form == "json":
         print_json(formats.as_json(board))
     elif form == "table":
-        for index, (title, header, rows) in enumerate(formats.text_tables(board)):
+        for index, (title, header, rows, _) in enumerate(formats.text_tables(board)):
             print_table(header, rows, title, names=1 if index else 2)
         say("\n".join(board.notes))
     else:

@@ -5,11 +5,12 @@ from typing import Any
 
 import altair as alt
 
+from humanscore.results.colours import OTHER, OURS, WARNING
+from humanscore.results.interval_chart import Estimate, interval_chart
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 
 PLOT_SUFFIXES = (".svg", ".png", ".pdf", ".html")
-OURS, OTHER, WARNING = "#2a78d6", "#8a8f98", "#d64a3a"
 
 
 def report_chart(report: dict[str, Any]) -> Any:
@@ -123,24 +124,11 @@ def save_chart(chart: Any, path: Path) -> None:
 
 
 def _rates(rows: list[dict[str, Any]], marked: str) -> Any:
-    values = [
-        {"name": row["name"], "align_rate": row["align_rate"], "pairs": row["pairs"]}
-        | dict(zip(("low", "high"), row["interval"], strict=True))
+    points = [
+        Estimate(row["name"], row["align_rate"], row["interval"], OURS if row["name"] == marked else OTHER)
         for row in rows
     ]
-    base = _chart(values).encode(
-        alt.Y("name:N", title=None, sort=[row["name"] for row in rows]),
-        color=alt.when(alt.datum.name == marked).then(alt.value(OURS)).otherwise(alt.value(OTHER)),
-        tooltip=[
-            "name:N",
-            *(alt.Tooltip(f"{f}:Q", format=".3f") for f in ("align_rate", "low", "high")),
-            "pairs:Q",
-        ],
-    )
-    axis: dict[str, Any] = {"title": "Align rate, with 95 % interval", "scale": alt.Scale(zero=False)}
-    bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", **axis), alt.X2("high"))
-    points = base.mark_circle(size=90, opacity=1).encode(alt.X("align_rate:Q", **axis))
-    return alt.layer(bars, points).properties(height=alt.Step(30))
+    return interval_chart(points, "Align rate, with 95 % interval")
 
 
 def _chart(rows: list[dict[str, Any]]) -> alt.Chart:

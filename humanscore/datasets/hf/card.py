@@ -1,7 +1,5 @@
 """The dataset card of an `hf` export."""
 
-import html
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,6 +11,7 @@ from db.judgments import Judgment
 from db.verdicts import VERDICTS, origin_of
 from humanscore.datasets.hf.reader import LABELS_FILE
 from humanscore.datasets.selection import Selection, folder_split
+from humanscore.results.markdown import markdown_text
 from rollouts.utils.wording import counted, labels_by_origin
 
 _BODY = """# Preferences between humanoid tracking rollouts
@@ -106,13 +105,9 @@ def _family_rows(judged: Sequence[Judgment]) -> list[str]:
         tally = counts.setdefault(judgment.pair.family, Counter())
         tally[folder_split(judgment)] += 1
         tally["tie"] += judgment.consensus not in ("a", "b")
-    rows = [(_as_text(family), counts[family]) for family in sorted(counts)]
+    rows = [(markdown_text(family), counts[family]) for family in sorted(counts)]
     rows.append(("All", sum(counts.values(), Counter())))
     return [f"| {name} | {tally['train']:,} | {tally['test']:,} | {tally['tie']:,} |" for name, tally in rows]
-
-
-def _as_text(name: str) -> str:
-    return re.sub(r"[\\|`*_\[\]]", r"\\\g<0>", html.escape(name))
 
 
 def _agreement(judged: Sequence[Judgment]) -> str:

@@ -2,12 +2,13 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from humanscore.datasets.tables.cells import spreadsheet_safe
+from humanscore.results.markdown import markdown
+from humanscore.results.result import TextTable
 from humanscore.study.leaderboard.board import Leaderboard
 from humanscore.study.leaderboard.cells import METRICS, Cell, Figure
 from humanscore.study.leaderboard.ranking import Ranking
@@ -16,14 +17,6 @@ from rollouts.utils.wording import counted
 OVERALL = "All"
 HEADINGS = {"succ": "Succ (%)", "mpjpe": "MPJPE (rad)", "humanscore": "HumanScore"}
 _DIGITS = {"succ": (100, 1), "mpjpe": (1, 3), "humanscore": (1, 1), "rating": (1, 0)}
-
-
-class TextTable(NamedTuple):
-    """A table of finished cells, in no markup."""
-
-    title: str
-    header: list[str]
-    rows: list[list[str]]
 
 
 def as_json(board: Leaderboard) -> dict[str, Any]:
@@ -61,16 +54,7 @@ def text_tables(board: Leaderboard) -> list[TextTable]:
 
 def as_markdown(board: Leaderboard) -> str:
     """The tables and their notes."""
-
-    def escape(text: str) -> str:
-        return re.sub(r"[\\`*_|<>&~$]|(?<=\])\(|^[#+-](?=.)", r"\\\g<0>", " ".join(text.split()))
-
-    parts = []
-    for title, header, rows in text_tables(board):
-        lines = [f"| {' | '.join(map(escape, row))} |" for row in (header, *rows)]
-        lines.insert(1, "|" + " --- |" * len(header))
-        parts += [escape(title), "\n".join(lines)]
-    return "\n\n".join([*parts, "\n".join(f"- {escape(note)}" for note in board.notes)]).rstrip() + "\n"
+    return markdown([*text_tables(board), *board.notes])
 
 
 def as_csv(board: Leaderboard) -> str:

@@ -27,7 +27,7 @@ def as_latex(board: Leaderboard) -> str:
     body = [line for standing in board.trackers for line in _standing(standing)]
     main = [r"\resizebox{\linewidth}{!}{%", *_tabular(width * len(families), head, body), "}"]
     lines = _table(" ".join([f"{title_of(board)}.", *board.notes]), main)
-    for title, header, rows in ranking_tables(board.ranking):
+    for title, header, rows, _ in ranking_tables(board.ranking):
         first, *rest = (_line(map(_text, row)) for row in (header, *rows))
         lines += _table(f"{title}.", _tabular(len(header) - 1, [first], rest))
     return "\n".join(lines) + "\n"

@@ -13,6 +13,7 @@ from db.models import list_models, model_path
 from db.tables import rollouts, scores
 from db.verdicts import LabelSelection
 from db.workspace import Workspace
+from humanscore.results.interval_chart import Estimate
 from humanscore.study.leaderboard import formats
 from humanscore.study.leaderboard.board import BoardOptions, Leaderboard, Scope, Standing, build_leaderboard
 from humanscore.study.leaderboard.cells import METRICS, Cell, Figure
@@ -176,7 +177,7 @@ def _charts(board: Leaderboard) -> None:
             width=160,
         )
         found = [(row.tracker, getattr(row.overall, metric)) for row in board.trackers]
-        points = [plots.Estimate(name, figure.value, figure.interval) for name, figure in found if figure]
+        points = [Estimate(name, figure.value, figure.interval) for name, figure in found if figure]
         axis = formats.HEADINGS[metric] + f", from {board.label_origin} labels" * (metric == "humanscore")
         plots.estimates(points, axis, {"succ": ".0%", "mpjpe": ".3f", "humanscore": ".0f"}[metric])
     if (ranking := board.ranking) is None:
@@ -186,7 +187,7 @@ def _charts(board: Leaderboard) -> None:
         leagues = ranking.has_leagues
         with second.card(f"Rating from {ranking.label_origin} labels"):
             points = [
-                plots.Estimate(r.tracker + f" (league {r.league})" * leagues, r.rating, r.interval)
+                Estimate(r.tracker + f" (league {r.league})" * leagues, r.rating, r.interval)
                 for r in ranking.ratings
             ]
             plots.estimates(points, f"Bradley-Terry, {counted(ranking.pairs, 'pair')}", ".0f")

@@ -9,6 +9,8 @@ from annotate.people import Person
 from annotate.progress import label_counts
 from annotate.quality import Quality, Record, Share, label_quality
 from db.workspace import Workspace
+from humanscore.results.colours import OURS, WARNING
+from humanscore.results.interval_chart import Estimate
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.figures import Figures
 from humanscore.web.widgets.markup import (
@@ -104,18 +106,21 @@ def _annotators(records: list[Record], origin: str) -> Sequence[Record]:
 
 
 def _charts(quality: Quality, records: Sequence[Record], origin: str) -> None:
-    def shares(field: str) -> list[plots.Estimate]:
+    def shares(field: str) -> list[Estimate]:
         found = [(record, getattr(record, field)) for record in records]
         return [
-            plots.Estimate(
-                record.person.name, share.value, wilson(share.value, share.total), bool(record.concerns)
+            Estimate(
+                record.person.name,
+                share.value,
+                wilson(share.value, share.total),
+                WARNING if record.concerns else OURS,
             )
             for record, share in found
             if share.total
         ]
 
     families = [
-        plots.Estimate(f"{name}, {counted(found.pairs, 'pair')}", found.value, found.interval)
+        Estimate(f"{name}, {counted(found.pairs, 'pair')}", found.value, found.interval)
         for name, found in quality.families.items()
     ]
     charts = (

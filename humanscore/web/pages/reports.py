@@ -6,6 +6,7 @@ import streamlit as st
 
 from db.workspace import Workspace
 from humanscore.results import charts
+from humanscore.results.interval_chart import Estimate
 from humanscore.study.reports import load_ablation, load_report
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.markup import (
@@ -150,9 +151,7 @@ def compare(workspace: Workspace, names: list[str]) -> None:
     st.html(
         table(["Model", "Labels", "Labelled pairs", *families, "Mean", "Logistic baseline"], rows, names=2)
     )
-    points = [
-        plots.Estimate(f"{r['label_origin']}: {r['model']}", r["align_rate"], r["interval"]) for r in found
-    ]
+    points = [Estimate(f"{r['label_origin']}: {r['model']}", r["align_rate"], r["interval"]) for r in found]
     plots.estimates(points, _AXIS)
 
 
@@ -187,7 +186,7 @@ def _baselines(report: Report) -> None:
 
 
 def _rates(groups: dict[str, Report], kind: str) -> None:
-    points = [plots.Estimate(name, rates["align_rate"], rates["interval"]) for name, rates in groups.items()]
+    points = [Estimate(name, rates["align_rate"], rates["interval"]) for name, rates in groups.items()]
     plots.estimates(points, _AXIS, line=0.5)
     rows = [
         [name, number(rates["align_rate"], ".3f"), span(rates["interval"]), f"{rates['pairs']:,}"]
