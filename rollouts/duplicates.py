@@ -1,6 +1,7 @@
 """Whether two references are one motion, or share frames of one recording."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,10 +14,15 @@ ROOT_TOLERANCE = 0.02
 
 LANDMARK_WIDTH = 11
 _REACH = 8  # Frames on each side of a landmark that describe it.
-_NEAR, _CERTAIN = 0.15, 0.04  # Distances between landmarks: worth a second sign, and worth checking alone.
+_NEAR = 0.3  # The distance between two landmarks that makes them worth comparing.
 _NEIGHBOURS = 8
-_CHECKED = 25  # Frames compared on each side of a matching landmark.
-_SHIFTS = np.arange(-2, 2.1, 0.25)
+_TRIES = 2  # Landmarks tried for each pair of motions.
+_LANDMARKS_A_RIVAL = 8  # A motion is compared with one other for this many of its landmarks, and at least 4.
+_REACHES = (8, 8, 25, 25, 50, 50)  # Frames on each side of a landmark, as the fit of speed and shift grows.
+_SLOWEST = 0.7
+_FEWEST_FRAMES = 35
+_LARGEST_OFFSET = 0.05  # Radians, as a mean over the joints, between two retargetings of one recording.
+_LARGEST_RESIDUAL = 0.15  # As a share of how much the joints move.
 # Fixed directions in joint space. Stored landmarks depend on them, so a change needs a migration.
 _DIRECTIONS = np.cos(np.outer(np.arange(1, 30) ** 2, np.sqrt([2, 3, 5, 7, 11]))) / np.sqrt(14.5)
 _MIRROR_WORD = re.compile(r"[\W_]*flipped|[\W_]+mirror(ed)?$|^mirror(ed)?[\W_]+")
@@ -85,29 +91,56 @@ def likely_overlaps(
     keep = (owner[mine] != owner[theirs]) & ((frame[mine] < 0) == (frame[theirs] < 0))
     order = np.flatnonzero(keep)[np.argsort(distance[keep], kind="stable")]
     mine, theirs, distance = mine[order], theirs[order], distance[order]
-    # Landmarks of a true copy agree on the time between the two motions.
-    claims = np.column_stack([owner[mine], owner[theirs], (frame[theirs] - frame[mine] + 4) // 8])
-    _, closest, count = np.unique(claims, axis=0, return_index=True, return_counts=True)
-    for index in np.sort(closest[(count > 1) | (distance[closest] < _CERTAIN)]):
-        a, b = mine[index], theirs[index]
-        yield int(owner[a]), int(owner[b]), int(frame[a]), int(frame[b])
+    rivals: dict[int, Counter[int]] = defaultdict(Counter)
+    for a, b in zip(mine.tolist(), theirs.tolist(), strict=True):
+        motion, other = int(owner[a]), int(owner[b])
+        tried = rivals[motion]
+        room = other in tried or len(tried) < max(4, len(landmarks[motion]) // _LANDMARKS_A_RIVAL)
+        if room and tried[other] < _TRIES:
+            tried[other] += 1
+            yield motion, other, int(frame[a]), int(frame[b])
 
 
 def frames_overlap(first: Array, second: Array, frame: int, other_frame: int) -> bool:
-    """Whether two references move alike around these frames, mirrored or not and allowing for resampling.
+    """Whether two references move alike around these frames.
 
-    Standing still in the same pose is no overlap, unless the whole motions are equal (frame -1).
+    One may be mirrored, resampled, lightly smoothed, played at another speed or retargeted with small joint
+    offsets. Standing still in the same pose is no overlap, unless the whole motions are equal (frame -1).
     """
+    mine, theirs = first[:, 7:], second[:, 7:]
     if frame < 0:
-        if len(first) != len(second):
+        copies = (theirs, mirror_joints(theirs)) if len(mine) == len(theirs) else ()
+        if any(np.abs(mine - copy).max() < JOINT_TOLERANCE for copy in copies):
+            return True
+        frame, other_frame = len(mine) // 2, len(theirs) // 2
+    start = max(frame - _REACHES[-1], 0)
+    mine = mine[start : frame + _REACHES[-1]]
+    return any(_follows(copy, theirs, frame - start, other_frame) for copy in (mine, mirror_joints(mine)))
+
+
+def _follows(mine: Array, theirs: Array, frame: int, other_frame: int) -> bool:
+    """Fit the time and speed at which `theirs` best follows `mine`, by Gauss-Newton, and judge the rest."""
+    if np.abs(mine[frame] - theirs[other_frame]).mean() > 3 * _LARGEST_OFFSET:
+        return False
+    time, speed = float(other_frame), 1.0
+    for reach in _REACHES:
+        steps = np.arange(max(-reach, -frame), min(reach, len(mine) - frame))
+        steps = steps[(time + speed * steps >= 0) & (time + speed * steps < len(theirs) - 1)]
+        if len(steps) < min(reach, _FEWEST_FRAMES):
             return False
-        copies = (second[:, 7:], mirror_joints(second[:, 7:]))
-        return any(np.abs(first[:, 7:] - copy).max() < JOINT_TOLERANCE for copy in copies)
-    before = min(_CHECKED, frame, other_frame - 2)
-    after = min(_CHECKED, len(first) - frame, len(second) - other_frame - 3)
-    mine = first[frame - before : frame + after, 7:]
-    times = other_frame + _SHIFTS[:, None] + np.arange(-before, after)
-    whole, part = times.astype(np.int64), (times % 1).astype(np.float32)[..., None]
-    theirs = second[whole, 7:] * (1 - part) + second[whole + 1, 7:] * part
-    residual = min(np.abs(theirs - copy).mean(axis=(1, 2)).min() for copy in (mine, mirror_joints(mine)))
-    return bool(residual < 0.1 * np.abs(mine - mine.mean(axis=0)).mean())
+        whole, part = np.divmod(time + speed * steps, 1)
+        before = theirs[whole.astype(int)]
+        slope = theirs[whole.astype(int) + 1] - before
+        own = mine[frame + steps]
+        error = own - before - part[:, None] * slope
+        residual = np.abs(error - error.mean(axis=0)).mean() / (np.abs(own - own.mean(axis=0)).mean() + 1e-4)
+        levers = np.stack([slope, slope * steps[:, None]])
+        levers = (levers - levers.mean(axis=1, keepdims=True)).reshape(2, -1)
+        later, faster = np.linalg.solve(levers @ levers.T + 1e-9 * np.eye(2), levers @ error.ravel())
+        time, speed = time + later, float(np.clip(speed + faster, _SLOWEST, 1 / _SLOWEST))
+        if reach > _REACH and residual > 4 * _LARGEST_RESIDUAL:
+            return False
+    moves = np.abs(own - own.mean(axis=0)).mean() > 1e-3
+    return bool(
+        moves and residual < _LARGEST_RESIDUAL and np.abs(error.mean(axis=0)).mean() < _LARGEST_OFFSET
+    )
