@@ -28,6 +28,14 @@ def copy_database(source: Database, target: Database) -> None:
                     _resume_numbering(new, table)
 
 
+def start_database(database: Database) -> None:
+    """Give an empty database the tables of a study."""
+    require_empty(database)
+    database.prepare()
+    with database.write() as connection:
+        upgrade(connection)
+
+
 def require_empty(database: Database) -> None:
     """Refuse a database that holds any table."""
     with database.read() as connection:

@@ -3,16 +3,18 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
 
+from db.network_disk import on_network_disk
 from rollouts.utils.errors import HumanScoreError
 
 WRITE_WAIT_SECONDS = 300
+WRITE_LOCK_FILE = "write.lock"
 _WRITE_LOCK = 0x48554D41
 
 
@@ -26,6 +28,7 @@ class Database:
     def __init__(self, location: Path | str) -> None:
         self._turn = threading.Lock()
         self.is_sqlite = isinstance(location, Path)
+        self.file = location if isinstance(location, Path) else None
         if isinstance(location, Path):
             self.name = str(location)
             url = URL.create("sqlite", database=str(location))
@@ -41,10 +44,25 @@ class Database:
                 raise HumanScoreError("PostgreSQL needs the extra: pip install '.[postgres]'") from error
 
     def prepare(self) -> None:
-        """Set up a new database so that readers and a writer can work at once."""
-        if self.is_sqlite:
+        """Give a SQLite file the journal that suits its disk.
+
+        With a write-ahead log, readers and a writer work at once. SQLite supports none on a network disk.
+        """
+        if self.file:
+            wanted = "delete" if on_network_disk(self.file) else "wal"
             with self._transaction() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+                if connection.exec_driver_sql("PRAGMA journal_mode").scalar() == wanted:
+                    return
+            self.close()  # SQLite leaves a write-ahead log only on its last connection.
+            with self._only_writer(), self._transaction() as connection:
+                connection.exec_driver_sql(f"PRAGMA journal_mode={wanted}")
+
+    def check_pages(self) -> None:
+        """Refuse a SQLite file whose tables or indexes are damaged."""
+        if self.file:
+            with self.read() as connection:
+                if (fault := connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar()) != "ok":
+                    raise StorageError(f"{self.name}: this database is damaged ({fault}). Restore a backup.")
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -61,7 +79,7 @@ class Database:
 
         Keep it short, because votes wait for it, and do not nest it.
         """
-        with self._turn, self._transaction() as connection:
+        with self._only_writer(), self._transaction() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -73,6 +91,24 @@ class Database:
         self.engine.dispose()
 
     @contextmanager
+    def _only_writer(self) -> Iterator[None]:
+        """Keep other writers out until COMMIT has returned, which is later than SQLite's own lock does.
+
+        SQLite checkpoints its log inside COMMIT, after it has let the next writer in. Before 3.51.3 a write
+        that meets such a checkpoint can be lost. The only other checkpoint, on closing, locks the whole file.
+        """
+        from filelock import FileLock
+
+        with self._turn, ExitStack() as held:
+            if self.file:
+                lock = FileLock(self.file.with_name(WRITE_LOCK_FILE))
+                try:
+                    held.enter_context(lock.acquire(WRITE_WAIT_SECONDS, poll_interval=0.002))
+                except OSError as error:  # A timeout is one too.
+                    raise self._failure(error) from error
+            yield
+
+    @contextmanager
     def _transaction(self) -> Iterator[Connection]:
         try:
             with self.engine.begin() as connection:
@@ -80,10 +116,13 @@ class Database:
         except (IntegrityError, ProgrammingError):
             raise
         except DatabaseError as error:
-            raise StorageError(
-                f"{self.name}: {str(error.orig).strip()}. Nothing was changed. Check that the database is "
-                "reachable and writable and that its disk has room, then try again."
-            ) from error
+            raise self._failure(error.orig) from error
+
+    def _failure(self, cause: BaseException | None) -> StorageError:
+        return StorageError(
+            f"{self.name}: {str(cause).strip().rstrip('.')}. Nothing was changed. Check that the database is "
+            "reachable and writable and that its disk has room, then try again."
+        )
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:

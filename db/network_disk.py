@@ -23,9 +23,15 @@ _NETWORK = (
 )
 
 
+def on_network_disk(path: Path) -> bool:
+    """Whether the path is on a file system that several machines share."""
+    system = _file_system(path)
+    return any(kind in system for kind in _NETWORK)
+
+
 def claim_for_this_machine(root: Path) -> None:
     """On a network disk, note the first machine to open the workspace and refuse any other."""
-    if not any(kind in _file_system(root) for kind in _NETWORK):
+    if not on_network_disk(root):
         return
     claim = root / "sqlite-host"
     try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from db.copying import copy_database
+from db.copying import copy_database, start_database
 from db.engine import Database
 from db.network_disk import claim_for_this_machine
 from db.schema import VERSIONS, stored_version, upgrade
@@ -41,10 +41,12 @@ class Workspace:
         if not is_workspace(self.root):
             if not create:
                 raise HumanScoreError(f"{root}: no workspace here. Start one with `humanscore add ROLLOUTS`.")
-            self.root.mkdir(parents=True, exist_ok=True)
+            self._start()
         if (self.root / URL_FILE).exists():
             self.database = Database((self.root / URL_FILE).read_text(encoding="utf-8").strip())
         else:
+            if not (self.root / DATABASE_FILE).stat().st_size:  # SQLite would delete the log beside it.
+                raise self._lost("is empty")
             claim_for_this_machine(self.root)
             self.database = Database(self.root / DATABASE_FILE)
         self.read, self.write, self.close = self.database.read, self.database.write, self.database.close
@@ -52,6 +54,7 @@ class Workspace:
             version = stored_version(connection)
         if version != VERSIONS[-1]:
             self._migrate(version)
+        self.database.prepare()
 
     def clip(self, content_id: str, start: int, end: int) -> Clip:
         """Frames of a stored rollout."""
@@ -62,17 +65,37 @@ class Workspace:
         window = (pair.start_frame, pair.end_frame)
         return self.clip(pair.content_a, *window), self.clip(pair.content_b, *window)
 
+    def _start(self) -> None:
+        """The database appears whole, so one without tables is never a new one."""
+        from filelock import FileLock
+
+        with FileLock(self.root / "start.lock"):
+            if is_workspace(self.root):  # Another process was first.
+                return
+            if any(self.rollouts.glob("??/*.safetensors")):
+                raise self._lost("is missing")
+            with atomic_path(self.root / DATABASE_FILE) as partial, closing(Database(partial)) as database:
+                start_database(database)
+
+    def _lost(self, state: str) -> HumanScoreError:
+        return HumanScoreError(
+            f"{self.root}: this study's database ({DATABASE_FILE}, or the one in {URL_FILE}) {state}. "
+            "Copy the study again, or bring a backup back with `humanscore restore`."
+        )
+
     def _migrate(self, version: str | None) -> None:
-        if version and version not in VERSIONS:
+        if not version:
+            self.close()
+            raise self._lost("has no tables")
+        if version not in VERSIONS:
             self.close()
             raise HumanScoreError(
                 f"{self.root}: this workspace has format {version}, from a newer humanscore; this one reads "
                 f"up to {VERSIONS[-1]}. It was left untouched. Upgrade humanscore to open it."
             )
-        self.database.prepare()
         with self.write() as connection:
             version = stored_version(connection)  # Another process may have been first.
-            if version and version != VERSIONS[-1]:
+            if version != VERSIONS[-1]:
                 backup = self.root / "backups" / f"format-{version}.db"
                 with atomic_path(backup) as partial, closing(Database(partial)) as copy:
                     copy_database(self.database, copy)

@@ -56,6 +56,16 @@ class Clip:
         return rollout.window(self.start - first, self.end - first)
 
 
+def is_intact(path: Path) -> bool:
+    """Whether a stored rollout is there, with the content that its name is a digest of."""
+    try:
+        with _opened(path) as file:
+            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+        return Rollout(arrays.pop("qpos"), arrays.pop("ref_qpos"), arrays).content_id == path.stem
+    except (HumanScoreError, KeyError):
+        return False
+
+
 def stored_reference(path: Path) -> Array:
     """The whole `ref_qpos` of a stored rollout."""
     with _opened(path) as file:

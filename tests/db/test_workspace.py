@@ -42,7 +42,7 @@ def test_migrations_build_the_tables_that_the_code_uses(tmp_path, database_url):
 def test_a_migration_backs_up_first(tmp_path, older):
     with ThreadPoolExecutor(3) as pool:
         workspace, *_ = pool.map(Workspace, [tmp_path] * 3)
-    (backup,) = (tmp_path / "backups").iterdir()
+    (backup,) = (tmp_path / "backups").glob("*.db")
     for database, version in ((workspace.database, VERSIONS[-1]), (Database(backup), VERSIONS[-2])):
         with database.read() as connection:
             assert (stored_version(connection), get_setting(connection, "kept")) == (version, {"value": 1})
@@ -150,6 +150,7 @@ def test_sqlite_on_a_network_disk_is_kept_to_one_machine(study, monkeypatch):
         SimpleNamespace(mountpoint=str(study.root), fstype="nfs4"),
     ]
     monkeypatch.setattr("psutil.disk_partitions", lambda all: disks)
+    study.close()
     Workspace(study.root)
     Workspace(study.root)
     monkeypatch.setattr("platform.node", lambda: "another machine")
