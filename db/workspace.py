@@ -11,6 +11,7 @@ from db.engine import Database
 from db.network_disk import claim_for_this_machine
 from db.schema import VERSIONS, stored_version, upgrade
 from rollouts.clips import Clip, stored_path
+from rollouts.robots import G1, Robot
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 
@@ -56,9 +57,19 @@ class Workspace:
             self._migrate(version)
         self.database.prepare()
 
+    @property
+    def robot(self) -> Robot:
+        """The robot of every rollout in the study."""
+        return G1
+
+    def use_robot(self, robot: Robot | None) -> Robot:
+        """Call this before storing rollouts of `robot`. An empty study takes it; another must match it."""
+        self.robot.require(robot or self.robot, f"the workspace {self.root}", "What you are adding")
+        return self.robot
+
     def clip(self, content_id: str, start: int, end: int) -> Clip:
         """Frames of a stored rollout."""
-        return Clip(stored_path(self.rollouts, content_id), start, end)
+        return Clip(stored_path(self.rollouts, content_id), start, end, self.robot)
 
     def clips(self, pair: Row[Any]) -> tuple[Clip, Clip]:
         """Candidates a and b of a row of `pair_details`."""

@@ -1,8 +1,9 @@
 """The choices that change how a video looks. Importing this loads no painter."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
+
+from rollouts.robots import G1, Robot
 
 PainterName = Literal["numba", "mujoco"]
 
@@ -15,7 +16,7 @@ _PICTURE_VERSION = 1
 
 @dataclass(frozen=True)
 class Look:
-    """`width` and `height` are one pane's, in pixels. `robot` is the path of another G1 MJCF.
+    """`width` and `height` are one pane's, in pixels.
 
     `contacts` marks the feet that touch the floor. `best` spares the picture and not the file's size.
     """
@@ -26,10 +27,11 @@ class Look:
     ghost: bool = True
     contacts: bool = False
     best: bool = False
-    robot: Path | None = None
+    robot: Robot = G1
 
     @property
     def name(self) -> str:
         """Such as `v1-numba-640x480-ghost`."""
-        extras = [name for name in ("ghost", "contacts", "best", "robot") if getattr(self, name)]
+        extras = [name for name in ("ghost", "contacts", "best") if getattr(self, name)]
+        extras += [self.robot.key] * (self.robot != G1)
         return "-".join([f"v{_PICTURE_VERSION}", self.painter, f"{self.width}x{self.height}", *extras])

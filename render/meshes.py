@@ -13,7 +13,8 @@ from platformdirs import user_cache_path
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from rollouts.robots.mjcf import MENAGERIE_G1, bare_model, robot_spec
+from rollouts.robots import G1, Robot
+from rollouts.robots.mjcf import bare_model
 from rollouts.robots.rotations import Array
 from rollouts.utils.atomic import atomic_path
 
@@ -51,7 +52,7 @@ class Surface:
 
 
 @cache
-def robot_surface(robot: Path | None = None) -> Surface:
+def robot_surface(robot: Robot = G1) -> Surface:
     """The surface of this MJCF; by default Menagerie's G1. The first call on a computer takes seconds."""
     model = bare_model(robot)
     path = user_cache_path("humanscore") / f"surface-{_digest(robot)}.safetensors"
@@ -72,7 +73,7 @@ def _stored(path: Path) -> dict[str, Array] | None:
     return None
 
 
-def _built(robot: Path | None, path: Path) -> dict[str, Array]:
+def _built(robot: Robot, path: Path) -> dict[str, Array]:
     from render.simplify import simplified_robot
 
     levels = simplified_robot(robot, {"fine": _FINE_FACES, "coarse": _COARSE_FACES})
@@ -82,15 +83,10 @@ def _built(robot: Path | None, path: Path) -> dict[str, Array]:
     return arrays
 
 
-def _digest(robot: Path | None) -> str:
+def _digest(robot: Robot) -> str:
     """Changes with the model's files, and with the code that simplifies them."""
     digest = hashlib.sha256(f"{_FINE_FACES} {_COARSE_FACES}".encode())
     for module in ("simplify.py", "skin.py"):
         digest.update(Path(__file__).with_name(module).read_bytes())
-    digest.update((robot or MENAGERIE_G1).read_bytes())
-    if robot:
-        spec = robot_spec(robot)
-        meshes = [robot.parent / spec.meshdir / mesh.file for mesh in spec.meshes]
-        for path in [*sorted(robot.parent.glob("*.xml")), *meshes]:
-            digest.update(path.read_bytes() if path.is_file() else b"")
+    digest.update(robot.key.encode())
     return digest.hexdigest()[:16]

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from render.skin import outer_skin
+from rollouts.robots import Robot
 from rollouts.robots.mjcf import bare_model, compile_robot, robot_spec
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
@@ -38,7 +39,7 @@ class _Part:
         return np.cross(b - a, c - a)
 
 
-def simplified_robot(robot: Path | None, levels: dict[str, int]) -> dict[str, dict[str, Array]]:
+def simplified_robot(robot: Robot, levels: dict[str, int]) -> dict[str, dict[str, Array]]:
     """The arrays of a `Mesh` for each level, given about how many faces it may have, finest first."""
     parts = _parts(robot)
     if not parts:
@@ -66,7 +67,7 @@ def geom_grey(model: mujoco.MjModel, geom: int) -> float:
     return float((model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom])[:3].mean())
 
 
-def _parts(robot: Path | None) -> list[_Part]:
+def _parts(robot: Robot) -> list[_Part]:
     """Compiling all the meshes at once would take 300 MB, so each is compiled among stand-ins."""
     parts = []
     for wanted in range(len(robot_spec(robot).meshes)):

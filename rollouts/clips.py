@@ -9,6 +9,7 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from rollouts.robots import G1, Robot
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 from rollouts.utils.atomic import atomic_path
@@ -37,6 +38,7 @@ class Clip:
     path: Path
     start: int
     end: int
+    robot: Robot = G1
 
     @property
     def key(self) -> str:
@@ -52,7 +54,7 @@ class Clip:
                 view = file.get_slice(name)
                 stop = min(self.end, view.get_shape()[0])
                 arrays[name] = view[first:stop] if first < stop else view[:1][:0]
-        rollout = Rollout(arrays.pop("qpos"), arrays.pop("ref_qpos"), arrays)
+        rollout = Rollout(arrays.pop("qpos"), arrays.pop("ref_qpos"), arrays, robot=self.robot)
         return rollout.window(self.start - first, self.end - first)
 
 

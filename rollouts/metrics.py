@@ -1,7 +1,6 @@
 """Success and the diagnostic metrics of a rollout."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -46,9 +45,9 @@ class Metrics:
     foot_slip: float | None
 
 
-def measure(rollout: Rollout, protocol: Protocol = "paper", robot: Path | None = None) -> Metrics:
+def measure(rollout: Rollout, protocol: Protocol = "paper") -> Metrics:
     """Judge an episode. `paper` averages through the first failing frame, `released` over all frames."""
-    comparison = _Comparison(rollout, robot)
+    comparison = _Comparison(rollout)
     failing = np.flatnonzero(comparison.failing(protocol))
     first_failure = int(failing[0]) if len(failing) else rollout.recorded
     executed = min(first_failure + 1, rollout.frames)
@@ -56,9 +55,9 @@ def measure(rollout: Rollout, protocol: Protocol = "paper", robot: Path | None =
     return Metrics(first_failure == rollout.frames, executed, **comparison.diagnostics(averaged))
 
 
-def diagnostics(rollout: Rollout, robot: Path | None = None) -> dict[str, float | None]:
+def diagnostics(rollout: Rollout) -> dict[str, float | None]:
     """Every diagnostic over all simulated frames, as validation takes them on a window."""
-    return _Comparison(rollout, robot).diagnostics(rollout.recorded)
+    return _Comparison(rollout).diagnostics(rollout.recorded)
 
 
 def keypoint_errors(simulated: Poses, reference: Poses) -> tuple[Array, Array]:
@@ -74,10 +73,10 @@ def keypoint_errors(simulated: Poses, reference: Poses) -> tuple[Array, Array]:
 class _Comparison:
     """A rollout beside its reference, over the frames that were simulated."""
 
-    def __init__(self, rollout: Rollout, robot: Path | None) -> None:
+    def __init__(self, rollout: Rollout) -> None:
         self.rollout = rollout
-        self.simulated = body_poses(rollout.qpos, robot=robot)
-        self.reference = body_poses(rollout.ref_qpos[: rollout.recorded], robot=robot)
+        self.simulated = body_poses(rollout.qpos, robot=rollout.robot)
+        self.reference = body_poses(rollout.ref_qpos[: rollout.recorded], robot=rollout.robot)
         self.translation, self.rotation = keypoint_errors(self.simulated, self.reference)
 
     def failing(self, protocol: Protocol) -> Array:

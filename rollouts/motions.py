@@ -18,6 +18,7 @@ from rollouts.readers.npz import open_npz
 from rollouts.readers.options import AS_FOUND, ReadOptions
 from rollouts.readers.resampling import resample, resample_poses
 from rollouts.readers.tables import read_table
+from rollouts.robots import G1, Robot
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.public import public
@@ -43,6 +44,7 @@ class Motion:
     foot_contact: Array | None = None
     warnings: tuple[str, ...] = ()
     glitch: bool = False
+    robot: Robot = G1
 
 
 def find_motions(paths: Iterable[Path]) -> list[Path]:

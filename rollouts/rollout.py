@@ -6,17 +6,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rollouts.robots import G1, Robot
 from rollouts.robots.rotations import Array, rate
 
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
-    """Simulated and reference poses at 50 Hz: finite float32, frames x 36, in MuJoCo's joint order.
+    """Simulated and reference poses at 50 Hz: finite float32, frames x the `robot`'s `qpos_width`.
 
     `qpos` is shorter than `ref_qpos` when the rollout ended early. `signals` holds what else was recorded,
-    frames x width: `qvel` (35), `joint_vel` (29), `foot_contact` (2, as 0 or 1), `foot_force` (2 or 6),
-    `action`, `motor_target` (29), `ref_foot_contact` (2), `ref_joint_vel` (29) and HumanTracker's derived
-    arrays. Those named `ref_*` are as long as the reference, the others as long as `qpos`.
+    frames x width (here the G1's): `qvel` (35), `joint_vel` (29), `foot_contact` (2, as 0 or 1),
+    `foot_force` (2 or 6), `action`, `motor_target` (29), `ref_foot_contact` (2), `ref_joint_vel` (29) and
+    HumanTracker's derived arrays. Those named `ref_*` are as long as the reference, the others as `qpos`.
     `source` names the recording that the motion came from. `warnings` are messages for the user from reading
     the file, each naming it; `glitch` says that the reference holds an impossible jump.
     """
@@ -30,6 +31,7 @@ class Rollout:
     source: str = ""
     warnings: tuple[str, ...] = ()
     glitch: bool = False
+    robot: Robot = G1
 
     @property
     def frames(self) -> int:

@@ -18,7 +18,7 @@ def windows(frames: int, length: int = WINDOW) -> list[tuple[int, int]]:
 def fallen(rollout: Rollout) -> Array:
     """For each reference frame: the pelvis is 0.25 m too low, tilted 1 rad from the reference, or missing."""
     reference = rollout.ref_qpos[: rollout.recorded]
-    low = reference[:, 2] - rollout.qpos[:, 2] > FALLEN_DROP
+    low = reference[:, 2] - rollout.qpos[:, 2] > FALLEN_DROP * rollout.robot.scale
     tilted = (up_in_root(rollout.qpos) * up_in_root(reference)).sum(axis=1) < np.cos(FALLEN_TILT)
     return np.concatenate([low | tilted, np.ones(rollout.frames - rollout.recorded, dtype=bool)])
 

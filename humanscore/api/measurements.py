@@ -1,10 +1,12 @@
 """The standard metrics of a rollout file."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from rollouts.files import ReadOptions, read_rollout
 from rollouts.metrics import Metrics, Protocol, measure
+from rollouts.robots import G1
 
 
 class Measured(NamedTuple):
@@ -16,7 +18,7 @@ class Measured(NamedTuple):
     warnings: tuple[str, ...]
 
 
-def measure_file(path: Path, options: ReadOptions, protocol: Protocol, robot: Path | None) -> Measured:
+def measure_file(path: Path, options: ReadOptions, protocol: Protocol) -> Measured:
     """Read one file and judge its episode."""
-    rollout = read_rollout(path, options)
-    return Measured(measure(rollout, protocol, robot), rollout.frames, rollout.glitch, rollout.warnings)
+    rollout = replace(read_rollout(path, options), robot=options.robot or G1)
+    return Measured(measure(rollout, protocol), rollout.frames, rollout.glitch, rollout.warnings)

@@ -42,13 +42,13 @@ def metrics(
     """Show success and the diagnostics of rollout files. Needs no workspace."""
     from humanscore.api.measurements import measure_file
     from rollouts.files import ReadOptions, find_rollouts
-    from rollouts.robots.mjcf import bare_model
+    from rollouts.robots import load_robot
     from rollouts.utils.parallel import Workers, parallel_map
     from rollouts.utils.progress import progress
 
-    bare_model(robot)  # A bad model is one error, not one for each file.
+    reading = ReadOptions(fps=fps, quat=quat, robot=load_robot(robot) if robot else None)
     files = find_rollouts(paths)
-    work = partial(measure_file, options=ReadOptions(fps=fps, quat=quat), protocol=protocol, robot=robot)
+    work = partial(measure_file, options=reading, protocol=protocol)
     rows, refused = [], []
     for path, result in progress(
         parallel_map(work, files, Workers(jobs), quick=True), "Measuring", len(files)

@@ -21,7 +21,14 @@ Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
 Jobs = Annotated[int | None, Option(min=1, help="Worker processes.", show_default="every core")]
 Ray = Annotated[str | None, Option(help="Run on the Ray cluster at this address.", metavar="ADDRESS")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.", metavar="S")]
-Robot = Annotated[Path | None, Option(help="Another G1 MJCF.", metavar="FILE", resolve_path=True)]
+Robot = Annotated[
+    str | None,
+    Option(
+        help="g1, h1, t1, or an MJCF or description file.",
+        metavar="NAME|FILE",
+        show_default="that of the workspace or the files, or else g1",
+    ),
+]
 Labels = Annotated[LabelSelection, Option(help="The origin of the labels to use.")]
 Fps = Annotated[float | None, Option(help="The frame rate of files that do not state one.", metavar="F")]
 Quat = Annotated[Literal["xyzw", "wxyz"] | None, Option(help="The quaternion order, where it is in doubt.")]

@@ -40,6 +40,7 @@ def simulate(
 ) -> None:
     """Run a tracker on reference motions and write its rollouts. Run it again to resume."""
     from rollouts.files import ReadOptions
+    from rollouts.robots import load_robot
     from rollouts.simulation import Conditions
     from rollouts.simulation.batch import Simulation, motion_files, simulate_files
     from rollouts.simulation.tracker import TrackerSource
@@ -49,7 +50,7 @@ def simulate(
     source = TrackerSource.parse(tracker, policy)
     conditions = Conditions(noise, delay, friction, seed)
     reading = ReadOptions(family=family, fps=fps, quat=quat)
-    simulation = Simulation(source, out, name or source.name, conditions, robot, reading)
+    simulation = Simulation(source, out, name or source.name, conditions, load_robot(robot), reading)
     files = motion_files(paths, out)
     done = []
     for outcome in progress(simulate_files(simulation, files, Workers(jobs, ray)), "Simulating", len(files)):

@@ -86,9 +86,10 @@ def compare(
     from render.video import write_video
     from rollouts.files import ReadOptions, read_rollout
     from rollouts.g1 import FPS
+    from rollouts.robots import load_robot
 
     check_format(out)
-    look = Look(painter, *_pane_size(size), ghost, contacts, best, robot)
+    look = Look(painter, *_pane_size(size), ghost, contacts, best, load_robot(robot))
     rollouts = [read_rollout(path, ReadOptions(fps=fps, quat=quat)) for path in (a, b)]
     for warning in dict.fromkeys(rollouts[0].warnings + rollouts[1].warnings):
         warn(warning)

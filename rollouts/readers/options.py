@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from rollouts.robots import Robot, load_robot
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -12,6 +14,12 @@ class ReadOptions:
     fps: float | None = None
     quat: str | None = None
     motion: str | None = None
+    robot: Robot | None = None
+    """A name or a file will do. With None, a file is for the robot that it records, or else for the G1."""
+
+    def __post_init__(self) -> None:
+        if self.robot is not None:
+            object.__setattr__(self, "robot", load_robot(self.robot))
 
 
 AS_FOUND = ReadOptions()

@@ -1,13 +1,34 @@
-"""Operations on G1 poses. A `qpos` is frames x 36: position in metres, wxyz quaternion, 29 joints in rad."""
+"""Operations on poses. A row of `qpos` is a position in metres, a wxyz quaternion, and joints in rad."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rollouts.g1 import FPS, MIRROR_SIGN, OPPOSITE_JOINT
+from rollouts.g1 import FPS
+from rollouts.robots.robot import G1, Robot
 
 Array = NDArray[Any]
+
+
+def _quaternion_products() -> Array:
+    """16 x 9: from the products of a unit quaternion's components to its rotation matrix."""
+    eye = np.eye(3)
+    products = np.zeros((4, 4, 3, 3))
+    products[0, 0] = eye
+    products[0, 1:] = 2 * np.cross(eye, eye[:, None])
+    products[1:, 1:] = 2 * np.einsum("ai,bj->abij", eye, eye) - np.einsum("ab,ij->abij", eye, eye)
+    return products.reshape(16, 9)
+
+
+_PRODUCTS = _quaternion_products()
+
+
+def root_rotation(qpos: Array) -> Array:
+    """Frames x 3 x 3: the root's axes in the world, as columns."""
+    quaternion = qpos[:, 3:7].T.astype(np.float64, order="C")
+    products = (quaternion[:, None] * quaternion).reshape(16, -1) / (quaternion * quaternion).sum(axis=0)
+    return (products.T @ _PRODUCTS).reshape(-1, 3, 3)
 
 
 def heading(qpos: Array) -> Array:
@@ -44,15 +65,15 @@ def aligned(qpos: Array, to: Array) -> Array:
     return moved
 
 
-def mirror_joints(values: Array) -> Array:
-    """Joint angles or velocities, ... x 29, with left and right exchanged."""
-    return values[..., OPPOSITE_JOINT] * np.asarray(MIRROR_SIGN, dtype=values.dtype)
+def mirror_joints(values: Array, robot: Robot = G1) -> Array:
+    """Joint angles or velocities, ... x joints, with left and right exchanged."""
+    return values[..., robot.opposite_joint] * np.asarray(robot.mirror_sign, dtype=values.dtype)
 
 
-def mirror_qpos(qpos: Array) -> Array:
+def mirror_qpos(qpos: Array, robot: Robot = G1) -> Array:
     """The poses reflected in the world's x-z plane."""
     root = qpos[..., :7] * np.asarray([1, -1, 1, 1, -1, 1, -1], dtype=qpos.dtype)
-    return np.concatenate([root, mirror_joints(qpos[..., 7:])], axis=-1)
+    return np.concatenate([root, mirror_joints(qpos[..., 7:], robot)], axis=-1)
 
 
 def rate(values: Array) -> Array:

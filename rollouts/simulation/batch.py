@@ -10,6 +10,7 @@ from pathlib import Path
 from rollouts.files import AS_FOUND, ReadOptions
 from rollouts.motions import Motion, find_motions, read_motion
 from rollouts.readers.names import clean_name
+from rollouts.robots import G1, Robot
 from rollouts.rollout import Rollout
 from rollouts.simulation import resume
 from rollouts.simulation.episode import IDEAL, Conditions, run_episode
@@ -28,7 +29,7 @@ class Simulation:
     out: Path
     name: str
     conditions: Conditions = IDEAL
-    robot: Path | None = None
+    robot: Robot = G1
     reading: ReadOptions = AS_FOUND
 
     def destination(self, motion: Motion) -> Path:

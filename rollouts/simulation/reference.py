@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from rollouts.g1 import FPS
+from rollouts.robots import G1, Robot
 from rollouts.robots.kinematics import body_poses
 from rollouts.robots.rotations import Array, rate
 
@@ -28,7 +28,7 @@ class Reference:
 
     qpos: Array
     name: str = ""
-    robot: Path | None = None
+    robot: Robot = G1
 
     @cached_property
     def root(self) -> BodyMotion:

@@ -4,12 +4,12 @@ import copy
 import hashlib
 import math
 from functools import cache
-from pathlib import Path
 
 import mujoco
 import numpy as np
 
 from rollouts.g1 import FOOT_SITES, FPS, JOINTS
+from rollouts.robots import G1, Robot
 from rollouts.robots.mjcf import compile_robot, robot_spec
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
@@ -27,7 +27,7 @@ _BLOWN_UP = [
 
 
 @cache
-def motor_model(robot: Path | None) -> mujoco.MjModel:
+def motor_model(robot: Robot) -> mujoco.MjModel:
     """The robot with a floor and one PD actuator a joint, whose gains `World` sets. Do not change it.
 
     MuJoCo runs the PD loop itself, so a control step is one call.
@@ -53,7 +53,7 @@ def motor_model(robot: Path | None) -> mujoco.MjModel:
     return compile_robot(spec)
 
 
-def model_digest(robot: Path | None) -> str:
+def model_digest(robot: Robot) -> str:
     """A digest of the compiled model and MuJoCo's version. Making it proves that the robot can stand."""
     World(np.zeros((3, len(JOINTS))), robot=robot).clearance()
     model = motor_model(robot)
@@ -67,7 +67,7 @@ def model_digest(robot: Path | None) -> str:
 class World:
     """One episode's physics. Torque is kp (target - q) - kd qdot, within the tracker's and robot's limits."""
 
-    def __init__(self, gains: Array, friction: float | None = None, robot: Path | None = None) -> None:
+    def __init__(self, gains: Array, friction: float | None = None, robot: Robot = G1) -> None:
         """`gains` has a row each for kp, kd and the torque limit."""
         mujoco.set_mju_user_warning(_ignore)  # `diverged` reads them; MuJoCo would write a log file.
         self.model = model = copy.copy(motor_model(robot))

@@ -6,6 +6,7 @@ import pytest
 
 import render
 from render.meshes import robot_surface
+from rollouts.robots import load_robot
 from rollouts.robots.mjcf import MENAGERIE_G1
 from tests.render.pictures import decoded
 from tests.support import make_rollout, run, save_rollout
@@ -101,10 +102,10 @@ def test_another_robot_is_drawn_and_a_damaged_cache_is_rebuilt(cli, files, tmp_p
     shins = [line for line in lines if not ("<mesh " in line or 'mesh="' in line) or "knee_link" in line]
     robot = tmp_path / "shins.xml"
     robot.write_text("\n".join(shins).replace('"assets"', f'"{MENAGERIE_G1.with_name("assets")}"'))
-    faces = robot_surface.__wrapped__(robot).fine.faces
+    faces = robot_surface.__wrapped__(load_robot(robot)).fine.faces
     (stored,) = (tmp_path / "cache").glob("*.safetensors")
     stored.write_bytes(stored.read_bytes()[:1000])
     cli("compare", *files, "--out", tmp_path / "pair.mp4", "--robot", robot, "--end", 1)
-    assert (robot_surface(robot).fine.faces == faces).all()
+    assert (robot_surface(load_robot(robot)).fine.faces == faces).all()
     assert stored.stat().st_size > 1000
     assert 1000 < (decoded(tmp_path / "pair.mp4")[1] < 150).sum() < 25_000

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from rollouts.g1 import FPS
 from rollouts.metrics import measure
+from rollouts.robots import G1, load_robot
 from rollouts.robots.kinematics import body_poses
 from rollouts.robots.mjcf import MENAGERIE_G1, robot_spec
 from rollouts.simulation import Conditions, Reference, run_episode
@@ -33,19 +34,19 @@ class Limp(Stiff):
     kp, kd = 0, 0.1
 
 
-def standing(frames=50, robot=None, **changes):
+def standing(frames=50, robot=G1, **changes):
     qpos = np.tile(STANDING, (frames, 1))
     qpos[:, 2] += changes.get("raised", 0)
     qpos[:, 0] += changes.get("speed", 0) * np.arange(frames) / FPS
     return Reference(qpos, robot=robot)
 
 
-def weight(robot=None):
+def weight(robot=G1):
     return World(np.zeros((3, 29)), robot=robot).model.body_mass.sum() * 9.81
 
 
 @pytest.mark.parametrize(
-    "robot", [None, MENAGERIE_G1.with_name("g1.xml")], ids=["default", "without a floor"]
+    "robot", [G1, load_robot(MENAGERIE_G1.with_name("g1.xml"))], ids=["default", "without a floor"]
 )
 def test_the_feet_of_a_standing_robot_carry_its_weight(robot):
     rollout = run_episode(Stiff, standing(robot=robot))
@@ -147,7 +148,9 @@ def test_noise_has_the_stated_size_and_follows_the_seed():
     assert not np.array_equal(noise(1), noise(2))
 
 
-@pytest.mark.parametrize("robot", [None, MENAGERIE_G1.with_name("scene.xml")], ids=["pairs", "geoms"])
+@pytest.mark.parametrize(
+    "robot", [G1, load_robot(MENAGERIE_G1.with_name("scene.xml"))], ids=["pairs", "geoms"]
+)
 def test_a_sliding_foot_meets_the_stated_friction(robot):
     speed = run_episode(Stiff, standing(51, robot, speed=1.0), Conditions(friction=0.05)).signals["qvel"][
         :, 0
@@ -165,7 +168,7 @@ def test_a_fall_on_any_floor_stays_on_it(friction):
 
 def test_a_robot_that_cannot_touch_the_floor_is_refused():
     with pytest.raises(HumanScoreError, match="collides with the floor"):
-        run_episode(Stiff, standing(robot=MENAGERIE_G1.with_name("g1_mjx.xml")))
+        run_episode(Stiff, standing(robot=load_robot(MENAGERIE_G1.with_name("g1_mjx.xml"))))
 
 
 @given(st.lists(st.floats(-3, 3), min_size=9, max_size=9), st.booleans())
