@@ -103,7 +103,7 @@ def large_study() -> Workspace:
         ensure_pairs(connection, sorted(pairs))
     add_scripted_labels(workspace)
     data = training_data(workspace, "scripted")
-    recipe, clips = choose_recipe(PRESETS["fast"], forces=data.forces), clips_of(data.comparisons)
+    recipe, clips = choose_recipe(PRESETS["fast"], forces=False), clips_of(data.comparisons)
     prepared_features(workspace, recipe, data.comparisons, map(View, clips))
     print(f"{len(data.comparisons):,} pairs of {len(clips):,} different clips, features cached")
     return workspace

@@ -55,6 +55,12 @@ def retract_label(connection: Connection, pair_id: int, annotator_id: int, kind:
         refresh_filled(connection, [pair_id])
 
 
+def pairs_labelled_by(connection: Connection, name: str) -> set[int]:
+    """The ids of the pairs on which this annotator has a standing label."""
+    standing = select(labels.c.pair_id).join(annotators).where(labels.c.retracted_at.is_(None))
+    return set(connection.scalars(standing.where(annotators.c.name == name)))
+
+
 def ensure_annotators(connection: Connection, names: Iterable[str]) -> dict[str, int]:
     """Every annotator's id by name, after creating those of `names` who are new."""
     everyone = select(annotators.c.name, annotators.c.id)

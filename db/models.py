@@ -26,6 +26,11 @@ def add_model(connection: Connection, name: str, preset: str, label_origin: str,
     connection.execute(insert(models).values(**row, created_at=time.time()))
 
 
+def is_stale(connection: Connection, name: str) -> bool:
+    """Whether the model may have learnt from what were its test motions."""
+    return bool(connection.scalar(select(models.c.stale).where(models.c.name == name)))
+
+
 def list_models(workspace: Workspace) -> list[Row[Any]]:
     """Every row of `models`, the latest first."""
     with workspace.read() as connection:

@@ -106,6 +106,11 @@ def pair_details() -> Select[Any]:
     )
 
 
+def pairs_in_use(connection: Connection) -> Sequence[Row[Any]]:
+    """The details of every pair that is not retired, oldest first."""
+    return connection.execute(pair_details().where(~pairs.c.retired).order_by(pairs.c.id)).all()
+
+
 def pairs_by_id(connection: Connection, ids: Iterable[int]) -> list[Row[Any]]:
     """The details of a few pairs, in the order asked for."""
     ids = list(ids)

@@ -1,9 +1,8 @@
 """Every setting of a model and its training, and the three presets."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, get_args, get_type_hints
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
 
 from rollouts.g1 import WINDOW
 from rollouts.utils.errors import HumanScoreError
@@ -11,90 +10,54 @@ from rollouts.utils.errors import HumanScoreError
 Preset = Literal["fast", "paper", "released"]
 
 
+def _within(default: float, least: float = 0, most: float = 1e12) -> Any:
+    return field(default=default, metadata={"ge": least, "le": most})
+
+
 @dataclass(frozen=True)
 class Settings:
     """The defaults are the `fast` preset. docs/model.md explains each field. A limit of 0 means no limit."""
 
     inputs: Preset = "fast"
-    token_frames: int = 10
+    token_frames: int = _within(10, 1, WINDOW)
     standardise: bool = True
 
-    members: int = 4
-    width: int = 32
-    layers: int = 1
-    heads: int = 2
-    feedforward: int = 64
-    dropout: float = 0.0
+    members: int = _within(4, 1, 64)
+    width: int = _within(32, 4, 8192)
+    layers: int = _within(1, 1, 64)
+    heads: int = _within(2, 1, 128)
+    feedforward: int = _within(64, 1, 32768)
+    dropout: float = _within(0.0, 0, 0.9)
     pooling: Literal["mean", "mean+max"] = "mean+max"
     fault_path: bool = True
 
-    margin: float = 0.0
+    margin: float = _within(0.0)
     ties: Literal["gap", "even_odds"] = "gap"
-    tie_weight: float = 0.25
-    anchor_weight: float = 0.1
+    tie_weight: float = _within(0.25)
+    anchor_weight: float = _within(0.1)
 
-    learning_rate: float = 1e-3
-    fault_learning_rate: float = 0.1
-    weight_decay: float = 2.0
-    warmup: float = 0.05
-    clip: float = 0.0
-    batch: int = 64
-    micro_batch: int = 128
-    epochs: int = 12
-    min_steps: int = 150
-    max_steps: int = 1500
-    patience: int = 8
+    learning_rate: float = _within(1e-3)
+    fault_learning_rate: float = _within(0.1)
+    weight_decay: float = _within(2.0)
+    warmup: float = _within(0.05, 0, 1)
+    clip: float = _within(0.0)
+    batch: int = _within(64, 1)
+    micro_batch: int = _within(128, 1)
+    epochs: int = _within(12, 1)
+    min_steps: int = _within(150)
+    max_steps: int = _within(1500)
+    patience: int = _within(8)
     mirror: bool = False
 
     scale: Literal["calibrated", "sigmoid"] = "calibrated"
 
     def __post_init__(self) -> None:
-        for name, kind in _TYPES.items():
-            value = getattr(self, name)
-            if not _is_valid(name, kind, value):
-                raise HumanScoreError(f"The setting {name} must be {_describe(name, kind)}, not {value!r}.")
         if self.fault_path and self.inputs != "fast":
             raise HumanScoreError("The setting fault_path needs inputs=fast. Add --set fault_path=false.")
-        if self.width < 4 or self.width % 2 or self.width % self.heads:
+        if self.width % 2 or self.width % self.heads:
             raise HumanScoreError(
-                f"The setting width must be even, at least 4 and a multiple of heads ({self.heads}), "
-                f"not {self.width}."
+                f"The setting width must be even and a multiple of heads ({self.heads}), not {self.width}."
             )
-
-
-_TYPES = get_type_hints(Settings)
-_RANGES = {
-    "token_frames": (1, WINDOW),
-    "members": (1, 64),
-    "width": (1, 8192),
-    "layers": (1, 64),
-    "heads": (1, 128),
-    "feedforward": (1, 32768),
-    "dropout": (0, 0.9),
-    "warmup": (0, 1),
-    "batch": (1, math.inf),
-    "micro_batch": (1, math.inf),
-    "epochs": (1, math.inf),
-}
-
-
-def _range(name: str) -> tuple[float, float]:
-    return _RANGES.get(name, (0, math.inf))
-
-
-def _is_valid(name: str, kind: Any, value: Any) -> bool:
-    if get_args(kind):
-        return value in get_args(kind)
-    low, high = _range(name)
-    return isinstance(value, (kind, int) if kind is float else kind) and low <= value <= min(high, 1e12)
-
-
-def _describe(name: str, kind: Any) -> str:
-    if choices := ("true", "false") if kind is bool else get_args(kind):
-        return f"one of {', '.join(choices)}"
-    low, high = _range(name)
-    number = "a whole number" if kind is int else "a number"
-    return f"{number} from {low} {'up' if high == math.inf else f'to {high}'}"
 
 
 _PUBLISHED = Settings(
@@ -156,18 +119,21 @@ def preset_settings(preset: str, overrides: Mapping[str, Any] | None = None) -> 
         name = written.strip().lower().replace("-", "_")
         if name not in values:
             raise HumanScoreError(f"No setting is called {written!r}. Choose from: {', '.join(values)}.")
-        values[name] = _parse(_TYPES[name], value.strip().lower()) if isinstance(value, str) else value
+        values[name] = value.strip().lower() if isinstance(value, str) else value
         changed.add(name)
     if "epochs" in changed and "min_steps" not in changed:  # Someone who asks for 2 epochs means 2.
         values["min_steps"] = 0
-    return Settings(**values)
+    return checked_settings(values)
 
 
-def _parse(kind: Any, text: str) -> Any:
-    """The value that `text` spells, or the text itself for `Settings` to judge."""
-    if kind is bool:
-        return {"true": True, "false": False}.get(text, text)
+def checked_settings(values: Mapping[str, Any]) -> Settings:
+    """Settings from a user or a file. pydantic is imported here, so that `--help` does not wait for it."""
+    from pydantic import TypeAdapter, ValidationError
+
     try:
-        return kind(text) if kind in (int, float) else text
-    except ValueError:
-        return text
+        return TypeAdapter(Settings).validate_python(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise HumanScoreError(
+            f"The setting {first['loc'][0]} is {first['input']!r}. {first['msg']}."
+        ) from error

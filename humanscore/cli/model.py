@@ -10,7 +10,6 @@ from typer import Option
 from humanscore.cli import options
 from humanscore.cli.options import open_study
 from humanscore.cli.output import finish_batch, print_json, print_table, show
-from humanscore.cli.report_text import print_ablation, print_report
 from humanscore.results.terminal import say, warn
 from rm.settings import Preset
 from rollouts.utils.errors import HumanScoreError
@@ -54,8 +53,11 @@ def train(
         Option("--set", help="Change a setting, such as epochs=10. Repeatable.", metavar="NAME=VALUE"),
     ] = None,
     without: Annotated[
-        list[str] | None, Option(help="Leave out a signal, such as foot_force. Repeatable.", metavar="SIGNAL")
+        list[str] | None, Option(help="Leave out a signal, such as contact. Repeatable.", metavar="SIGNAL")
     ] = None,
+    forces: Annotated[
+        bool, Option("--forces", help="Also read foot_force, which every scored rollout must then have.")
+    ] = False,
     future_reference: Annotated[
         bool, Option("--future-reference", help="Also read the coming reference.")
     ] = False,
@@ -67,29 +69,19 @@ def train(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Train HumanScore on the labels and validate it on unseen motions. Resumes after a kill."""
-    from db.models import model_path
-    from db.workspace import Workspace
-    from rollouts.utils.parallel import Workers
-
-    study = Workspace(workspace)
-    from humanscore.study.training import train_model
-
-    result = train_model(
-        study,
+    changed = dict(setting.partition("=")[::2] for setting in settings or ())
+    result = open_study(workspace).train(
         preset,
-        labels,
-        seed,
-        overrides=dict(setting.partition("=")[::2] for setting in settings or ()),
+        labels=labels,
+        seed=seed,
+        settings=changed,
         without=without or (),
+        forces=forces,
         future_reference=future_reference,
         device=device,
-        workers=Workers(jobs),
+        jobs=jobs,
     )
-    if json:
-        print_json(result)
-    else:
-        print_report(result)
-        say(f"Saved {model_path(study, result['model'])}")
+    show(result, json)
 
 
 @app.command()
@@ -100,15 +92,7 @@ def report(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Show a model's validation: its align rate beside the baselines, its calibration and its mistakes."""
-    from db.workspace import Workspace
-    from humanscore.study.reports import load_report
-
-    result = load_report(Workspace(workspace), model)
-    if plot:
-        from humanscore.results.charts import report_chart, save_chart
-
-        save_chart(report_chart(result), plot)
-    (print_json if json else print_report)(result)
+    show(open_study(workspace).report(model, plot=plot), json)
 
 
 @app.command()
@@ -120,22 +104,7 @@ def ablate(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Run the paper's studies: which signals and how much context the align rate depends on."""
-    from db.workspace import Workspace
-    from humanscore.results import charts
-    from humanscore.study import ablations
-    from humanscore.study.reports import ablation_path
-
-    study = Workspace(workspace)
-    if plot:
-        charts.check_plot_path(plot)
-    result = ablations.ablate(study, model, retrain=retrain)
-    plot = plot or ablation_path(study, result["model"]).with_suffix(".svg")
-    charts.save_chart(charts.ablation_chart(result), plot)
-    if json:
-        print_json(result)
-    else:
-        print_ablation(result)
-        say(f"Drew {plot}")
+    show(open_study(workspace).ablate(model, retrain=retrain, plot=plot), json)
 
 
 @app.command()

@@ -1,42 +1,53 @@
 """Charts of reports, ablations and timelines, for the commands and the pages. Nothing here imports torch."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import altair as alt
 
+from humanscore.results.ablation import Ablation
 from humanscore.results.colours import OTHER, OURS, WARNING
 from humanscore.results.interval_chart import Estimate, interval_chart
+from humanscore.results.rates import Rate
+from humanscore.results.report import Report
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 
 PLOT_SUFFIXES = (".svg", ".png", ".pdf", ".html")
 
 
-def report_chart(report: dict[str, Any]) -> Any:
+def report_chart(report: Report) -> Any:
     """The comparison with the baselines, the calibration and the course of training, side by side."""
-    panels = alt.hconcat(baseline_chart(report), calibration_chart(report), history_chart(report), spacing=40)
+    panels = alt.hconcat(
+        baseline_chart(report),
+        calibration_chart(report),
+        history_chart(report.history, report.label_origin),
+        spacing=40,
+    )
     return panels.resolve_scale(color="independent", size="independent")
 
 
-def baseline_chart(report: dict[str, Any]) -> Any:
+def baseline_chart(report: Report) -> Any:
     """HumanScore, each baseline and the annotators: align rates with their intervals."""
-    judges = "annotators" if report["label_origin"] == "human" else f"{report['label_origin']} judges"
-    rates = {"HumanScore": report, **report["baselines"], judges: report["agreement"]}
-    rows = [{"name": name, **figures} for name, figures in rates.items() if figures and figures["pairs"]]
-    rows.sort(key=lambda row: -row["align_rate"])
-    return _rates(rows, "HumanScore").properties(title=_title("Align rate on test pairs", report))
+    judges = "annotators" if report.label_origin == "human" else f"{report.label_origin} judges"
+    rates = {"HumanScore": report, **report.baselines, judges: report.agreement}
+    rows = [(name, rate) for name, rate in rates.items() if rate and rate.pairs]
+    rows.sort(key=lambda row: -(row[1].align_rate or 0))
+    return _rates(rows, "HumanScore").properties(
+        title=_title("Align rate on test pairs", report.label_origin)
+    )
 
 
-def calibration_chart(report: dict[str, Any]) -> Any:
+def calibration_chart(report: Report) -> Any:
     """How often the model is right against how sure it is. A calibrated model follows the diagonal."""
-    lowest = min([0.4, *(band["align_rate"] for band in report["calibration"])])
+    lowest = min([0.4, *(band.align_rate for band in report.calibration)])
     x = alt.X(
         "confidence:Q", title="Confidence", scale=alt.Scale(domain=[0.5, 1]), axis=alt.Axis(tickCount=5)
     )
     y = alt.Y("align_rate:Q", title="Share right", scale=alt.Scale(domain=[lowest, 1]))
     ideal = _chart([{"confidence": value, "align_rate": value} for value in (0.5, 1)])
-    bands = _chart(report["calibration"]).encode(x, y)
+    bands = _chart([vars(band) for band in report.calibration]).encode(x, y)
     points = bands.mark_circle(color=OURS, opacity=1).encode(
         size=alt.Size(
             "pairs:Q",
@@ -52,31 +63,31 @@ def calibration_chart(report: dict[str, Any]) -> Any:
     )
     diagonal = ideal.mark_line(color=OTHER, strokeDash=[4, 4]).encode(x, y)
     return alt.layer(diagonal, bands.mark_line(color=OURS), points).properties(
-        title=_title("Calibration", report)
+        title=_title("Calibration", report.label_origin)
     )
 
 
-def history_chart(run: dict[str, Any]) -> Any:
+def history_chart(history: list[dict[str, Any]], label_origin: str) -> Any:
     """Train and validation loss by epoch, from a report or from `training_progress`."""
     rows = [
-        {"epoch": entry["epoch"], "side": side, "loss": entry[f"{side}_loss"]}
-        for entry in run["history"]
-        for side in ("train", "validation")
+        {"epoch": entry["epoch"], "split": split, "loss": entry[f"{split}_loss"]}
+        for entry in history
+        for split in ("train", "validation")
     ]
     colours = alt.Scale(domain=["train", "validation"], range=[OTHER, OURS])
-    kept = _chart([entry for entry in run["history"] if entry["best"]][-1:])
+    kept = _chart([entry for entry in history if entry["best"]][-1:])
     rule = kept.mark_rule(color=OURS, strokeDash=[4, 4]).encode(alt.X("epoch:Q", title="Epoch"))
     lines = _chart(rows).mark_line(point=True)
     lines = lines.encode(
         alt.X("epoch:Q", title="Epoch", axis=alt.Axis(format="d", tickMinStep=1)),
         alt.Y("loss:Q", title="Loss"),
-        alt.Color("side:N", title=None, scale=colours, legend=alt.Legend(orient="top-right")),
-        tooltip=["epoch:Q", "side:N", alt.Tooltip("loss:Q", format=".3f")],
+        alt.Color("split:N", title=None, scale=colours, legend=alt.Legend(orient="top-right")),
+        tooltip=["epoch:Q", "split:N", alt.Tooltip("loss:Q", format=".3f")],
     )
-    return alt.layer(lines, rule).properties(title=_title("Training; the dashed epoch is kept", run))
+    return alt.layer(lines, rule).properties(title=_title("Training; the dashed epoch is kept", label_origin))
 
 
-def ablation_chart(ablation: dict[str, Any]) -> Any:
+def ablation_chart(ablation: Ablation) -> Any:
     """One panel for each study that `ablate` ran, on a common axis."""
     studies = {
         "signals": ("Signals zeroed after training", "all signals"),
@@ -84,9 +95,9 @@ def ablation_chart(ablation: dict[str, Any]) -> Any:
         "training": ("Trained with the future reference", "present reference"),
     }
     panels = [
-        _rates(rows, unchanged).properties(title=_title(title, ablation))
+        _rates(rows, unchanged).properties(title=_title(title, ablation.label_origin))
         for study, (title, unchanged) in studies.items()
-        if (rows := [row for row in ablation["rows"] if row["study"] == study])
+        if (rows := [(row.name, row) for row in ablation.rows if row.study == study])
     ]
     return alt.vconcat(*panels).resolve_scale(x="shared")
 
@@ -105,7 +116,9 @@ def timeline_chart(timeline: dict[str, Any]) -> Any:
             tooltip=["start:Q", "end:Q", alt.Tooltip("humanscore:Q", format=".1f"), "recorded:N"],
         ),
     ).properties(
-        title=_title("Each second scored alone; the worst are shaded", timeline), width=640, height=180
+        title=_title("Each second scored alone; the worst are shaded", timeline["label_origin"]),
+        width=640,
+        height=180,
     )
 
 
@@ -123,10 +136,10 @@ def save_chart(chart: Any, path: Path) -> None:
         chart.save(partial, format=kind, **({"inline": True} if kind == "html" else {"scale_factor": 2}))
 
 
-def _rates(rows: list[dict[str, Any]], marked: str) -> Any:
+def _rates(rows: Sequence[tuple[str, Rate]], marked: str) -> Any:
     points = [
-        Estimate(row["name"], row["align_rate"], row["interval"], OURS if row["name"] == marked else OTHER)
-        for row in rows
+        Estimate(name, rate.align_rate, rate.interval, OURS if name == marked else OTHER)
+        for name, rate in rows
     ]
     return interval_chart(points, "Align rate, with 95 % interval")
 
@@ -135,5 +148,5 @@ def _chart(rows: list[dict[str, Any]]) -> alt.Chart:
     return alt.Chart(alt.InlineData(values=rows))
 
 
-def _title(text: str, result: dict[str, Any]) -> alt.Title:
-    return alt.Title(text, subtitle=f"{result['label_origin']} labels", anchor="start")
+def _title(text: str, label_origin: str) -> alt.Title:
+    return alt.Title(text, subtitle=f"{label_origin} labels", anchor="start")

@@ -1,6 +1,7 @@
 """Running the paper's ablations on a study's model."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from db.models import model_path
 from db.verdicts import origin_of
 from db.workspace import Workspace
-from humanscore.study.reports import ablation_path, load_report, write_json
+from humanscore.results.ablation import Ablation
+from humanscore.results.charts import check_plot_path, save_chart
+from humanscore.study.reports import ablation_path, load_ablation, load_report, write_json
 from humanscore.study.training import fit_model
 from humanscore.study.training_data import TrainingData, prepared_features, training_data
 from rm.evaluation.ablation import ablations
@@ -25,20 +28,23 @@ from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
 
 
-def ablate(workspace: Workspace, name: str | None = None, *, retrain: bool = True) -> dict[str, Any]:
-    """Measure, store and return a model's ablations on today's test pairs. By default it is the latest.
+def ablate(
+    workspace: Workspace, name: str | None = None, *, retrain: bool = True, plot: Path | None = None
+) -> Ablation:
+    """Measure, store and draw a model's ablations on today's test pairs. By default it is the latest.
 
-    Each of `rows` has a `study` (`signals`, `context` or `training`), a `name`, the figures of a report, and
-    its `lead` over the unchanged model if it differs. `retrain` adds the training study, which fits models.
+    `retrain` adds the training study, which fits models.
     """
     report = load_report(workspace, name)
-    if report["stale"]:
+    plot = plot or ablation_path(workspace, report.model).with_suffix(".svg")
+    check_plot_path(plot)
+    if report.stale:
         raise HumanScoreError(
-            f"{report['model']} is stale: it may have seen test motions. Run `humanscore train`."
+            f"{report.model} is stale: it may have seen test motions. Run `humanscore train`."
         )
     model, data = (
-        read_model(model_path(workspace, report["model"])),
-        training_data(workspace, report["labels"]),
+        read_model(model_path(workspace, report.model)),
+        training_data(workspace, report.labels),
     )
     if not (test := strict_test_pairs(data.comparisons)):
         raise HumanScoreError("No test pair has a strict preference. Label pairs of more motions.")
@@ -62,16 +68,19 @@ def ablate(workspace: Workspace, name: str | None = None, *, retrain: bool = Tru
                 *["future_reference"] * future,
             )
             recipe = replace(model.recipe, signals=signals)
-            same = recipe == model.recipe and data.digest == report["labels_digest"]
+            same = recipe == model.recipe and data.digest == report.labels_digest
             gaps[future] = (
-                whole if same else _retrained(workspace, data, recipe, model.network.settings, report["seed"])
+                whole if same else _retrained(workspace, data, recipe, model.network.settings, report.seed)
             )
         rows.append(row("training", "present reference", gaps[False], gaps[False]))
         rows.append(row("training", "future reference", gaps[True], gaps[False]))
     origin = origin_of([*model.label_origin.split("+"), *data.label_origin.split("+")])
-    result = {"model": report["model"], "label_origin": origin, "pairs": len(test), "rows": rows}
-    write_json(ablation_path(workspace, report["model"]), result)
-    return result
+    result = {"model": report.model, "label_origin": origin, "pairs": len(test), "rows": rows}
+    write_json(ablation_path(workspace, report.model), result)
+    found = load_ablation(workspace, report.model)
+    assert found
+    save_chart(found.chart(), plot)
+    return replace(found, plot=plot)
 
 
 def _retrained(

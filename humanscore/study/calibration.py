@@ -5,10 +5,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import select
 
-from db.models import add_model, model_path, report_path
-from db.tables import models
+from db.models import add_model, is_stale, model_path, report_path
 from db.workspace import Workspace
 from humanscore.study.reports import load_report, write_json
 from humanscore.study.training import new_model_name
@@ -39,10 +37,11 @@ def recalibrated(
 def add_recalibrated(workspace: Workspace, parent: str, model: Model) -> Path:
     """Make `model` the study's latest, with its parent's validation, which no scale changes."""
     report = load_report(workspace, parent)
-    name = new_model_name(report["preset"])
+    name = new_model_name(report.preset)
     save_model(model, model_path(workspace, name))
-    write_json(report_path(workspace, name), report | {"model": name, "scale": asdict(model.calibration)})
+    write_json(
+        report_path(workspace, name), report.to_json() | {"model": name, "scale": asdict(model.calibration)}
+    )
     with workspace.write() as connection:
-        stale = connection.execute(select(models.c.stale).where(models.c.name == parent)).scalar_one()
-        add_model(connection, name, report["preset"], model.label_origin, stale)
+        add_model(connection, name, report.preset, model.label_origin, is_stale(connection, parent))
     return model_path(workspace, name)

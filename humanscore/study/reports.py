@@ -2,19 +2,25 @@
 
 import json
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from db.models import list_models, report_path
 from db.workspace import Workspace
+from humanscore.results.ablation import Ablation
+from humanscore.results.report import Report
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import origin_note
 
 FEW_MOTIONS = 10
+_REPORT = TypeAdapter(Report)
 
 
-def load_report(workspace: Workspace, name: str | None = None) -> dict[str, Any]:
+def load_report(workspace: Workspace, name: str | None = None) -> Report:
     """A model's validation, by default the latest's, with `stale`, a plain `verdict` and `notes` added."""
     rows = list_models(workspace)
     if not rows:
@@ -26,10 +32,10 @@ def load_report(workspace: Workspace, name: str | None = None) -> dict[str, Any]
         )
     path = report_path(workspace, row.name)
     try:
-        report = json.loads(path.read_bytes()) | {"stale": row.stale}
+        report = replace(_REPORT.validate_json(path.read_bytes()), stale=row.stale)
     except (FileNotFoundError, ValueError) as error:
         raise HumanScoreError(f"{path}: the report is missing or damaged. Run `humanscore train`.") from error
-    return report | {"verdict": _verdict(report), "notes": _notes(report)}
+    return replace(report, verdict=_verdict(report), notes=_notes(report))
 
 
 def ablation_path(workspace: Workspace, name: str) -> Path:
@@ -37,10 +43,12 @@ def ablation_path(workspace: Workspace, name: str) -> Path:
     return workspace.reports / f"{name}.ablation.json"
 
 
-def load_ablation(workspace: Workspace, name: str) -> dict[str, Any] | None:
+def load_ablation(workspace: Workspace, name: str) -> Ablation | None:
     """What `ablate` found for a model, or None if it was not run."""
-    path = ablation_path(workspace, name)
-    return json.loads(path.read_bytes()) if path.exists() else None
+    if not (path := ablation_path(workspace, name)).exists():
+        return None
+    found = TypeAdapter(Ablation).validate_json(path.read_bytes())
+    return replace(found, notes=list(filter(None, [origin_note(found.label_origin)])))
 
 
 def log_progress(
@@ -66,30 +74,32 @@ def write_json(path: Path, content: dict[str, Any], *, durable: bool = True) -> 
         partial.write_text(json.dumps(content, indent=1, allow_nan=False))
 
 
-def _verdict(report: dict[str, Any]) -> str:
-    if report["align_rate"] is None:
+def _verdict(report: Report) -> str:
+    if report.align_rate is None:
         return (
             "HumanScore is not validated: no test pair has a strict preference. Label pairs of more motions."
         )
-    baselines = report["baselines"]
-    if unbeaten := [name for name, rates in baselines.items() if rates["lead"] <= 1e-9]:
-        rivals = ", ".join(f"{name} ({baselines[name]['align_rate']:.3f})" for name in unbeaten)
-        return f"HumanScore ({report['align_rate']:.3f}) does not beat {rivals}."
-    if close := [name for name, rates in baselines.items() if rates["lead_interval"][0] <= 0]:
+    baselines = report.baselines
+    if unbeaten := [name for name, rates in baselines.items() if (rates.lead or 0) <= 1e-9]:
+        rivals = ", ".join(f"{name} ({baselines[name].align_rate:.3f})" for name in unbeaten)
+        return f"HumanScore ({report.align_rate:.3f}) does not beat {rivals}."
+    if close := [
+        name for name, rates in baselines.items() if not rates.lead_interval or rates.lead_interval[0] <= 0
+    ]:
         return f"HumanScore leads every baseline, but its lead over {', '.join(close)} could be chance."
     return "HumanScore beats every baseline by more than chance would explain."
 
 
-def _notes(report: dict[str, Any]) -> list[str]:
-    notes = [origin_note(report["label_origin"])]
-    if report["stale"]:
+def _notes(report: Report) -> list[str]:
+    notes = [origin_note(report.label_origin)]
+    if report.stale:
         notes.append(
             "This report is stale: newer rollouts joined motions from two sides of the split, so its test "
             "pairs may not have been unseen. Run `humanscore train` again."
         )
-    if 0 < report["motions"] < FEW_MOTIONS:
+    if 0 < report.motions < FEW_MOTIONS:
         notes.append(
-            f"The test side has few source motions ({report['motions']}), so new ones may differ by "
+            f"The test side has few source motions ({report.motions}), so new ones may differ by "
             "more than the intervals suggest."
         )
     return [note for note in notes if note]

@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from random import Random
 
-from sqlalchemy import Connection, select
-
-from db.label_tables import annotators, labels, pairs
-from db.labels import NewLabel, add_labels, ensure_annotators
-from db.pairs import pair_details
+from db.labels import NewLabel, add_labels, ensure_annotators, pairs_labelled_by
+from db.pairs import pairs_in_use
 from db.workspace import Workspace
 from humanscore.results.result import Result
 from rm.evaluation.judges import DEFAULT_JUDGE, check_judge, noisy_verdict, utility
@@ -48,9 +45,8 @@ def add_scripted_labels(
     check_range("--count", count, 1)
     name = f"scripted-{judge}-{seed}"
     with workspace.read() as connection:
-        done = _labelled_by(connection, name)
-        pool = connection.execute(pair_details().where(~pairs.c.retired).order_by(pairs.c.id))
-        waiting = [pair for pair in pool if pair.pair_id not in done][:count]
+        done = pairs_labelled_by(connection, name)
+        waiting = [pair for pair in pairs_in_use(connection) if pair.pair_id not in done][:count]
     utilities = _utilities([clip for pair in waiting for clip in workspace.clips(pair)], judge)
     answers = {}
     for pair in waiting:
@@ -59,7 +55,7 @@ def add_scripted_labels(
     if not answers:
         return 0
     with workspace.write() as connection:
-        annotator, done = ensure_annotators(connection, [name])[name], _labelled_by(connection, name)
+        annotator, done = ensure_annotators(connection, [name])[name], pairs_labelled_by(connection, name)
         new = [
             NewLabel(pair_id, annotator, verdict, swapped, "scripted")
             for pair_id, (verdict, swapped) in answers.items()
@@ -67,11 +63,6 @@ def add_scripted_labels(
         ]
         add_labels(connection, new)
     return len(new)
-
-
-def _labelled_by(connection: Connection, name: str) -> set[int]:
-    standing = select(labels.c.pair_id).join(annotators).where(labels.c.retracted_at.is_(None))
-    return set(connection.scalars(standing.where(annotators.c.name == name)))
 
 
 def _utilities(clips: list[Clip], judge: str) -> dict[Clip, float]:

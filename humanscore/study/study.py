@@ -23,6 +23,8 @@ from rollouts.utils.wording import one_or_more
 if TYPE_CHECKING:
     from humanscore.datasets.exports import Exported
     from humanscore.datasets.imports import Imported
+    from humanscore.results.ablation import Ablation
+    from humanscore.results.report import Report
     from humanscore.study.additions import AddResult
     from humanscore.study.benchmark import BenchmarkResult
     from humanscore.study.invitations import Invitation
@@ -227,10 +229,11 @@ class Study:
         seed: int = 0,
         settings: Mapping[str, Any] | None = None,
         without: Collection[str] = (),
+        forces: bool = False,
         future_reference: bool = False,
         device: str = "auto",
         jobs: int | None = None,
-    ) -> dict[str, Any]:
+    ) -> Report:
         """Train HumanScore, make it the latest model, and validate it on unseen motions."""
         from humanscore.study.training import train_model
 
@@ -241,24 +244,32 @@ class Study:
             seed,
             overrides=settings,
             without=one_or_more(without),
+            forces=forces,
             future_reference=future_reference,
             device=device,
             workers=Workers(jobs),
         )
 
     @public
-    def report(self, model: str | None = None) -> dict[str, Any]:
-        """The validation of one of the study's models, by default the latest."""
+    def report(self, model: str | None = None, *, plot: FilePath | None = None) -> Report:
+        """The validation of one of the study's models, by default the latest. `plot` is a file to draw in."""
         from humanscore.study.reports import load_report
 
-        return load_report(self.workspace, model)
+        report = load_report(self.workspace, model)
+        if plot:
+            from humanscore.results.charts import save_chart
+
+            save_chart(report.chart(), Path(plot))
+        return report
 
     @public
-    def ablate(self, model: str | None = None, *, retrain: bool = True) -> dict[str, Any]:
+    def ablate(
+        self, model: str | None = None, *, retrain: bool = True, plot: FilePath | None = None
+    ) -> Ablation:
         """Which signals, and how much context, a model's align rate depends on."""
         from humanscore.study.ablations import ablate
 
-        return ablate(self.workspace, model, retrain=retrain)
+        return ablate(self.workspace, model, retrain=retrain, plot=Path(plot) if plot else None)
 
     # Rankings
 

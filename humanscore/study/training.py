@@ -15,6 +15,7 @@ from db.groups import source_groups
 from db.models import add_model, model_path, report_path
 from db.verdicts import LabelSelection
 from db.workspace import Workspace
+from humanscore.results.report import Report
 from humanscore.study.reports import load_report, log_progress, write_json
 from humanscore.study.training_data import TrainingData, pairs_by_side, prepared_features, training_data
 from rm.evaluation.validation import strict_test_pairs, validate
@@ -37,10 +38,11 @@ def train_model(
     *,
     overrides: Mapping[str, Any] | None = None,
     without: Collection[str] = (),
+    forces: bool = False,
     future_reference: bool = False,
     device: str = "auto",
     workers: Workers = EVERY_CORE,
-) -> dict[str, Any]:
+) -> Report:
     """Train a model, make it the study's latest, and return its report.
 
     `overrides` changes fields of `rm.settings.Settings`, and `without` leaves signals out. After a kill, the
@@ -49,7 +51,7 @@ def train_model(
     began, settings = time.monotonic(), preset_settings(preset, overrides)
     pick_device(device)
     data = training_data(workspace, labels)
-    recipe = choose_recipe(settings, forces=data.forces, without=without, future_reference=future_reference)
+    recipe = choose_recipe(settings, forces=forces, without=without, future_reference=future_reference)
     name = new_model_name(preset)
     log = partial(log_progress, workspace, name, data.label_origin)
     log("features", [])
@@ -83,7 +85,7 @@ def train_model(
     write_json(report_path(workspace, name), report)
     _register(workspace, name, preset, data)
     log("done", history)
-    return load_report(workspace, name)
+    return replace(load_report(workspace, name), saved=model_path(workspace, name))
 
 
 def fit_model(

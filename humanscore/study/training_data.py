@@ -5,17 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
-
 from db.groups import source_groups
 from db.judgments import Judgment, judgments
-from db.tables import motions, rollouts
 from db.verdicts import LabelSelection, origin_of
 from db.workspace import Workspace
 from humanscore.study.groups import ensure_sides
 from rm.features.cache import Features, View
 from rm.features.tokens import Recipe
-from rm.training.comparisons import Comparison, clips_of, on_side
+from rm.training.comparisons import Comparison, on_side
 from rm.training.split import SIDES
 from rollouts.g1 import WINDOW
 from rollouts.utils.errors import HumanScoreError
@@ -27,15 +24,11 @@ FEWEST_GROUPS = len(SIDES)
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Labelled pairs with their sides.
-
-    `split` names the motions of each side's labelled groups. `forces` says that every clip has measured ones.
-    """
+    """Labelled pairs. `split` names the motions of the labelled groups in train, validation and test."""
 
     comparisons: list[Comparison]
     split: dict[str, list[str]]
     label_origin: str
-    forces: bool
 
     @property
     def digest(self) -> str:
@@ -49,24 +42,14 @@ class TrainingData:
 def training_data(workspace: Workspace, labels: LabelSelection) -> TrainingData:
     """Read the labels that count, and give a side to each labelled source group that has none."""
     with workspace.read() as connection:
-        found = _usable(judgments(connection, labels))
+        found, groups = _usable(judgments(connection, labels)), source_groups(connection)
         if len(found) < FEWEST_PAIRS or len({each.pair.source_group for each in found}) < FEWEST_GROUPS:
             raise _too_few(found, labels, len(_usable(judgments(connection, "all"))))
     if unplaced := {each.pair.source_group for each in found if each.pair.side is None}:
         with workspace.write() as connection:
             ensure_sides(connection, unplaced)
-    with workspace.read() as connection:
-        groups = source_groups(connection)
-        group_of = {
-            row.id: row.source_group for row in connection.execute(select(*motions.c["id", "source_group"]))
-        }
-        signals = connection.execute(select(rollouts.c.content_id, rollouts.c.signals))
-        with_forces = {content_id for content_id, names in signals if "foot_force" in names.split(",")}
-    comparisons = [
-        _comparison(workspace, each, group, side)
-        for each in found
-        if (side := groups[group := group_of[each.pair.motion_id]].side)
-    ]
+            found, groups = _usable(judgments(connection, labels)), source_groups(connection)
+    comparisons = [_comparison(workspace, each) for each in found if each.pair.side]
     split: dict[str, set[str]] = {side: set() for side in SIDES}
     for group, side in {(pair.group, pair.side) for pair in comparisons}:
         split[side].update(groups[group].motions)
@@ -79,7 +62,6 @@ def training_data(workspace: Workspace, labels: LabelSelection) -> TrainingData:
         comparisons,
         {side: sorted(names) for side, names in split.items()},
         origin_of(origin for each in found for origin in each.origins),
-        forces=all(clip.path.stem in with_forces for clip in clips_of(comparisons)),
     )
 
 
@@ -125,7 +107,7 @@ def _too_few(found: list[Judgment], labels: LabelSelection, of_any_origin: int) 
     )
 
 
-def _comparison(workspace: Workspace, judgment: Judgment, group: int, side: str) -> Comparison:
+def _comparison(workspace: Workspace, judgment: Judgment) -> Comparison:
     pair = judgment.pair
     if pair.end_frame - pair.start_frame > WINDOW:
         raise HumanScoreError(
@@ -137,8 +119,8 @@ def _comparison(workspace: Workspace, judgment: Judgment, group: int, side: str)
         votes=judgment.votes,
         consensus=judgment.consensus,
         family=pair.family,
-        group=group,
-        side=side,
+        group=pair.source_group,
+        side=pair.side,
         motion=pair.motion,
         trackers=(pair.tracker_a, pair.tracker_b),
         pair_id=pair.pair_id,

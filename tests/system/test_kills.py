@@ -113,7 +113,7 @@ def test_train(labelled, tmp_path):
     def check(study, finished):
         assert list_models(study) or not finished
         for model in list_models(study):
-            assert load_report(study, model.name)["label_origin"] == "scripted"
+            assert load_report(study, model.name).label_origin == "scripted"
             assert load_model(study.models / f"{model.name}.safetensors").trained_on
 
     survive(20, labelled, tmp_path, ["train", "--labels", "scripted", "--set", "epochs=3"], check)

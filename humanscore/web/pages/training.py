@@ -102,6 +102,6 @@ def _course(workspace: Workspace, run: Run) -> None:
         aside(f"{_STAGES[log['stage']]} ({log['label_origin']} labels)")
     else:
         report = load_report(workspace, log["model"])
-        note(report["verdict"], *report["notes"], "The Report tab has the figures.")
+        note(report.verdict, *report.notes, "The Report tab has the figures.")
     if log["history"]:
-        plots.altair(history_chart(log), 300)
+        plots.altair(history_chart(log["history"], log["label_origin"]), 300)

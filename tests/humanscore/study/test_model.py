@@ -78,7 +78,7 @@ def test_the_report_is_complete_and_says_scripted(trained, cli):
     assert report["baselines"]["joint_jerk"]["align_rate"] > 0.9
     assert report["agreement"]["align_rate"] > 0.9
     assert sum(row["pairs"] for row in report["tracker_pairs"]) == report["pairs"]
-    assert sorted(map(len, report["split"].values())) == [3, 3, 12]
+    assert sorted(map(len, report["split"].values())) == [2, 4, 12]
     trained_on = humanscore.load_model(latest_model(trained)).trained_on
     assert set(trained_on) == {*report["split"]["train"], *report["split"]["validation"]}
     assert training_progress(trained)["history"] == report["history"]
@@ -90,11 +90,11 @@ def test_the_report_is_complete_and_says_scripted(trained, cli):
 def test_human_labels_are_the_default(trained, cli):
     assert "--labels scripted" in cli("train", "-w", trained.root, ok=False).stderr
     prefer(trained, list(NOISES)[::-1], origin="human")
-    assert train_model(trained, labels="all", overrides=QUICK)["label_origin"] == "human+scripted"
+    assert train_model(trained, labels="all", overrides=QUICK).label_origin == "human+scripted"
     # These labels prefer jitter, which only the Transformer can express.
     contrary = train_model(trained, overrides={"members": 1, "batch": 16})
-    assert (contrary["label_origin"], contrary["baselines"]["joint_jerk"]["align_rate"]) == ("human", 0)
-    assert contrary["align_rate"] > 0.8
+    assert (contrary.label_origin, contrary.baselines["joint_jerk"].align_rate) == ("human", 0)
+    assert contrary.align_rate > 0.8
 
 
 def test_too_few_labels_and_no_model_say_what_is_needed(study, cli):
@@ -113,14 +113,14 @@ def test_a_test_side_of_ties_gives_no_number(trained, cli):
     ties = {pair.pair_id: "both_good" for pair in all_pairs(trained) if pair.side == "test"}
     label_pairs(trained, ties, kind="ruling")
     report = train_model(trained, labels="scripted", overrides=QUICK)
-    assert (report["align_rate"], report["pooled"], report["baselines"]["mpjpe"]["align_rate"]) == (None,) * 3
+    assert (report.align_rate, report.pooled, report.baselines["mpjpe"].align_rate) == (None,) * 3
     assert "not validated" in cli("report", "-w", trained.root, "--plot", trained.root / "plot.html").stdout
     assert "No test pair" in cli("ablate", "-w", trained.root, ok=False).stderr
 
 
 def test_nothing_is_fitted_or_chosen_on_test(trained, tmp_path):
-    before, scale = weights(trained), load_report(trained)["scale"]
-    test = load_report(trained)["split"]["test"]
+    before, scale = weights(trained), load_report(trained).scale
+    test = load_report(trained).split["test"]
     add(trained, tmp_path, [make_rollout(int(name[-3:]), 50, "awful", 0.3, fall_at=20) for name in test])
     add_balanced_pairs(trained, 1000)
     for annotator in "xyz":
@@ -128,13 +128,13 @@ def test_nothing_is_fitted_or_chosen_on_test(trained, tmp_path):
             trained, {pair.pair_id: "a" for pair in all_pairs(trained) if pair.side == "test"}, annotator
         )
     assert np.array_equal(weights(trained), before)
-    assert load_report(trained)["scale"] == scale
-    assert load_report(trained)["align_rate"] < 0.9
+    assert load_report(trained).scale == scale
+    assert load_report(trained).align_rate < 0.9
     assert not np.array_equal(weights(trained, seed=1), before)
 
 
 def test_copies_stay_on_their_originals_side(trained, tmp_path):
-    split = load_report(trained)["split"]
+    split = load_report(trained).split
     originals = [split[side][0] for side in split]
     for name in originals:
         seed = int(name[-3:])
@@ -145,7 +145,7 @@ def test_copies_stay_on_their_originals_side(trained, tmp_path):
         add(trained, tmp_path, flipped + attempts(seed, motion=f"renamed_{seed}"))
     add_balanced_pairs(trained, 1000)
     add_scripted_labels(trained)
-    later = train_model(trained, labels="scripted", overrides=QUICK)["split"]
+    later = train_model(trained, labels="scripted", overrides=QUICK).split
     for side, name in zip(split, originals, strict=True):
         assert set(later[side]) == {*split[side], f"other_{int(name[-3:])}", f"renamed_{int(name[-3:])}"}
 
@@ -156,9 +156,9 @@ def test_shuffled_labels_score_about_a_half(tmp_path):
     label_pairs(workspace, {pair.pair_id: rng.choice("ab") for pair in all_pairs(workspace)})
     report = train_model(workspace, labels="scripted", overrides=QUICK | {"batch": 64})
     workspace.close()
-    assert report["pairs"] > 250
-    assert report["pooled"] == pytest.approx(0.5, abs=0.1)
-    assert "beats every baseline" not in report["verdict"]
+    assert report.pairs > 250
+    assert report.pooled == pytest.approx(0.5, abs=0.1)
+    assert "beats every baseline" not in report.verdict
 
 
 def test_an_interrupted_run_resumes_and_ends_as_a_whole_one(trained, monkeypatch):
@@ -187,7 +187,7 @@ def test_an_interrupted_run_resumes_and_ends_as_a_whole_one(trained, monkeypatch
 
 def test_training_stops_early_and_keeps_the_best_epoch(trained):
     still = {"learning_rate": 0, "fault_learning_rate": 0, "epochs": 30, "patience": 2}
-    history = train_model(trained, labels="scripted", overrides=QUICK | still)["history"]
+    history = train_model(trained, labels="scripted", overrides=QUICK | still).history
     assert [entry["best"] for entry in history] == [True, False, False]
 
 
@@ -204,7 +204,7 @@ def test_accumulated_gradients_equal_one_batch(trained):
     losses = []
     for size in (3, 16):
         overrides = QUICK | {"members": 1, "dropout": 0, "learning_rate": 1e-3, "micro_batch": size}
-        history = train_model(trained, "paper", "scripted", overrides=overrides)["history"]
+        history = train_model(trained, "paper", "scripted", overrides=overrides).history
         losses.append([entry["validation_loss"] for entry in history])
     assert losses[0] == pytest.approx(losses[1], abs=1e-5)
     assert losses[0][1] < losses[0][0]
@@ -216,26 +216,27 @@ def test_two_runs_at_once_both_finish(trained):
     runs = [subprocess.Popen(arguments, stdout=subprocess.DEVNULL) for _ in range(2)]
     assert [run.wait() for run in runs] == [0, 0]
     first, second, _ = (load_report(trained, row.name) for row in list_models(trained))
-    assert first["model"] != second["model"]
-    assert first["history"] == second["history"]
+    assert first.model != second.model
+    assert first.history == second.history
 
 
-def test_forces_are_read_only_when_every_rollout_has_them(tmp_path, cli):
+def test_forces_are_read_only_when_asked_for(tmp_path, cli):
     workspace = Workspace(tmp_path / "study", create=True)
     add(workspace, tmp_path, [driven(each) for seed in range(5) for each in attempts(seed)])
     add_balanced_pairs(workspace, 1000)
     add_scripted_labels(workspace)
     options = {"labels": "scripted", "overrides": QUICK}
-    assert "action" in train_model(workspace, "released", **options)["signals"]
-    assert "foot_force" not in train_model(workspace, without=["foot_force"], **options)["signals"]
-    assert "foot_force" in train_model(workspace, **options)["signals"]
+    assert "action" in train_model(workspace, "released", **options).signals
+    assert "foot_force" not in train_model(workspace, **options).signals
+    assert "foot_force" in train_model(workspace, forces=True, **options).signals
 
     stops = make_rollout(0, 50, "stops")
     add(workspace, tmp_path, [replace(stops, qpos=stops.qpos[:20])])
     assert "--without foot_force" in cli("score", tmp_path / "stops", "-w", workspace.root, ok=False).stderr
     assert add_uncertain_pairs(workspace, 10) == 4
     add_scripted_labels(workspace)
-    assert "foot_force" not in train_model(workspace, **options)["signals"]
+    with pytest.raises(HumanScoreError, match=r"'stops' on motion 'motion_000'.*foot_force"):
+        train_model(workspace, forces=True, **options)
     with pytest.raises(HumanScoreError, match=r"'stops' on motion 'motion_000'.*--without action"):
         train_model(workspace, "released", **options)
     workspace.close()
@@ -247,18 +248,18 @@ def test_a_stale_report_says_so(trained, cli):
         join_groups(connection, {group_of["test"]: group_of["train"]})
     assert "This report is stale" in cli("report", "-w", trained.root).stdout
     assert "stale" in cli("ablate", "-w", trained.root, ok=False).stderr
-    assert not train_model(trained, labels="scripted", overrides=QUICK)["stale"]
+    assert not train_model(trained, labels="scripted", overrides=QUICK).stale
 
 
 def test_ablate(trained, cli):
     report = train_model(trained, labels="scripted", overrides=QUICK)
     assert "scripted labels" in cli("ablate", "-w", trained.root).stdout
-    rows = {row["name"]: row for row in load_ablation(trained, report["model"])["rows"]}
+    rows = {row.name: row for row in load_ablation(trained, report.model).rows}
     assert len(rows) == 12
-    assert rows["all signals"]["align_rate"] == rows["5 s"]["align_rate"] == report["align_rate"]
-    assert rows["kinematics only"]["align_rate"] > 0.9
+    assert rows["all signals"].align_rate == rows["5 s"].align_rate == report.align_rate
+    assert rows["kinematics only"].align_rate > 0.9
     assert "future reference" in next(trained.reports.glob("*.svg")).read_text()
-    assert latest_model(trained).stem == report["model"]
+    assert latest_model(trained).stem == report.model
 
 
 def test_calibrate_moves_the_scale_and_not_the_order(trained, original, cli, tmp_path):
@@ -272,7 +273,7 @@ def test_calibrate_moves_the_scale_and_not_the_order(trained, original, cli, tmp
     assert np.median(scores()) == pytest.approx(50, abs=0.1)
     assert np.array_equal(scores().argsort(), before.argsort())
     assert np.array_equal(scores("--model", old), before)
-    assert load_report(trained)["scale"]["fitted_on"] == "shaky set (18 rollouts)"
+    assert load_report(trained).scale["fitted_on"] == "shaky set (18 rollouts)"
     cli("calibrate", rollouts, "--model", old, "--out", tmp_path / "copy.safetensors")
     assert np.array_equal(scores("--model", tmp_path / "copy.safetensors"), scores())
     one = next(rollouts.rglob("*.npz"))

@@ -246,9 +246,9 @@ def test_reports_mistakes_and_ablations(page, server, cli):
     report, pair = load_report(server.workspace), all_pairs(server.workspace)[0]
     fields = ("pair_id", "key", "motion", "family", "start_frame", "end_frame", "tracker_a", "tracker_b")
     mistake = {name: getattr(pair, name) for name in fields} | {"label": "b", "confidence": 0.9}
-    write_json(report_path(server.workspace, report["model"]), report | {"mistakes": [mistake]})
+    write_json(report_path(server.workspace, report.model), report.to_json() | {"mistakes": [mistake]})
     visit(page, "Training")
-    for text in (report["verdict"], *report["notes"], "Calibration", f"{SHAKY} / steady"):
+    for text in (report.verdict, *report.notes, "Calibration", f"{SHAKY} / steady"):
         see(page, text)
     click(page, "Mistakes", "tab")
     see(page, f"{pair.tracker_b}: preferred by the scripted labels")
