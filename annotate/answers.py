@@ -112,24 +112,24 @@ def _vote(connection: Connection, task: Row[Any], vote: Vote, render_settings: s
     )
     retract_label(connection, task.pair_id, task.annotator_id, task.kind)
     add_labels(connection, [label])
-    _move(connection, task, "voted", label_id=vote.label)
+    _set_state(connection, task, "voted", label_id=vote.label)
 
 
 def _skip(connection: Connection, task: Row[Any], skip: Skip) -> None:
     if task.state == "open":
-        _move(connection, task, "skipped", skip_reason=skip.reason, skip_note=skip.note or None)
+        _set_state(connection, task, "skipped", skip_reason=skip.reason, skip_note=skip.note or None)
         rewind(connection, task.pair_id)
 
 
 def _undo(connection: Connection, task: Row[Any], undo: Undo) -> None:
     if task.state == "voted" and undo.label == task.label_id:
         retract_label(connection, task.pair_id, task.annotator_id, task.kind)
-        _move(connection, task, "open")
+        _set_state(connection, task, "open")
     elif task.state == "skipped" and undo.label is None:
-        _move(connection, task, "open")
+        _set_state(connection, task, "open")
 
 
-def _move(connection: Connection, task: Row[Any], state: str, **values: Any) -> None:
+def _set_state(connection: Connection, task: Row[Any], state: str, **values: Any) -> None:
     now = time.time()
     values |= (
         {"expires_at": now + LEASE_SECONDS} if state == "open" else {"expires_at": None, "answered_at": now}

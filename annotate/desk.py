@@ -1,4 +1,4 @@
-"""One running desk: its study, its videos, and the address at which people reach it."""
+"""What the labelling routes need to know of a running server."""
 
 import secrets
 from collections.abc import Callable, Mapping

@@ -1,5 +1,6 @@
 """The check in front of every page, file, route and socket of the app, Streamlit's own too."""
 
+from functools import partial
 from pathlib import Path
 from string import Template
 
@@ -50,7 +51,7 @@ class Guard:
         except StorageError:
             answer = refusal(request, *UNAVAILABLE)
         if scope["type"] == "http":
-            await (answer or self.app)(scope, receive, _with_headers(send))
+            await (answer or self.app)(scope, receive, partial(_send_with_headers, send))
         elif answer:
             await WebSocketClose(code=1008)(scope, receive, send)
         else:
@@ -109,10 +110,7 @@ def refusal(request: HTTPConnection, status: int, title: str, advice: str) -> Re
     return JSONResponse({"refusal": f"{title}. {advice}"}, status, headers)
 
 
-def _with_headers(send: Send) -> Send:
-    async def sender(message: Message) -> None:
-        if message["type"] == "http.response.start":
-            MutableHeaders(scope=message).update(_HEADERS)
-        await send(message)
-
-    return sender
+async def _send_with_headers(send: Send, message: Message) -> None:
+    if message["type"] == "http.response.start":
+        MutableHeaders(scope=message).update(_HEADERS)
+    await send(message)

@@ -23,7 +23,7 @@ from sqlalchemy import (
     update,
 )
 
-from annotate.policy import get_rates
+from annotate.settings import get_rates
 from db.label_tables import annotators, pairs, tasks
 from db.overlap import TARGET, VOTES, get_overlap, has_had, rewind
 from db.workspace import Workspace
@@ -35,7 +35,7 @@ REPEAT_TURNS = range(20, 200)
 WANTED_SECONDS = 30
 MOST_COUNTED = 5000
 
-_CHANCE = SystemRandom()
+_RNG = SystemRandom()
 _NEWCOMER = (0, 0)  # An id that nobody has, at the start of the pool.
 _person = bindparam("person", type_=Integer)
 _leased = tasks.c.expires_at > 0  # As a range, so that SQLite uses an index.
@@ -67,7 +67,7 @@ _REPEATABLE = (
         )
     )
 )
-_PLACE = select(
+_POSITION = select(
     annotators.c.passed,
     select(func.coalesce(func.max(tasks.c.turn), 0)).where(_mine).scalar_subquery(),
     select(func.coalesce(func.max(pairs.c.id), 0)).scalar_subquery(),
@@ -89,42 +89,42 @@ _CREATE = insert(tasks)
 _PASS = update(annotators).where(annotators.c.id == _person).values(passed=bindparam("pair"))
 
 
-class _Draw(NamedTuple):
+class _NewTask(NamedTuple):
     pair_id: int
     kind: str
     swapped: bool
 
 
-def lease(connection: Connection, person_id: int, chance: Random = _CHANCE) -> None:
+def lease(connection: Connection, person_id: int, rng: Random = _RNG) -> None:
     """Renew a person's leases, end everyone's that ran out, and top the person up to `HELD` tasks."""
     now = time.time()
     connection.execute(_RENEW, {"person": person_id, "until": now + LEASE_SECONDS})
     for task_id, pair_id in connection.execute(_EXPIRED, {"now": now}).all():
         connection.execute(_RELEASE, {"task": task_id})
         rewind(connection, pair_id)
-    room = HELD - _keep_useful(connection, person_id)
+    room = HELD - _release_unneeded(connection, person_id)
     if room <= 0:
         return
-    passed, turn, last_pair = connection.execute(_PLACE, {"person": person_id}).one()
+    passed, turn, last_pair = connection.execute(_POSITION, {"person": person_id}).one()
     free = _free_pairs(connection, person_id, passed, room)
     for _ in range(room):
         if not free:
             passed = last_pair
             break
         turn += 1
-        draw = _draw_check(connection, person_id, turn, chance)
+        draw = _gold_or_repeat(connection, person_id, turn, rng)
         if draw is None:
             passed = free.pop(0)
-            draw = _Draw(passed, "vote", chance.random() < 0.5)
+            draw = _NewTask(passed, "vote", rng.random() < 0.5)
         elif draw.pair_id in free:
             free.remove(draw.pair_id)
-        _hand_out(connection, person_id, draw, turn, now + LEASE_SECONDS)
+        _assign(connection, person_id, draw, turn, now + LEASE_SECONDS)
     connection.execute(_PASS, {"person": person_id, "pair": passed})
 
 
 def count_free(connection: Connection, person_id: int) -> int:
     """How many more pairs a person could be given now, up to `MOST_COUNTED`."""
-    passed, *_ = connection.execute(_PLACE, {"person": person_id}).one()
+    passed, *_ = connection.execute(_POSITION, {"person": person_id}).one()
     return len(_free_pairs(connection, person_id, passed, MOST_COUNTED))
 
 
@@ -144,7 +144,7 @@ def upcoming(connection: Connection, count: int) -> list[int]:
     now = time.time()
     waited_for = _by_person(connection, tasks.c.wanted_at > now - WANTED_SECONDS)
     held = _by_person(connection, tasks.c.expires_at > now)
-    at_work = connection.execute(
+    working = connection.execute(
         select(annotators.c.id, annotators.c.passed).where(annotators.c.id.in_(held))
     )
     ahead = [
@@ -152,7 +152,7 @@ def upcoming(connection: Connection, count: int) -> list[int]:
             *connection.scalars(_GOLD, {"person": person_id}),
             *_free_pairs(connection, person_id, passed, count),
         ]
-        for person_id, passed in [*at_work, _NEWCOMER]
+        for person_id, passed in [*working, _NEWCOMER]
     ]
     in_turn = chain(*zip_longest(*waited_for.values()), *zip_longest(*held.values()), *zip_longest(*ahead))
     return [pair_id for pair_id in dict.fromkeys(in_turn) if pair_id is not None][:count]
@@ -160,15 +160,15 @@ def upcoming(connection: Connection, count: int) -> list[int]:
 
 def _by_person(connection: Connection, condition: ColumnElement[bool]) -> dict[int, list[int]]:
     """The pairs of the tasks that meet a condition, in each person's order."""
-    lines: dict[int, list[int]] = {}
+    by_person: dict[int, list[int]] = {}
     found = connection.execute(select(*tasks.c["turn", "annotator_id", "pair_id"]).where(condition))
     for _, person_id, pair_id in sorted(found):
-        lines.setdefault(person_id, []).append(pair_id)
-    return lines
+        by_person.setdefault(person_id, []).append(pair_id)
+    return by_person
 
 
-def _keep_useful(connection: Connection, person_id: int) -> int:
-    """Give up held pairs that were retired or filled meanwhile, and count the others.
+def _release_unneeded(connection: Connection, person_id: int) -> int:
+    """Release held pairs that were retired or filled meanwhile, and return how many are kept.
 
     A filled pair stays if it is on the screen already, or was taken back by an undo.
     """
@@ -188,21 +188,21 @@ def _free_pairs(connection: Connection, person_id: int, passed: int, count: int)
     return list(connection.scalars(_FREE, values))
 
 
-def _draw_check(connection: Connection, person_id: int, turn: int, chance: Random) -> _Draw | None:
+def _gold_or_repeat(connection: Connection, person_id: int, turn: int, rng: Random) -> _NewTask | None:
     """Now and then, a gold pair or a repeat in place of the next free pair."""
-    rates, luck = get_rates(connection), chance.random()
-    if luck < rates.gold:
+    rates, roll = get_rates(connection), rng.random()
+    if roll < rates.gold:
         gold = connection.scalar(_GOLD, {"person": person_id})
-        return _Draw(gold, "vote", chance.random() < 0.5) if gold else None
-    if luck < rates.gold + rates.repeat:
+        return _NewTask(gold, "vote", rng.random() < 0.5) if gold else None
+    if roll < rates.gold + rates.repeat:
         span = {"oldest": turn - REPEAT_TURNS.stop, "newest": turn - REPEAT_TURNS.start}
         if earlier := connection.execute(_REPEATABLE, span | {"person": person_id}).all():
-            first = chance.choice(earlier)
-            return _Draw(first.pair_id, "repeat", not first.swapped)
+            first = rng.choice(earlier)
+            return _NewTask(first.pair_id, "repeat", not first.swapped)
     return None
 
 
-def _hand_out(connection: Connection, person_id: int, draw: _Draw, turn: int, until: float) -> None:
+def _assign(connection: Connection, person_id: int, draw: _NewTask, turn: int, until: float) -> None:
     """A task that the person held before comes back with the same id and sides."""
     again = {"pair": draw.pair_id, "person": person_id, "of_kind": draw.kind, "new_turn": turn}
     if not connection.execute(_RETAKE, again | {"until": until}).rowcount:

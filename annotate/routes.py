@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 from annotate import answers, queue, views
 from annotate.desk import Desk
 from annotate.guard import UNAVAILABLE, refusal
-from annotate.policy import get_guide
+from annotate.settings import get_guide
 from rollouts.utils.errors import HumanScoreError
 
 PLAYER = Path(__file__).with_name("player")

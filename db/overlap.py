@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Integer, bindparam, case, exis
 from db.judgments import counted
 from db.label_tables import annotators, labels, pairs, tasks
 from db.settings import get_setting, set_setting
-from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_range
 
 MAX_OVERLAP = 100
 # Fibonacci numbers, so that any share of the slots lies evenly over the pool. A larger share keeps a smaller.
@@ -69,10 +69,8 @@ def get_overlap(connection: Connection) -> Overlap:
 
 def set_overlap(connection: Connection, labels: int, share: float = 1.0) -> None:
     """Ask for `labels` people on a `share` of the pairs, those already labelled included."""
-    if not 1 <= labels <= MAX_OVERLAP:
-        raise HumanScoreError(f"The overlap is {labels}. Choose from 1 to {MAX_OVERLAP} labels a pair.")
-    if not 0 <= share <= 1:
-        raise HumanScoreError(f"The share of pairs is {share}. Choose from 0 to 1.")
+    check_range("The overlap", labels, 1, MAX_OVERLAP)
+    check_range("The share of pairs", share, 0, 1)
     set_setting(connection, "overlap", [labels, share])
     refresh_queue(connection)
 

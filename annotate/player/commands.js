@@ -1,18 +1,18 @@
 // What each key and button does.
 
 import { SPEEDS } from "./playback.js";
-import { CHOICES } from "./words.js";
+import { CHOICES } from "./text.js";
 
 const JUMP_SECONDS = 0.5;
 const ZOOM_STEP = Math.SQRT2;
 const PAN_STEP = 0.12;
 
 export function commands(player) {
-  const { playback, stage, panels, memory, root } = player;
+  const { playback, stage, panels, stored, root } = player;
   const jump = Math.round(JUMP_SECONDS * playback.fps);
   const changeSpeed = (by) => {
     playback.setSpeed(SPEEDS[SPEEDS.indexOf(playback.speed) + by] ?? playback.speed);
-    memory.set("speed", playback.speed);
+    stored.set("speed", playback.speed);
   };
   const browse = (by) => {
     if (panels.open !== "history") panels.toggle("history");
@@ -52,15 +52,4 @@ export function commands(player) {
     panDown: () => stage.pan(0, PAN_STEP),
     fullscreen: () => (document.fullscreenElement ? document.exitFullscreen() : root.requestFullscreen?.()),
   };
-}
-
-/** Dragging the timeline holds the video still, and lets it go on afterwards if it was playing. */
-export function listenToScrub(slider, playback) {
-  let wasPlaying = false;
-  slider.onpointerdown = () => {
-    wasPlaying = playback.playing;
-    playback.pause();
-  };
-  slider.oninput = () => playback.seek(slider.valueAsNumber);
-  slider.onpointerup = slider.onpointercancel = () => wasPlaying && playback.play();
 }

@@ -66,3 +66,14 @@ function commandOf(event) {
   if (event.ctrlKey || event.metaKey) return key === "z" && !event.shiftKey ? "undo" : null;
   return event.altKey ? null : (event.shiftKey && SHIFTED[key]) || KEYS[key];
 }
+
+/** Dragging the timeline holds the video still, and lets it go on afterwards if it was playing. */
+export function listenToScrub(slider, playback) {
+  let wasPlaying = false;
+  slider.onpointerdown = () => {
+    wasPlaying = playback.playing;
+    playback.pause();
+  };
+  slider.oninput = () => playback.seek(slider.valueAsNumber);
+  slider.onpointerup = slider.onpointercancel = () => wasPlaying && playback.play();
+}

@@ -1,6 +1,6 @@
 // Writing the player's state into the page. This runs on every frame, so it touches only what has changed.
 
-import { COVERS, FIRST_PAIRS, answerOf, counted } from "./words.js";
+import { COVERS, FIRST_PAIRS, answerOf, counted } from "./text.js";
 
 export class Display {
   #found = new Map();
@@ -31,13 +31,13 @@ export class Display {
   }
 
   /** What changes with an answer or a reply. */
-  desk({ ledger, panels, task, state, settings, revising, canUndo }) {
+  desk({ tasks, panels, task, state, settings, revising, canUndo }) {
     const [title, advice] = COVERS[state] ?? COVERS.loading;
-    const unpaired = state === "empty" && settings.researcher && !ledger.done.length;
+    const unpaired = state === "empty" && settings.researcher && !tasks.done.length;
     this.#text(".cover h2", title);
     this.#text(".cover p", unpaired ? FIRST_PAIRS : advice);
-    this.#progress(ledger, settings);
-    this.#saving(ledger);
+    this.#progress(tasks, settings);
+    this.#saving(tasks);
     this.root.dataset.revising = Boolean(revising);
     this.$("[data-do=undo]").disabled = !canUndo;
     this.$("[data-do=skip]").disabled = task?.state !== "open";

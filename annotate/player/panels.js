@@ -1,7 +1,7 @@
 // The side panel, which holds the guide or the history. Labelling goes on while it is open.
 
-import { read } from "./server.js";
-import { answerOf } from "./words.js";
+import { read } from "./requests.js";
+import { answerOf } from "./text.js";
 
 const CLOCK = new Intl.DateTimeFormat(undefined, {
   month: "short",
@@ -17,8 +17,8 @@ export class Panels {
   #oldest = null;
   #listed = null;
 
-  constructor(element, ledger, reasons, onChange) {
-    Object.assign(this, { element, ledger, reasons, onChange });
+  constructor(element, tasks, reasons, onChange) {
+    Object.assign(this, { element, tasks, reasons, onChange });
     this.list = element.querySelector(".past");
     this.more = element.querySelector("[data-do=more]");
   }
@@ -52,7 +52,7 @@ export class Panels {
     return votes[Math.min(place, votes.length - 1)] ?? null;
   }
 
-  /** Bring the history up to date with the ledger, and mark the task on the screen. */
+  /** Bring the history up to date with the task list, and mark the task on the screen. */
   update(currentId) {
     if (this.open !== "history") return;
     const done = this.#done();
@@ -64,7 +64,7 @@ export class Panels {
   }
 
   #done() {
-    for (const task of this.ledger.tasks.values()) this.#past.set(task.id, task);
+    for (const task of this.tasks.byId.values()) this.#past.set(task.id, task);
     return [...this.#past.values()].filter((task) => task.state !== "open").sort((a, b) => b.turn - a.turn);
   }
 

@@ -9,7 +9,7 @@ export class Playback {
   /** The frame on the screen, or the one on its way there while paused. */
   frame = 0;
   #counted = 0;
-  #life = null;
+  #abort = null;
 
   /** `onPicture` is called with the video when it has a new picture, and `onChange` when anything else moves. */
   constructor(fps, { onPicture, onChange }) {
@@ -30,13 +30,13 @@ export class Playback {
 
   /** Play a loaded clip from its start, or nothing. */
   show(clip) {
-    this.#life?.abort();
+    this.#abort?.abort();
     this.clip?.video.pause();
     this.clip = clip;
     this.frame = this.#counted = 0;
     if (!clip) return;
-    this.#life = new AbortController();
-    this.#listen(clip.video, this.#life.signal);
+    this.#abort = new AbortController();
+    this.#listen(clip.video, this.#abort.signal);
     clip.video.playbackRate = this.speed;
     const fresh = clip.video.currentTime === 0;
     if (!fresh) this.seek(0);

@@ -1,17 +1,17 @@
 // The player: which task is on the screen, whether a vote on it would count, and what an answer does.
 
-import { Clips } from "./clips.js";
-import { commands, listenToScrub } from "./commands.js";
-import { listen } from "./controls.js";
+import { VideoCache } from "./videos.js";
+import { commands } from "./commands.js";
+import { listen, listenToScrub } from "./controls.js";
 import { Display } from "./display.js";
-import { Ledger } from "./ledger.js";
+import { TaskList } from "./tasks.js";
 import { Panels } from "./panels.js";
 import { Playback, SPEEDS } from "./playback.js";
-import { Presence } from "./presence.js";
-import { Memory, randomId } from "./server.js";
-import { SkipDialog } from "./skipping.js";
+import { Activity } from "./activity.js";
+import { LocalStore, randomId } from "./requests.js";
+import { SkipDialog } from "./skip_dialog.js";
 import { Stage } from "./stage.js";
-import { CHOICES, answerOf } from "./words.js";
+import { CHOICES, answerOf } from "./text.js";
 
 /** No vote is taken this soon after a pair appears, whatever the minimum watch: it was meant for the last. */
 const SETTLE_MS = 400;
@@ -26,23 +26,23 @@ export class Player {
   #drafts = new Map();
   #settled = false;
   #settling = null;
-  #life = new AbortController();
+  #abort = new AbortController();
 
   constructor(root, settings) {
-    Object.assign(this, { root, settings, display: new Display(root), memory: new Memory(settings.seat) });
+    Object.assign(this, { root, settings, display: new Display(root), stored: new LocalStore(settings.seat) });
     this.#assemble();
     this.#listen();
-    this.ledger.sync().then(() => this.#greet());
+    this.tasks.sync().then(() => this.#greet());
   }
 
   close() {
-    this.#life.abort();
+    this.#abort.abort();
     this.playback.show(null);
-    this.clips.hold([]);
+    this.videos.hold([]);
   }
 
   get state() {
-    const { connection, loaded, unsent } = this.ledger;
+    const { connection, loaded, unsent } = this.tasks;
     if (connection === "signed-out") return "signed-out";
     if (!this.task && connection === "failing") return "offline";
     if (!this.task) return loaded && !unsent.length ? "empty" : "loading";
@@ -63,7 +63,7 @@ export class Player {
   }
 
   get canUndo() {
-    return this.ledger.connection !== "signed-out" && this.ledger.done.length + this.#answered.length > 0;
+    return this.tasks.connection !== "signed-out" && this.tasks.done.length + this.#answered.length > 0;
   }
 
   vote(choice) {
@@ -72,7 +72,7 @@ export class Player {
     const watched = this.playback.seenFrames / task.frames;
     this.#answered.push(task);
     this.revising = null;
-    this.#sendVote(task, { choice, watched, seconds: this.presence.seconds, note: this.#noteText() });
+    this.#sendVote(task, { choice, watched, seconds: this.activity.seconds, note: this.#noteText() });
     this.display.flash(choice);
     this.display.tell(`${task.state === "voted" ? "Changed to" : "Last:"} ${CHOICES[choice]}`);
   }
@@ -84,7 +84,7 @@ export class Player {
     if (this.revising) {
       this.#sendVote(earlier, { choice: earlier.choice, watched: 0, seconds: 0, note: earlier.note });
       this.display.tell(`Changed back to ${answerOf(earlier)}`);
-    } else this.#takeBack(earlier ? this.ledger.latest(earlier) : this.ledger.done.at(-1));
+    } else this.#takeBack(earlier ? this.tasks.latest(earlier) : this.tasks.done.at(-1));
   }
 
   /** Show a task from the history: a vote, to change it, or a skip, to answer after all. */
@@ -95,20 +95,20 @@ export class Player {
 
   #skip(reason) {
     this.#answered.push(this.task);
-    this.ledger.total &&= this.ledger.total - 1;
-    this.ledger.answer(this.task, { do: "skip", reason, note: this.#noteText() });
+    this.tasks.total &&= this.tasks.total - 1;
+    this.tasks.answer(this.task, { do: "skip", reason, note: this.#noteText() });
     this.display.tell("Last: Skipped");
   }
 
   #takeBack(task) {
     if (task.state === "open") return;
     this.#answered = this.#answered.filter(({ id }) => id !== task.id);
-    this.ledger.answer(task, { do: "undo", label: task.state === "voted" ? task.label : null });
+    this.tasks.answer(task, { do: "undo", label: task.state === "voted" ? task.label : null });
     this.display.tell(`Undone: ${answerOf(task)}`);
   }
 
   #sendVote(task, fields) {
-    this.ledger.answer(task, { do: "vote", label: randomId(), ...fields });
+    this.tasks.answer(task, { do: "vote", label: randomId(), ...fields });
   }
 
   /** The length limit can cut an emoji in half, which is no longer valid text. */
@@ -116,19 +116,19 @@ export class Player {
     return this.note.value.toWellFormed();
   }
 
-  /** Bring everything in line with the ledger. */
+  /** Bring everything in line with the task list. */
   #update = () => {
-    if (this.#life.signal.aborted) return;
-    const { open, done, loaded } = this.ledger;
-    this.revising &&= this.ledger.latest(this.revising);
+    if (this.#abort.signal.aborted) return;
+    const { open, done, loaded } = this.tasks;
+    this.revising &&= this.tasks.latest(this.revising);
     const task = loaded ? (this.revising ?? open[0] ?? null) : null;
     if (task?.id !== this.task?.id) this.#begin(task);
     this.task = task;
     const playable = this.clip?.status === "loaded" ? this.clip : null;
     if (playable !== this.playback.clip) this.#play(playable);
     // Making and closing decoders waits until the new pair is under way, which it would slow.
-    const atHand = task ? [task, ...open.slice(0, this.settings.held)] : [];
-    if (this.#settled || !playable) this.clips.hold(atHand, done.slice(-1));
+    const upcoming = task ? [task, ...open.slice(0, this.settings.held)] : [];
+    if (this.#settled || !playable) this.videos.hold(upcoming, done.slice(-1));
     this.panels.update(task?.id);
     this.display.desk(this);
     this.#redraw();
@@ -137,13 +137,13 @@ export class Player {
   #redraw = () => this.display.playback(this);
 
   #begin(task) {
-    const unanswered = this.ledger.open.some(({ id }) => id === this.task?.id);
+    const unanswered = this.tasks.open.some(({ id }) => id === this.task?.id);
     if (unanswered) this.#drafts.set(this.task.id, this.note.value);
     this.note.value = this.#drafts.get(task?.id) ?? task?.note ?? "";
     this.#drafts.delete(task?.id);
     this.note.blur();
     this.skipDialog.close();
-    Object.assign(this, { task, clip: task && this.clips.get(task) });
+    Object.assign(this, { task, clip: task && this.videos.get(task) });
     this.stage.begin(task?.swapped);
   }
 
@@ -154,13 +154,13 @@ export class Player {
       this.#settled = true;
       this.#update();
     }, SETTLE_MS);
-    this.presence.restart();
+    this.activity.restart();
     this.playback.show(clip);
   }
 
   #greet() {
-    this.ledger.recount();
-    if (this.task && !this.ledger.done.length) this.panels.toggle("guide");
+    this.tasks.recount();
+    if (this.task && !this.tasks.done.length) this.panels.toggle("guide");
     this.#update();
   }
 
@@ -170,15 +170,15 @@ export class Player {
     const onRefusal = (reason) => display.tell(`An answer was not saved. ${reason}`, true);
     const onPicture = (video) => this.stage.draw(video);
     this.note = Object.assign(display.$(".note"), { maxLength: settings.maxNote });
-    this.ledger = new Ledger(settings.seat, { onChange, onRefusal, signal: this.#life.signal });
-    this.clips = new Clips(display.$(".shelf"), onChange);
+    this.tasks = new TaskList(settings.seat, { onChange, onRefusal, signal: this.#abort.signal });
+    this.videos = new VideoCache(display.$(".videos"), onChange);
     this.playback = new Playback(settings.fps, { onPicture, onChange: this.#redraw });
-    this.playback.speed = SPEEDS.find((speed) => speed === this.memory.get("speed")) ?? this.playback.speed;
+    this.playback.speed = SPEEDS.find((speed) => speed === this.stored.get("speed")) ?? this.playback.speed;
     this.stage = new Stage(display.$(".stage"), {
       onTap: () => this.playback.toggle(),
       onChange: this.#redraw,
     });
-    this.panels = new Panels(display.$(".panel"), this.ledger, settings.reasons, onChange);
+    this.panels = new Panels(display.$(".panel"), this.tasks, settings.reasons, onChange);
     const onSkip = (reason) => this.#skip(reason);
     this.skipDialog = new SkipDialog(display.$("dialog"), settings.reasons, {
       note: this.note,
@@ -190,8 +190,8 @@ export class Player {
   }
 
   #listen() {
-    const { ledger, playback } = this;
-    const { signal } = this.#life;
+    const { tasks, playback } = this;
+    const { signal } = this.#abort;
     const actions = commands(this);
     const run = (command, value) => {
       if (this.skipDialog.isOpen) this.skipDialog.run(command, value);
@@ -200,17 +200,17 @@ export class Player {
     };
     listen(this.root, run, signal);
     listenToScrub(this.display.$(".scrub"), playback);
-    const warn = (event) => ledger.connection !== "fine" && ledger.unsent.length && event.preventDefault();
+    const warn = (event) => tasks.connection !== "fine" && tasks.unsent.length && event.preventDefault();
     addEventListener("beforeunload", warn, { signal });
-    const onBeat = async (due) => {
+    const onHeartbeat = async (due) => {
       if (this.task && !due) return;
-      await ledger.sync();
-      if (this.task) ledger.recount();
+      await tasks.sync();
+      if (this.task) tasks.recount();
     };
     const onReturn = () => {
       playback.play();
-      onBeat(true);
+      onHeartbeat(true);
     };
-    this.presence = new Presence({ onBeat, onLeave: () => playback.pause(), onReturn, signal });
+    this.activity = new Activity({ onHeartbeat, onLeave: () => playback.pause(), onReturn, signal });
   }
 }

@@ -33,7 +33,7 @@ export class Stage {
     if (this.whole.canvas.width !== 2 * width || this.whole.canvas.height !== height)
       this.#resize(width, height);
     this.whole.drawImage(video, 0, 0);
-    this.panes.forEach((pane, side) => pane.drawImage(this.whole.canvas, -width * (side ^ this.swapped), 0));
+    this.panes.forEach((pane, index) => pane.drawImage(this.whole.canvas, -width * (index ^ this.swapped), 0));
     this.drawn = true;
   }
 

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import select, update
 
 from annotate import answers, queue, views
-from annotate.policy import set_rates
+from annotate.settings import set_rates
 from db.label_tables import annotators, labels, tasks
 from db.labels import ensure_annotators
 from db.overlap import set_overlap

@@ -5,8 +5,8 @@ from sqlalchemy import event
 
 from annotate import views
 from annotate.answers import UnknownTask
-from annotate.policy import DEFAULT_GUIDE, get_guide, set_guide, set_rates
 from annotate.rulings import settle
+from annotate.settings import DEFAULT_GUIDE, get_guide, set_guide, set_rates
 from db.judgments import judgments
 from db.overlap import set_overlap
 from rollouts.utils.errors import HumanScoreError
@@ -141,7 +141,7 @@ def test_bad_settings_are_refused_with_the_valid_ones(study):
     for call, message in [
         ((set_overlap, 0), "from 1 to 100"),
         ((set_overlap, 2, 20), "from 0 to 1"),
-        ((set_rates, 0, float("nan")), "repeat rate is nan"),
+        ((set_rates, 0, float("nan")), "repeat rate must be from 0 to 0.5, not nan"),
         ((set_guide, "x" * 20_001), "20,000"),
         ((settle, 1, 1, "left"), "a, b, both_good"),
     ]:

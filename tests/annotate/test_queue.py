@@ -7,8 +7,8 @@ from sqlalchemy import event, insert
 
 from annotate import queue
 from annotate.people import set_excluded
-from annotate.policy import set_rates
 from annotate.rulings import set_gold, settle, unsettle
+from annotate.settings import set_rates
 from db.groups import mark_benchmark
 from db.judgments import judgments
 from db.label_tables import pairs

@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from annotate import people, queue
-from annotate.policy import set_guide
+from annotate.settings import set_guide
 from humanscore.study.videos import render_settings, video_path
 from humanscore.web.files import export_url, exports_folder, video_url
 from tests.annotate.desk_support import change, standing

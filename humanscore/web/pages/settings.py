@@ -3,7 +3,7 @@
 import streamlit as st
 
 from annotate.people import Person
-from annotate.policy import MAX_GUIDE, MAX_RATE, Rates, get_guide, get_rates, set_guide, set_rates
+from annotate.settings import MAX_GUIDE, MAX_RATE, Rates, get_guide, get_rates, set_guide, set_rates
 from db.overlap import MAX_OVERLAP, Overlap, get_overlap, set_overlap
 from db.workspace import Workspace
 from humanscore.web.widgets.figures import changing

@@ -11,7 +11,7 @@ import pytest
 from sqlalchemy import update
 
 from annotate.people import list_links, list_people
-from annotate.policy import get_guide, get_rates
+from annotate.settings import get_guide, get_rates
 from db.label_tables import labels, pairs
 from db.models import list_models, report_path
 from db.overlap import get_overlap

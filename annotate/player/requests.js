@@ -24,7 +24,7 @@ export function randomId() {
 }
 
 /** Values that outlive the page, under one prefix. A browser that refuses storage only forgets them. */
-export class Memory {
+export class LocalStore {
   constructor(prefix) {
     this.prefix = `humanscore/${prefix}/`;
   }

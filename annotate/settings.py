@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from db.settings import get_setting, set_setting
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_range
 
 MAX_RATE = 0.5
 MAX_GUIDE = 20_000
@@ -38,9 +39,8 @@ def get_rates(connection: Connection) -> Rates:
 
 def set_rates(connection: Connection, gold: float, repeat: float) -> None:
     """Change the rates for tasks handed out from now on."""
-    for name, rate in (("gold", gold), ("repeat", repeat)):
-        if not 0 <= rate <= MAX_RATE:
-            raise HumanScoreError(f"The {name} rate is {rate}. Choose from 0 to {MAX_RATE}.")
+    check_range("The gold rate", gold, 0, MAX_RATE)
+    check_range("The repeat rate", repeat, 0, MAX_RATE)
     set_setting(connection, "rates", [gold, repeat])
 
 

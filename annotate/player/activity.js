@@ -4,21 +4,21 @@ const BEAT_MS = 5000;
 const RENEW_BEATS = 12;
 const AWAY_MS = 120_000;
 
-export class Presence {
-  #lastSign = performance.now();
+export class Activity {
+  #lastInput = performance.now();
   #started = performance.now();
   #hiddenAt = null;
 
-  /** `onBeat(due)` comes every few seconds while the page shows; `due` once a minute while someone is there. */
-  constructor({ onBeat, onLeave, onReturn, signal }) {
+  /** `onHeartbeat(due)` comes every few seconds while the page shows; `due` once a minute while someone is there. */
+  constructor({ onHeartbeat, onLeave, onReturn, signal }) {
     const sign = () => {
       const wasAway = this.#away;
-      this.#lastSign = performance.now();
-      if (wasAway) onBeat(true);
+      this.#lastInput = performance.now();
+      if (wasAway) onHeartbeat(true);
     };
     for (const name of ["keydown", "pointerdown", "pointermove"])
       addEventListener(name, sign, { signal, capture: true });
-    for (const name of ["focus", "online"]) addEventListener(name, () => onBeat(true), { signal });
+    for (const name of ["focus", "online"]) addEventListener(name, () => onHeartbeat(true), { signal });
     const changed = () => {
       if (this.#hiddenAt !== null)
         this.#started += performance.now() - Math.max(this.#hiddenAt, this.#started);
@@ -28,7 +28,7 @@ export class Presence {
     document.addEventListener("visibilitychange", changed, { signal });
     let beats = 0;
     const timer = setInterval(
-      () => document.hidden || this.#away || onBeat(++beats % RENEW_BEATS === 0),
+      () => document.hidden || this.#away || onHeartbeat(++beats % RENEW_BEATS === 0),
       BEAT_MS,
     );
     signal.addEventListener("abort", () => clearInterval(timer));
@@ -44,6 +44,6 @@ export class Presence {
   }
 
   get #away() {
-    return performance.now() - this.#lastSign > AWAY_MS;
+    return performance.now() - this.#lastInput > AWAY_MS;
   }
 }

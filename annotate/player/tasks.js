@@ -1,14 +1,14 @@
 // A person's tasks and answers: what the server last said, with the answers still on their way laid over it.
 // An answer is written to the browser's storage first, and leaves it only once the server has it on disk.
 
-import { Memory, randomId, read, request } from "./server.js";
+import { LocalStore, randomId, read, request } from "./requests.js";
 
 const RETRY_MS = [300, 1000, 2000, 4000];
 const SLOW_MS = 1500;
 /** The desk's own replies to an answer that no retry could save. Any other failure is tried again. */
 const REFUSED = [400, 404];
 
-export class Ledger {
+export class TaskList {
   /** `connection` is connecting, fine, slow, failing or signed-out. */
   connection = "connecting";
   /** How many more pairs were free at the last count, and how many labels this person would then end on. */
@@ -23,7 +23,7 @@ export class Ledger {
 
   constructor(seat, { onChange, onRefusal, signal }) {
     Object.assign(this, { seat, onChange, onRefusal, signal });
-    this.stored = new Memory(`${seat}/unsent`);
+    this.stored = new LocalStore(`${seat}/unsent`);
     const left = this.stored.names().map((name) => this.stored.get(name));
     this.unsent = left.filter(Boolean).sort((a, b) => a.order - b.order);
     this.#derive();
@@ -47,7 +47,7 @@ export class Ledger {
 
   /** A task from the history as it stands now. */
   latest(task) {
-    return this.tasks.get(task.id) ?? this.#answered.get(task.id) ?? task;
+    return this.byId.get(task.id) ?? this.#answered.get(task.id) ?? task;
   }
 
   /** Send what is unsent, one at a time and in order. With nothing to send, renew the leases. */
@@ -111,15 +111,15 @@ export class Ledger {
   }
 
   #derive() {
-    this.tasks = new Map(this.#known?.tasks.map((task) => [task.id, task]));
+    this.byId = new Map(this.#known?.tasks.map((task) => [task.id, task]));
     this.labelled = this.#known?.labelled ?? 0;
     for (const { task, answer } of this.unsent) {
-      const before = this.tasks.get(task.id) ?? task;
+      const before = this.byId.get(task.id) ?? task;
       const after = applied(before, answer);
       this.labelled += (after.state === "voted") - (before.state === "voted");
-      this.tasks.set(task.id, after);
+      this.byId.set(task.id, after);
     }
-    const inTurn = [...this.tasks.values()].sort((a, b) => a.turn - b.turn);
+    const inTurn = [...this.byId.values()].sort((a, b) => a.turn - b.turn);
     this.open = inTurn.filter((task) => task.state === "open");
     this.done = inTurn.filter((task) => task.state !== "open");
   }

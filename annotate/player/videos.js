@@ -1,4 +1,4 @@
-// The videos of the pairs at hand, each fetched whole and decoded ahead, so that the next starts at once.
+// The videos of the next few pairs, each fetched whole and decoded ahead, so that the next starts at once.
 
 const RETRY_MS = 700;
 const BROKEN_RETRY_MS = 4000;
@@ -6,10 +6,10 @@ const BROKEN_RETRY_MS = 4000;
 /** One task's video. `status` is loading, rendering, offline, broken or loaded. */
 class Clip {
   status = "loading";
-  #life = new AbortController();
+  #abort = new AbortController();
   #retry = null;
 
-  constructor(task, shelf, onChange) {
+  constructor(task, container, onChange) {
     Object.assign(this, { id: task.id, onChange });
     /** Which frames this person has had on the screen. */
     this.seen = new Uint8Array(task.frames);
@@ -19,16 +19,16 @@ class Clip {
       preload: "auto",
     });
     this.video.disablePictureInPicture = this.video.disableRemotePlayback = true;
-    const { signal } = this.#life;
+    const { signal } = this.#abort;
     this.video.addEventListener("loadedmetadata", () => this.#become("loaded"), { signal });
     this.video.addEventListener("error", () => this.#again("broken", BROKEN_RETRY_MS), { signal });
-    shelf.append(this.video);
+    container.append(this.video);
     this.#fetch();
   }
 
   /** Give back the file and the decoder, which a browser would otherwise keep. */
   close() {
-    this.#life.abort();
+    this.#abort.abort();
     clearTimeout(this.#retry);
     URL.revokeObjectURL(this.video.src);
     this.video.removeAttribute("src");
@@ -38,10 +38,10 @@ class Clip {
 
   async #fetch() {
     try {
-      const response = await fetch(`/desk/video/${this.id}`, { signal: this.#life.signal });
+      const response = await fetch(`/desk/video/${this.id}`, { signal: this.#abort.signal });
       const file = await response.blob();
       if (response.status !== 200) return this.#again(response.status === 202 ? "rendering" : "offline");
-      if (this.#life.signal.aborted) return;
+      if (this.#abort.signal.aborted) return;
       URL.revokeObjectURL(this.video.src);
       this.video.src = URL.createObjectURL(file);
     } catch {
@@ -50,7 +50,7 @@ class Clip {
   }
 
   #again(status, delay = RETRY_MS) {
-    if (this.#life.signal.aborted) return;
+    if (this.#abort.signal.aborted) return;
     this.#retry = setTimeout(() => this.#fetch(), delay);
     this.#become(status);
   }
@@ -62,25 +62,25 @@ class Clip {
   }
 }
 
-export class Clips {
-  #clips = new Map();
+export class VideoCache {
+  #videos = new Map();
 
-  constructor(shelf, onChange) {
-    Object.assign(this, { shelf, onChange });
+  constructor(container, onChange) {
+    Object.assign(this, { container, onChange });
   }
 
   get(task) {
-    if (!this.#clips.has(task.id)) this.#clips.set(task.id, new Clip(task, this.shelf, this.onChange));
-    return this.#clips.get(task.id);
+    if (!this.#videos.has(task.id)) this.#videos.set(task.id, new Clip(task, this.container, this.onChange));
+    return this.#videos.get(task.id);
   }
 
-  /** Have these tasks' videos at hand, keep those of `spare` if they are here, and let the rest go. */
+  /** Fetch these tasks' videos, keep those of `spare` that are already here, and release the rest. */
   hold(tasks, spare = []) {
     const wanted = new Set([...tasks, ...spare].map((task) => task.id));
-    for (const [id, clip] of this.#clips) {
+    for (const [id, clip] of this.#videos) {
       if (wanted.has(id)) continue;
       clip.close();
-      this.#clips.delete(id);
+      this.#videos.delete(id);
     }
     for (const task of tasks) this.get(task);
   }

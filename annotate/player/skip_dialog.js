@@ -1,6 +1,6 @@
 // The dialog that asks why a pair is skipped. While it is open, the keys 1 to 4 pick a reason.
 
-import { CHOICES } from "./words.js";
+import { CHOICES } from "./text.js";
 
 export class SkipDialog {
   constructor(dialog, reasons, { note, onSkip, onChange }) {
@@ -26,7 +26,7 @@ export class SkipDialog {
     this.dialog.close();
   }
 
-  /** Take a command in the player's stead. */
+  /** Handle a command while the dialog is open. */
   run(command, value) {
     const reason = command === "reason" ? value : this.reasons[Object.keys(CHOICES).indexOf(command)];
     if (command === "note") this.field.focus();
