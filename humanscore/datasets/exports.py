@@ -11,8 +11,7 @@ from db.judgments import Judgment
 from db.workspace import DATABASE_FILE, Workspace
 from humanscore.datasets.options import TABLE_FORMATS, ExportOptions
 from humanscore.datasets.selection import Selection, selected
-from humanscore.datasets.tables.arrow import label_tables, pair_table
-from humanscore.datasets.tables.writer import write_table
+from humanscore.datasets.tables.writer import label_tables, pair_table, write_table
 from humanscore.results.result import Result
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
@@ -57,7 +56,7 @@ def export_labels(workspace: Workspace, out: Path, options: ExportOptions) -> Ex
                 empty = "train" if in_test else "test"
                 warnings.append(f"The {empty} split is empty: too few source motions have labels.")
         elif options.by == "pair":
-            table = pair_table(selection, selection.judgments())
+            table = pair_table(selection, selection.labels.judgments())
             write_table(partial, file_format, [table])
             pairs = len(table)
         else:

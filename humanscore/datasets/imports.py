@@ -14,15 +14,17 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from db.counts import count_pairs
+from db.history import labelled_pairs
 from db.labels import NewLabel, add_labels, ensure_annotators
 from db.pairs import NewPair, ensure_pairs
 from db.verdicts import ORIGINS, verdict_of
 from db.workspace import Workspace
-from humanscore.datasets.humantracker.consensus import withdraw_doubled
-from humanscore.datasets.imported_split import stated_sides, store_sides
+from humanscore.datasets.humantracker.records import withdraw_doubled
+from humanscore.datasets.imported_split import stated_splits, store_splits
 from humanscore.datasets.incoming import Incoming, read_as
 from humanscore.datasets.label_index import Entry, LabelIndex, People
 from humanscore.datasets.pair_lookup import Named, Resolver, stored_rollouts
+from humanscore.datasets.pseudonyms import also_as_exported
 from humanscore.datasets.rows import BadRow, Problems
 from humanscore.datasets.tables.reader import read_table
 from humanscore.results.result import Result
@@ -69,7 +71,7 @@ class _Plan:
     new: list[Entry]
     pairs: list[NewPair]
     skipped: Counter[str]
-    sides: dict[int, str]
+    splits: dict[int, str]
     newest_label: int
 
 
@@ -98,7 +100,7 @@ def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Im
         before = count_pairs(connection)
         _store(connection, plan, origin)
         result.pairs = count_pairs(connection) - before
-        result.warnings += store_sides(connection, plan.sides)
+        result.warnings += store_splits(connection, plan.splits)
         if doubled := withdraw_doubled(connection):
             result.warnings.append(
                 f"Withdrew {counted(doubled, 'consensus label')}, because the votes themselves are now here."
@@ -122,12 +124,14 @@ def _no_cycle_search() -> Iterator[None]:
 
 def _read_folder(workspace: Workspace, folder: Path) -> Incoming:
     from humanscore.datasets.hf.reader import LABELS_FILE, ROLLOUTS_FILE, read_hf
-    from humanscore.datasets.humantracker.reader import read_study, stored_labels
+    from humanscore.datasets.humantracker.reader import read_study
 
-    is_hf = (folder / LABELS_FILE).exists() and (folder / ROLLOUTS_FILE).exists()
     with workspace.read() as connection:
-        stored, labelled = stored_rollouts(connection), {} if is_hf else stored_labels(connection)
-    return read_hf(folder, stored) if is_hf else read_study(folder, stored, labelled)
+        stored = stored_rollouts(connection)
+        if (folder / LABELS_FILE).exists() and (folder / ROLLOUTS_FILE).exists():
+            return read_hf(folder, stored)
+        labelled = also_as_exported(connection, {row.label_id: row for row in labelled_pairs(connection)})
+    return read_study(folder, stored, labelled)
 
 
 def _add_files(workspace: Workspace, incoming: Incoming, result: Imported) -> None:
@@ -175,9 +179,9 @@ def _plan(connection: Connection, incoming: Incoming, known: list[Named]) -> _Pl
         except BadRow as error:
             problems.add(row.place, error)
     skipped: Counter[str] = Counter()
-    new, sides = _sift(entries, index, problems, skipped), stated_sides(entries, problems)
+    new, splits = _sift(entries, index, problems, skipped), stated_splits(entries, problems)
     problems.check()
-    return _Plan(new, unlabelled, skipped, sides, index.newest)
+    return _Plan(new, unlabelled, skipped, splits, index.newest)
 
 
 def _sift(entries: list[Entry], index: LabelIndex, problems: Problems, skipped: Counter[str]) -> list[Entry]:

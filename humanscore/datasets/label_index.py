@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from db.label_tables import annotators, labels, pairs
+from db.history import labels_after, rollouts_of_motions_named
 from db.pairs import NewPair
-from db.tables import motions, rollouts
+from db.selection import filter_values
 from db.verdicts import choice_of, verdict_of
-from humanscore.datasets.pseudonyms import Pseudonyms, is_pseudonym
+from humanscore.datasets.pseudonyms import Pseudonyms, also_as_exported, is_pseudonym
 from humanscore.datasets.rows import BadRow, LabelRow, Place, Problems, clip_name
 from humanscore.datasets.tables.cells import loosely
 
@@ -41,7 +41,7 @@ class People:
     """The study's annotators, as files may name them."""
 
     def __init__(self, connection: Connection) -> None:
-        names = list(connection.scalars(select(annotators.c.name)))
+        names = filter_values(connection, "annotator")
         pseudonyms = Pseudonyms.stored(connection)
         self._exact = {pseudonyms.annotator(name): name for name in names} if pseudonyms else {}
         self._exact |= {name: name for name in names}
@@ -75,7 +75,7 @@ class People:
 
 
 class LabelIndex:
-    """The labels stored after the one numbered `after`, undone ones too, and those admitted since."""
+    """The labels stored after the one numbered `after`, undone ones too, and the new ones since."""
 
     def __init__(self, connection: Connection, problems: Problems, after: int = 0) -> None:
         self.newest = after
@@ -84,28 +84,19 @@ class LabelIndex:
         self._standing: dict[_Slot, _Label] = {}
         self._rulings: dict[tuple[int, ...], _Label] = {}
         self._undone: dict[tuple[_Slot, str], float] = {}
-        clips = select(rollouts.c.id, motions.c.name, rollouts.c.tracker).join(motions)
-        found = connection.execute(clips.where(motions.c.name.contains("__clip_")))
-        self._clips = {rollout: (motion, tracker) for rollout, motion, tracker in found}
-        pseudonyms = Pseudonyms.stored(connection)
-        query = select(
-            *pairs.c["rollout_a", "rollout_b", "start_frame", "end_frame"],
-            *labels.c["kind", "verdict", "origin", "retracted_at", "label_id", "id"],
-            annotators.c.name,
-        ).select_from(labels.join(pairs, pairs.c.id == labels.c.pair_id).join(annotators))
-        for row in connection.execute(query.where(labels.c.id > after).order_by(labels.c.id)):
+        self._clips = rollouts_of_motions_named(connection, "__clip_")
+        for row in labels_after(connection, after):
             a, b, start, end, kind, verdict, origin, retracted_at, label_id, self.newest, name = row
             slot = (min(a, b), max(a, b), start, end, kind, name)
             label = _Label(slot, verdict_of(choice_of(verdict, False), a > b), origin, retracted_at, None)
             self._by_id[label_id] = label
-            if pseudonyms:
-                self._by_id[pseudonyms.label_id(label_id)] = label
             if retracted_at is None:
                 self._standing[slot] = label
                 if kind == "ruling":
                     self._rulings[slot[:4]] = label
             else:
                 self._undone[slot, label.verdict] = retracted_at
+        self._by_id = also_as_exported(connection, self._by_id)
 
     def annotator_of(self, label_id: str | None) -> str | None:
         """Who gave the label with this id, if it is known."""

@@ -6,11 +6,11 @@ from difflib import get_close_matches
 from itertools import product
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from db.label_tables import pairs
+from db.catalogue import stored_motions
+from db.history import pair_windows
 from db.pairs import Candidate, NewPair, candidates, window_end
-from db.tables import motions
 from humanscore.datasets.rows import BadRow, LabelRow
 from humanscore.datasets.tables.cells import loosely
 from rollouts.g1 import WINDOW
@@ -34,10 +34,7 @@ class Named(NamedTuple):
 
 def stored_rollouts(connection: Connection) -> list[Named]:
     """Every rollout of the workspace, replaced ones too."""
-    names = {
-        row.id: (row.name, row.family)
-        for row in connection.execute(select(*motions.c["id", "name", "family"]))
-    }
+    names = {row.id: (row.name, row.family) for row in stored_motions(connection)}
     return [Named(*names[rollout.motion_id], rollout) for rollout in candidates(connection)]
 
 
@@ -52,8 +49,7 @@ class Resolver:
         for name in self._motions:
             self._spellings[loosely(name)].append(name)
         self._ends: dict[tuple[int, int, int], list[int]] = defaultdict(list)
-        pool = select(*pairs.c["rollout_a", "rollout_b", "start_frame", "end_frame"])
-        for a, b, start, end in connection.execute(pool):
+        for a, b, start, end in pair_windows(connection):
             self._ends[min(a, b), max(a, b), start].append(end)
         self._found: dict[tuple[str | None, ...], tuple[Candidate, Candidate]] = {}
         self._suggested = 0

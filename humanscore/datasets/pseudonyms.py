@@ -4,10 +4,13 @@ import hmac
 import re
 import secrets
 from functools import cache
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
 from db.settings import get_setting, set_setting
+
+Value = TypeVar("Value")
 
 _SETTING = "pseudonym_key"
 _PSEUDONYM = re.compile(r"annotator-[0-9a-f]{12}")
@@ -54,3 +57,10 @@ class Pseudonyms:
 
     def _digest(self, text: str) -> str:
         return hmac.digest(self._key, text.encode(), "sha256").hex()
+
+
+def also_as_exported(connection: Connection, by_label_id: dict[str, Value]) -> dict[str, Value]:
+    """The values under their labels' ids, and under the ids that exports give those labels."""
+    if pseudonyms := Pseudonyms.stored(connection):
+        return by_label_id | {pseudonyms.label_id(key): value for key, value in by_label_id.items()}
+    return by_label_id

@@ -1,11 +1,22 @@
-"""A label as a file states it, and the list of what is wrong with a file."""
+"""A label as a file states it, how much an import reads, and the list of what is wrong with a file."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from pydantic import BaseModel, ValidationError
+
+from rollouts.readers.input_files import about
+from rollouts.readers.text import text_lines
 from rollouts.utils.errors import HumanScoreError
 
+MAX_ROWS = 3_000_000
+MAX_BYTES = 4 * 2**30
+"""Of a table, on disk and unpacked."""
+MAX_CELL = 100_000
 _SHOWN, _GIVE_UP = 10, 1000
+
+Model = TypeVar("Model", bound=BaseModel)
 
 Place = int | str
 """A line or row number, or a description of where a record lies."""
@@ -45,8 +56,24 @@ def clip_name(motion: str, start: int, end: int) -> str:
     return f"{motion}__clip_{start:06}_{end:06}"
 
 
-class BadRow(Exception):
+class BadRow(ValueError):
     """What is wrong with one row, and the fix. `Problems` adds the file and the place."""
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines of a text file, counted from 1."""
+    with about(path):
+        yield from enumerate(text_lines(path, MAX_BYTES, MAX_ROWS), 1)
+
+
+def validated(model: type[Model], line: str) -> Model:
+    """The JSON object in `line`."""
+    try:
+        return model.model_validate_json(line)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+        raise BadRow(f"{field}{': ' * bool(field)}{cause.rstrip('.')}.") from error
 
 
 class Problems:

@@ -1,16 +1,14 @@
 """Which labels an export holds, and what it leaves out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection
 
-from db.judgments import Judgment, counted, judgments, label_details
-from db.label_tables import annotators, labels, pairs
-from db.tables import motions
+from db.judgments import Judgment
+from db.selection import SelectedLabels, filter_values, newest_label, unplaced_groups
 from db.workspace import Workspace
 from humanscore.datasets.options import ExportOptions
 from humanscore.datasets.pseudonyms import Pseudonyms
@@ -19,12 +17,6 @@ from humanscore.study.groups import ensure_sides
 from rm.training.split import SIDES
 from rollouts.readers.names import family_key
 from rollouts.utils.errors import HumanScoreError
-
-_JOINED = (
-    labels.join(annotators, annotators.c.id == labels.c.annotator_id)
-    .join(pairs, pairs.c.id == labels.c.pair_id)
-    .join(motions, motions.c.id == pairs.c.motion_id)
-)
 
 
 @dataclass(frozen=True)
@@ -35,77 +27,53 @@ class Selection:
     `pseudonyms` is None when names are exported.
     """
 
-    connection: Connection
+    labels: SelectedLabels
     options: ExportOptions
-    conditions: list[Any]
     pseudonyms: Pseudonyms | None
     origins: Counter[str]
     left_out: Counter[str]
 
-    def label_query(self) -> Select[Any]:
-        """Rows of `label_details`, oldest first."""
-        return label_details(self.options.labels).where(~pairs.c.retired, *self.conditions)
-
-    def judgments(self) -> list[Judgment]:
-        """One for each pair. Repeats play no part."""
-        chosen = select(labels.c.id).select_from(_JOINED).where(*self.conditions).correlate(None)
-        return judgments(self.connection, self.options.labels, labels.c.id.in_(chosen))
-
 
 @contextmanager
 def selected(workspace: Workspace, options: ExportOptions, names: bool) -> Iterator[Selection]:
-    """Give every labelled source group its side, then hold a snapshot of the labels asked for."""
+    """Put every labelled source group in a split, then hold a snapshot of the labels asked for."""
     with workspace.read() as connection:
-        conditions = _filters(connection, options)
-        # Labels that arrive from here on may be of groups that have no side yet.
-        conditions.append(labels.c.id <= (connection.scalar(select(func.max(labels.c.id))) or 0))
-        waiting = select(motions.c.source_group).select_from(_JOINED).distinct()
-        waiting = waiting.where(*counted(options.labels), motions.c.side.is_(None), ~motions.c.benchmark)
-        groups = list(connection.scalars(waiting))
+        filters = _filters(connection, options)
+        newest = newest_label(connection)  # Later labels may be of groups that are in no split yet.
+        groups = unplaced_groups(connection, options.labels)
         pseudonyms = None if names else Pseudonyms.stored(connection)
     if groups or not (names or pseudonyms):
         with workspace.write() as connection:
             ensure_sides(connection, groups)
             pseudonyms = None if names else Pseudonyms.ensure(connection)
     with workspace.read() as connection:
-        yield Selection(connection, options, conditions, pseudonyms, *_tally(connection, options, conditions))
+        labels = SelectedLabels(connection, options.labels, newest, filters)
+        yield Selection(labels, options, pseudonyms, *_tally(labels, options))
 
 
-def _filters(connection: Connection, options: ExportOptions) -> list[Any]:
-    conditions = []
-    for option, asked, column, fold in (
-        ("--family", options.families, motions.c.family, family_key),
-        ("--annotator", options.annotators, annotators.c.name, loosely),
-        ("--split", options.splits, motions.c.side, folded),
+def _filters(connection: Connection, options: ExportOptions) -> dict[str, Collection[str]]:
+    filters: dict[str, Collection[str]] = {}
+    for option, asked, fold in (
+        ("family", options.families, family_key),
+        ("annotator", options.annotators, loosely),
+        ("split", options.splits, folded),
     ):
-        if asked:
-            valid = SIDES if option == "--split" else sorted(connection.scalars(select(column).distinct()))
-            conditions.append(
-                column.in_([name for word in asked for name in _meant(option, word, valid, fold)])
-            )
-    return conditions
+        for word in asked:
+            valid = SIDES if option == "split" else filter_values(connection, option)
+            meant = [word] if word in valid else [name for name in valid if fold(name) == fold(word)]
+            if not meant:
+                raise HumanScoreError(
+                    f"--{option} {word!r} is not in this study. Choose from: {', '.join(valid)[:500]}."
+                )
+            filters[option] = [*filters.get(option, ()), *meant]
+    return filters
 
 
-def _meant(option: str, word: str, valid: Iterable[str], fold: Callable[[str], str]) -> list[str]:
-    found = [word] if word in valid else [name for name in valid if fold(name) == fold(word)]
-    if not found:
-        raise HumanScoreError(
-            f"{option} {word!r} is not in this study. Choose from: {', '.join(valid)[:500]}."
-        )
-    return found
-
-
-def _tally(
-    connection: Connection, options: ExportOptions, conditions: list[Any]
-) -> tuple[Counter[str], Counter[str]]:
-    kinds = (labels.c.origin, annotators.c.excluded, pairs.c.retired)
-    query = (
-        select(*kinds, func.count()).select_from(_JOINED).where(labels.c.retracted_at.is_(None), *conditions)
-    )
+def _tally(labels: SelectedLabels, options: ExportOptions) -> tuple[Counter[str], Counter[str]]:
     origins: Counter[str] = Counter()
     left_out: Counter[str] = Counter()
     other, others = None, 0
-    for origin, excluded, retired, count in connection.execute(query.group_by(*kinds)):
+    for origin, excluded, retired, count in labels.tally():
         if excluded:
             left_out["labels by excluded annotators"] += count
         elif retired:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection
 
 from db.benchmark import apply_benchmark
+from db.catalogue import RolloutKey, rollout_keys, save_motions, save_rollouts, stored_motions
 from db.groups import join_groups
-from db.tables import landmarks, motions, rollouts
 from db.workspace import Workspace
 from humanscore.results.result import Result
 from humanscore.study.groups import Motion, groups_to_join
@@ -137,31 +137,22 @@ def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSou
     )
 
 
-_Key = tuple[int, str, str]
-_KEY_COLUMNS = ("motion_id", "tracker", "content_id")
-
-
 class Catalogue:
     """The workspace's motions and rollouts in memory, with the changes that new rollouts make to them."""
 
     def __init__(self, workspace: Workspace, replacing: bool) -> None:
         self.replacing = replacing
         self.folder = workspace.rollouts
-        columns = motions.c["id", "name", "family", "source", "frames", "reference", "source_group"]
         with workspace.read() as connection:
-            rows = connection.execute(
-                select(*columns, landmarks.c.points.label("landmarks")).join(landmarks).order_by(motions.c.id)
-            )
-            self.motions = [_stored_motion(row._asdict()) for row in rows]
-            stored = connection.execute(select(*rollouts.c[_KEY_COLUMNS], rollouts.c.current)).all()
+            self.motions = list(map(_stored_motion, stored_motions(connection, with_landmarks=True)))
+            self.stored = rollout_keys(connection)
         self.families = {family_key(motion.family): motion.family for motion in self.motions}
         self.stored_motions = len(self.motions)
         self.named: dict[str, list[Motion]] = defaultdict(list)
         for motion in self.motions:
             self.named[motion.name].append(motion)
-        self.stored: dict[_Key, bool] = {row[:3]: row.current for row in stored}
         self.current = {key[:2]: key[2] for key, current in self.stored.items() if current}
-        self.new_rows: dict[_Key, dict[str, Any]] = {}
+        self.new_rows: dict[RolloutKey, dict[str, Any]] = {}
         self.changed: set[int] = set()
 
     def take(self, path: str, parsed: ParsedRollout, options: ReadOptions, outcome: AddResult) -> None:
@@ -193,24 +184,15 @@ class Catalogue:
 
     def save(self, connection: Connection) -> None:
         """Write the changes."""
-        for motion in self.motions[: self.stored_motions]:
-            if motion.id in self.changed:
-                values = {"family": motion.family, "frames": motion.frames, "reference": motion.reference}
-                connection.execute(update(motions).where(motions.c.id == motion.id).values(values))
-                own = update(landmarks).where(landmarks.c.motion_id == motion.id)
-                connection.execute(own.values(points=_packed(motion)))
-        if new := self.motions[self.stored_motions :]:
-            connection.execute(insert(motions), [vars(motion) for motion in new])
-            connection.execute(insert(landmarks), [{"motion_id": m.id, "points": _packed(m)} for m in new])
-        if self.new_rows:
-            rows = [row | {"current": self._is_current(key)} for key, row in self.new_rows.items()]
-            connection.execute(insert(rollouts), rows)
-        for key, was_current in self.stored.items():
-            if was_current != self._is_current(key):
-                row = update(rollouts).filter_by(**dict(zip(_KEY_COLUMNS, key, strict=True)))
-                connection.execute(row.values(current=not was_current))
+        older, new = self.motions[: self.stored_motions], self.motions[self.stored_motions :]
+        save_motions(connection, list(map(_row, new)), [_row(m) for m in older if m.id in self.changed])
+        save_rollouts(
+            connection,
+            [row | {"current": self._is_current(key)} for key, row in self.new_rows.items()],
+            {key: not was for key, was in self.stored.items() if was != self._is_current(key)},
+        )
 
-    def _is_current(self, key: _Key) -> bool:
+    def _is_current(self, key: RolloutKey) -> bool:
         return self.current.get(key[:2]) == key[2]
 
     def _motion_of(self, path: str, parsed: ParsedRollout, outcome: AddResult) -> Motion:
@@ -242,10 +224,12 @@ class Catalogue:
         return stored_reference(stored_path(self.folder, content_id))
 
 
-def _packed(motion: Motion) -> bytes:
-    return motion.landmarks.astype("<f4").tobytes()
+def _row(motion: Motion) -> dict[str, Any]:
+    return vars(motion) | {"points": motion.landmarks.astype("<f4").tobytes()}
 
 
-def _stored_motion(fields: dict[str, Any]) -> Motion:
-    fields["landmarks"] = np.frombuffer(fields["landmarks"], "<f4").reshape(-1, LANDMARK_WIDTH)
-    return Motion(**fields)
+def _stored_motion(row: Any) -> Motion:
+    points = np.frombuffer(row.points, "<f4").reshape(-1, LANDMARK_WIDTH)
+    return Motion(
+        row.id, row.name, row.family, row.source, row.frames, row.reference, row.source_group, points
+    )

@@ -18,3 +18,10 @@ def check_range(name: str, value: float | None, least: float, most: float = floa
     if value is not None and not (isinstance(value, Real) and least <= value <= most):
         valid = f"at least {least:,}" if most == float("inf") else f"from {least:,} to {most:,}"
         raise HumanScoreError(f"{name} must be {valid}, not {value!r}.")
+
+
+def check_size(subject: str, size: int, limit: int, unit: str) -> None:
+    """Refuse input that holds more than `limit` of a `unit`, such as bytes or frames."""
+    if size > limit:
+        most = f"{limit >> 20:,} MiB" if unit == "bytes" else f"{limit:,} {unit}"
+        raise HumanScoreError(f"{subject} is past the limit of {most}. Split it into parts.")

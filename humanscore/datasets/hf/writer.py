@@ -10,17 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy import select
 
 from db.judgments import Judgment
-from db.label_tables import pairs
-from db.tables import motions, rollouts
 from db.workspace import Workspace
 from humanscore.datasets.hf.card import dataset_card
 from humanscore.datasets.hf.reader import LABELS_FILE, NAMES, ROLLOUTS_FILE
 from humanscore.datasets.selection import Selection, folder_split
-from humanscore.datasets.tables.arrow import label_tables, pair_table
-from humanscore.datasets.tables.writer import write_table
+from humanscore.datasets.tables.writer import label_tables, pair_table, write_table
 from rollouts.clips import Clip
 from rollouts.files import write_rollout
 from rollouts.g1 import QPOS_WIDTH
@@ -34,7 +30,7 @@ _PAIRS_A_FILE, _PAIRS_A_GROUP = 4096, 128  # At most about 440 MB and 14 MB.
 
 def write_hf(workspace: Workspace, selection: Selection, folder: Path) -> list[Judgment]:
     """Write one row a pair for training, and every label and rollout for import. Return the pairs written."""
-    judged = selection.judgments()
+    judged = selection.labels.judgments()
     usable = [judgment for judgment in judged if judgment.consensus != "cannot_compare"]
     unusable = len(judged) - len(usable)
     selection.left_out["pairs that nobody could compare (their labels are in the folder)"] = unusable
@@ -104,19 +100,10 @@ def _write_shard(path: Path, tables: Iterator[pa.Table]) -> None:
 
 
 def _write_rollouts(workspace: Workspace, selection: Selection, folder: Path) -> None:
-    labelled = selection.label_query().with_only_columns(pairs.c.rollout_a, pairs.c.rollout_b).order_by(None)
-    wanted = {rollout for both in selection.connection.execute(labelled.distinct()) for rollout in both}
-    query = select(
-        *rollouts.c["id", "tracker", "content_id", "frames", "glitch"],
-        motions.c.name.label("motion"),
-        *motions.c["family", "source"],
-    ).join(motions)
-    # On import, the first version of a rollout becomes the current one.
-    ordered = selection.connection.execute(query.order_by(rollouts.c.current.desc(), rollouts.c.id))
-    rows = [row for row in ordered if row.id in wanted]
     copies = []
     with (folder / ROLLOUTS_FILE).open("w", encoding="utf-8") as listing:
-        for index, row in enumerate(rows):
+        # On import, the first version of a rollout becomes the current one.
+        for index, row in enumerate(selection.labels.rollouts()):
             names, file = {name: getattr(row, name) for name in NAMES}, f"rollouts/{index:06}.npz"
             print(json.dumps({"file": file, **names, "content_id": row.content_id}), file=listing)
             clip = workspace.clip(row.content_id, 0, row.frames)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from humanscore.datasets.humantracker.records import Record, Side
+from humanscore.datasets.humantracker.records import Candidate, Record
 from humanscore.datasets.rows import BadRow, clip_name
 from rollouts.readers.fields import text
 from rollouts.readers.input_files import about, read_meta
@@ -55,13 +55,13 @@ class StudyFiles:
             raise BadRow("its candidates start at different rows of their files. Add the whole rollouts.")
         return Located((named[0], named[1]), record.sides[0].start)
 
-    def names_from(self, record: Record, side: Side, path: Path) -> dict[str, str]:
+    def names_from(self, record: Record, side: Candidate, path: Path) -> dict[str, str]:
         """The names that the record gives a file with no .meta.json. Clips of a motion share its `source`."""
         if self._meta[path].tracker:
             return {}
         first = side.start if side.source_start is None else side.source_start
         is_clip = "clip" in path.stem or first != side.start
-        motion = clip_name(record.motion, first, first + side.end - side.start) if is_clip else record.motion
+        motion = clip_name(record.motion, first, first + record.frames) if is_clip else record.motion
         names = {
             "motion": clean_name(motion),
             "family": family_name(record.family),
@@ -69,7 +69,7 @@ class StudyFiles:
         }
         return names | ({"tracker": clean_name(side.tracker)} if side.tracker else {})
 
-    def _in_rollout(self, side: Side, clip: Path | None) -> tuple[Path, int] | None:
+    def _in_rollout(self, side: Candidate, clip: Path | None) -> tuple[Path, int] | None:
         meta = self._meta[clip] if clip else _Meta("", True, 0, "")
         if clip and meta.tracker and not meta.is_clip:
             return clip, side.start

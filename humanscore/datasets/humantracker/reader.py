@@ -2,21 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Row
 
-from db.label_tables import labels, pairs
-from db.pairs import pair_details
 from humanscore.datasets.humantracker.files import Located, StudyFiles
-from humanscore.datasets.humantracker.records import Record, read_lists, read_records
+from humanscore.datasets.humantracker.records import Label, Record, read_records
+from humanscore.datasets.imported_split import NOT_TEST
 from humanscore.datasets.incoming import Incoming
 from humanscore.datasets.pair_lookup import Named
-from humanscore.datasets.pseudonyms import Pseudonyms
 from humanscore.datasets.rows import BadRow, LabelRow, Problems
-from rollouts.readers.input_files import find_files
+from rollouts.readers.input_files import about, find_files, read_json
 from rollouts.readers.motion_lists import LIST_NAMES
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted, some
@@ -24,60 +21,50 @@ from rollouts.utils.wording import counted, some
 _SHARD = re.compile(r"hf_records_idx_(\d+)-(\d+)\.parquet")
 _JOURNAL = "hf_records.pending.jsonl"
 
-
-def stored_labels(connection: Connection) -> dict[str, Row[Any]]:
-    """The pair of every label, undone ones too, by its id and by the id that exports give it."""
-    query = pair_details().add_columns(labels.c.label_id).join(labels, labels.c.pair_id == pairs.c.id)
-    found = {row.label_id: row for row in connection.execute(query)}
-    if pseudonyms := Pseudonyms.stored(connection):
-        found |= {pseudonyms.label_id(label_id): row for label_id, row in found.items()}
-    return found
+_Window = tuple[str, int, tuple[str, str | None], tuple[str, str | None]]
+"""A motion, a first frame, and the tracker and content id on the left and on the right."""
 
 
 def read_study(folder: Path, stored: list[Named], labelled: dict[str, Row[Any]]) -> Incoming:
-    """All that the study under `folder` holds. `stored` and `labelled` are what the workspace has."""
+    """All that the study under `folder` holds.
+
+    `stored` lists the workspace's rollouts, and `labelled` the pair of each of its labels, by label id.
+    """
     incoming = Incoming(Problems(folder))
-    folder = folder.absolute()
-    files = find_files([folder], (".npz", ".parquet", ".jsonl", *LIST_NAMES), "HumanTracker")
-    records = _labels(folder, files, incoming)
-    pool = read_records([path for path in files if path.name == "pairs.jsonl"], folder, incoming)
-    incoming.problems.check()
-    if not records and not pool:
-        raise HumanScoreError(
-            f"{incoming.problems.path}: no HumanTracker labels or pairs here (hf_records_idx_*.parquet, "
-            f"{_JOURNAL}, pairs.jsonl), and no hf export. Name a label table itself; for rollouts, use `add`."
-        )
-    study = _Study(StudyFiles([path for path in files if path.suffix == ".npz"], pool), stored, incoming)
-    fresh = [record for record in records if not any(label in labelled for label in record.rests_on)]
-    incoming.skipped["known"] += len(records) - len(fresh)
-    with_labels = {record.pair_id for record in records}
-    study.read(fresh, [pair for pair in pool if pair.pair_id not in with_labels], labelled)
-    return incoming
-
-
-def _labels(folder: Path, files: Sequence[Path], incoming: Incoming) -> list[Record]:
-    """The label records, each with its side of the split."""
+    files = find_files([folder.absolute()], (".npz", ".parquet", ".jsonl", *LIST_NAMES), "HumanTracker")
     shards = [path for path in files if _SHARD.fullmatch(path.name)]
     _check_shards(shards, incoming)
     sources = shards + [path for path in files if path.name == _JOURNAL]
-    records = read_records(sources, folder, incoming)
-    beside = {folder, *(path.parent for path in sources)}
-    lists = [path for path in files if path.name in LIST_NAMES and path.parent in beside]
-    sides = read_lists(lists, incoming)
-    if absent := sorted(sides.keys() - {record.record_id for record in records}):
-        incoming.warnings.append(f"The train and test lists name records that are not here: {some(absent)}.")
-    first: dict[str, Record] = {}
-    for record in records:
-        if side := sides.get(record.record_id):
-            record.label["split"] = side
-            if (other := first.setdefault(record.motion, record)).label["split"] != side:
-                incoming.problems.add(
-                    record.place,
-                    f"motion {record.motion!r} is in both the train and the test list (see also "
-                    f"{other.place}), so the test would not be held out. Correct the lists, or remove them "
-                    "to get a new split.",
-                )
-    return records
+    labels = read_records(Label, sources, incoming)
+    beside = {folder.absolute(), *(path.parent for path in sources)}
+    splits = _read_splits([p for p in files if p.name in LIST_NAMES and p.parent in beside], labels, incoming)
+    pool = read_records(Record, [path for path in files if path.name == "pairs.jsonl"], incoming)
+    incoming.problems.check()
+    if not labels and not pool:
+        raise HumanScoreError(
+            f"{folder}: no HumanTracker labels or pairs here (hf_records_idx_*.parquet, {_JOURNAL}, "
+            "pairs.jsonl), and no hf export. Name a label table itself; for rollouts, use `add`."
+        )
+    fresh = {label: place for label, place in labels.items() if not labelled.keys() & label.rests_on}
+    incoming.skipped["known"] += len(labels) - len(fresh)
+    with_labels = {label.pair_id for label in labels}
+    places = fresh | {pair: place for pair, place in pool.items() if pair.pair_id not in with_labels}
+    study = _Study(StudyFiles([path for path in files if path.suffix == ".npz"], pool), stored, incoming)
+    for record, (motion, start, left, right) in study.windows(places, labelled).items():
+        row = LabelRow(
+            places[record],
+            motion,
+            start,
+            left[0],
+            right[0],
+            end_frame=start + record.frames,
+            left_content_id=left[1],
+            right_content_id=right[1],
+            split=splits.get(record.record_id) if isinstance(record, Label) else None,
+            **record.label_fields(),
+        )
+        (incoming.rows if row.choice else incoming.pairs).append(row)
+    return incoming
 
 
 def _check_shards(shards: Sequence[Path], incoming: Incoming) -> None:
@@ -89,91 +76,93 @@ def _check_shards(shards: Sequence[Path], incoming: Incoming) -> None:
         following[path.parent] = last + 1
 
 
+def _read_splits(lists: Sequence[Path], labels: dict[Label, str], incoming: Incoming) -> dict[str, str]:
+    """The split of each record id in these train.json and test.json files."""
+    splits: dict[str, str] = {}
+    for path in lists:
+        with about(path):
+            if isinstance(listed := read_json(path), list):
+                incoming.warnings.append(f"{path}: it lists motions, not records, so it is not the split.")
+                continue
+            ids = listed.get("record_ids") if isinstance(listed, dict) else None
+            if not isinstance(ids, list) or not all(isinstance(record_id, str) for record_id in ids):
+                raise HumanScoreError("expected an object whose record_ids is a list of text. Copy it again.")
+            if listed.get("split", path.stem) != path.stem:
+                raise HumanScoreError(f"its split is {listed['split']!r}. Rename the file, or correct that.")
+            split = "test" if path.stem == "test" else NOT_TEST
+            if both := [record_id for record_id in ids if splits.setdefault(record_id, split) != split]:
+                raise HumanScoreError(f"record {both[0]} is in both lists. Keep it in train or in test.")
+    if absent := sorted(splits.keys() - {label.record_id for label in labels}):
+        incoming.warnings.append(f"The train and test lists name records that are not here: {some(absent)}.")
+    first: dict[str, Label] = {}
+    for label in (label for label in labels if label.record_id in splits):
+        if splits[(other := first.setdefault(label.motion, label)).record_id] != splits[label.record_id]:
+            incoming.problems.add(
+                labels[label],
+                f"motion {label.motion!r} is in both the train and the test list (see also {labels[other]}), "
+                "so the test would not be held out. Correct the lists, or remove them to get a new split.",
+            )
+    return splits
+
+
 class _Study:
-    """Turns records into rows, by way of the files that they name."""
+    """Finds the rollouts that records are about, in the folder or in the workspace."""
 
     def __init__(self, files: StudyFiles, stored: list[Named], incoming: Incoming) -> None:
         self.files, self.incoming = files, incoming
         self.known = {named.identity for named in stored}
         self.known |= {(motion, tracker, None) for motion, tracker, _ in self.known}
 
-    def read(self, records: list[Record], pool: list[Record], labelled: dict[str, Row[Any]]) -> None:
-        """Fill in the rows, pairs and files of `incoming`."""
-        found: list[tuple[Record, Located | LabelRow]] = []
-        for record in records:
+    def windows(self, places: dict[Record, str], labelled: dict[str, Row[Any]]) -> dict[Record, _Window]:
+        """Each record's window. The files that they need go into `incoming`."""
+        found: dict[Record, Located | _Window] = {}
+        for record, place in places.items():
             try:
-                found.append((record, _as_stored(record, labelled) or self._place(record)))
+                found[record] = _as_stored(record, labelled) or self._locate(record)
             except BadRow as error:
-                self.incoming.problems.add(record.place, error)
+                if isinstance(record, Label):
+                    self.incoming.problems.add(place, error)
         self.incoming.problems.check()
-        for record in pool:
-            with suppress(BadRow):
-                found.append((record, self._place(record)))
-        if lost := len(records) + len(pool) - len(found):
-            self.incoming.warnings.append(
-                f"Left out {counted(lost, 'unlabelled pair')} whose files are not here."
-            )
-        needed = [path for _, place in found if isinstance(place, Located) for path in place.paths]
+        if lost := len(places) - len(found):
+            note = f"Left out {counted(lost, 'unlabelled pair')} whose files are not here."
+            self.incoming.warnings.append(note)
+        needed = [path for where in found.values() if isinstance(where, Located) for path in where.paths]
         surveyed = self.incoming.survey([*self.files.whole_rollouts(), *needed])
-        self.incoming.files = {
-            path: named for path, named in surveyed.items() if named.identity not in self.known
-        }
-        for record, place in found:
-            if isinstance(place, Located):
-                left, right = (surveyed[path] for path in place.paths)
-                place = _row(record, left.motion, place.start, left.identity[1:], right.identity[1:])
-            (self.incoming.rows if record.label else self.incoming.pairs).append(place)
+        self.incoming.files = {p: named for p, named in surveyed.items() if named.identity not in self.known}
 
-    def _place(self, record: Record) -> Located | LabelRow:
-        """The record's files, or its row if it is about rollouts that the workspace has."""
-        added = self._already_added(record)
-        if added and record.sides[0].content_id:
-            return added
-        if located := self.files.locate(record):
-            for side, path in zip(record.sides, located.paths, strict=True):
+        def window(located: Located) -> _Window:
+            left, right = (surveyed[path] for path in located.paths)
+            return left.motion, located.start, left.identity[1:], right.identity[1:]
+
+        return {r: window(where) if isinstance(where, Located) else where for r, where in found.items()}
+
+    def _locate(self, record: Record) -> Located | _Window:
+        sides, added = record.sides, None
+        left, right = ((side.tracker or "", side.content_id) for side in sides)
+        start = sides[0].source_start
+        if start is not None and {(record.motion, *left), (record.motion, *right)} <= self.known:
+            added = record.motion, start, left, right
+        if not (added and sides[0].content_id) and (located := self.files.locate(record)):
+            for side, path in zip(sides, located.paths, strict=True):
                 if names := self.files.names_from(record, side, path):
                     self.incoming.names.setdefault(path, names)
             return located
         if added:
             return added
         raise BadRow(
-            f"its clips ({PureWindowsPath(record.sides[0].path).name}, by "
-            f"{' and '.join(side.tracker or side.path for side in record.sides)}) are not both here, nor "
+            f"its clips ({PureWindowsPath(sides[0].path).name}, by "
+            f"{' and '.join(side.tracker or side.path for side in sides)}) are not both here, nor "
             "their rollouts. Import a folder that holds them too, or `humanscore add` the rollouts."
         )
 
-    def _already_added(self, record: Record) -> LabelRow | None:
-        start = record.sides[0].source_start
-        left, right = ((side.tracker or "", side.content_id) for side in record.sides)
-        if start is None or not {(record.motion, *left), (record.motion, *right)} <= self.known:
-            return None
-        return _row(record, record.motion, start, left, right)
 
-
-def _as_stored(record: Record, labelled: dict[str, Row[Any]]) -> LabelRow | None:
-    """The row of a record that was imported before, perhaps from clips where there are now whole rollouts."""
-    pair = labelled.get(record.label["label_id"])
-    if pair is None or pair.end_frame - pair.start_frame != record.sides[0].end - record.sides[0].start:
+def _as_stored(record: Record, labelled: dict[str, Row[Any]]) -> _Window | None:
+    """The window of a record that was imported before, perhaps from clips where there are now rollouts."""
+    pair = labelled.get(record.label_fields().get("label_id", ""))
+    if pair is None or pair.end_frame - pair.start_frame != record.frames:
         return None
     content = {pair.tracker_a: pair.content_a, pair.tracker_b: pair.content_b}
     left, right = (side.tracker or "" for side in record.sides)
     if left == right or {left, right} != content.keys() or not pair.motion.startswith(record.motion):
         return None
-    return _row(record, pair.motion, pair.start_frame, (left, content[left]), (right, content[right]))
-
-
-def _row(
-    record: Record, motion: str, start: int, left: tuple[str, str | None], right: tuple[str, str | None]
-) -> LabelRow:
-    label: dict[str, Any] = {"choice": "", "annotator": ""} | record.label
-    return LabelRow(
-        record.place,
-        motion,
-        start,
-        left[0],
-        right[0],
-        end_frame=start + record.sides[0].end - record.sides[0].start,
-        left_content_id=left[1],
-        right_content_id=right[1],
-        **label,
-    )
+    return pair.motion, pair.start_frame, (left, content[left]), (right, content[right])

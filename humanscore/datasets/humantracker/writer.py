@@ -8,16 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from sqlalchemy import Row, select
+from sqlalchemy import Row
 
 from db.judgments import Judgment
-from db.label_tables import labels
-from db.tables import rollouts
 from db.verdicts import origin_of
 from db.workspace import Workspace
 from humanscore.datasets.humantracker.clips import clip_file, rivals, source_window, write_clips
-from humanscore.datasets.humantracker.consensus import CONSENSUS
-from humanscore.datasets.humantracker.records import TIME_FORMAT
+from humanscore.datasets.humantracker.records import CONSENSUS, TIME_FORMAT
 from humanscore.datasets.selection import Selection, folder_split
 from humanscore.datasets.tables.writer import write_table
 from rollouts.g1 import FPS
@@ -56,13 +53,14 @@ def write_humantracker(
     workspace: Workspace, selection: Selection, folder: Path, final: Path
 ) -> list[Judgment]:
     """Write into `folder`, which will be renamed `final`. Return the pairs written."""
-    sizes = select(*rollouts.c["content_id", "frames", "recorded"])
-    lengths = {row.content_id: row for row in selection.connection.execute(sizes)}
+    lengths = {row.content_id: row for row in selection.labels.rollouts()}
     judged = _writable(selection, lengths)
     relative = selection.options.relative_paths
     root = Path() if relative else final
     write_clips(workspace, judged, lengths, folder, root)
-    given = _labels_by_pair(selection)
+    given = defaultdict(list)
+    for label in selection.labels.rows("vote", "ruling"):
+        given[label.pair_id].append(label)
     lists: dict[str, list[str]] = {"train": [], "test": []}
     for first in range(0, len(judged), _RECORDS_A_SHARD):
         part = judged[first : first + _RECORDS_A_SHARD]
@@ -90,7 +88,7 @@ def write_humantracker(
 def _writable(selection: Selection, lengths: dict[str, Row[Any]]) -> list[Judgment]:
     """The pairs that this layout can hold as they were judged. Cutting or padding a clip would change it."""
     kept = []
-    for judgment in selection.judgments():
+    for judgment in selection.labels.judgments():
         pair = judgment.pair
         if judgment.consensus is None:
             selection.left_out["pairs whose votes are drawn (settle them in the app)"] += 1
@@ -104,15 +102,6 @@ def _writable(selection: Selection, lengths: dict[str, Row[Any]]) -> list[Judgme
             f"There are no labelled pairs to make a dataset of.{reasons} Label some, or drop a filter."
         )
     return kept
-
-
-def _labels_by_pair(selection: Selection) -> dict[int, list[Row[Any]]]:
-    query = selection.label_query().where(labels.c.kind != "repeat")
-    given = defaultdict(list)
-    wanted = query.selected_columns["pair_id", "label_id", "annotator", "created_at", "swapped", "kind"]
-    for label in selection.connection.execute(query.with_only_columns(*wanted)):
-        given[label.pair_id].append(label)
-    return given
 
 
 def _record(

@@ -9,8 +9,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from db.verdicts import CHOICES, KINDS, ORIGINS
-from humanscore.datasets.limits import MAX_CELL
-from humanscore.datasets.rows import BadRow
+from humanscore.datasets.rows import MAX_CELL, BadRow
 from rm.training.split import SIDES
 
 FORMULA = r"^('*[ \t\r\n]*[=+\-@]|'*[\t\r])"
@@ -51,7 +50,7 @@ def _note(value: Any) -> str | None:
             raise BadRow("must be text.")
         return None if value != value else str(value).removesuffix(".0")
     if len(value) > MAX_CELL:
-        raise BadRow(f"is over the limit of {MAX_CELL:,} characters.")
+        raise BadRow(f"is past the limit of {MAX_CELL:,} characters.")
     if _UNSTORABLE.search(value):
         raise BadRow("holds a character that is not text. Save the file as UTF-8.")
     return value or None
@@ -123,10 +122,11 @@ def _spelled_time(found: str) -> datetime:
         if re.match(r"\d\d?\.\d\d?\.", found):  # Wherever dates have dots, the day comes first.
             return parse(found, dayfirst=True)
         moment = parse(found)
-        if not found[:4].isdigit() and moment != parse(found, dayfirst=True):
-            raise BadRow("could have its day or its month first. Write it as 2026-01-31 14:05.")
+        in_doubt = not found[:4].isdigit() and moment != parse(found, dayfirst=True)
     except (ValueError, ArithmeticError) as error:
         raise BadRow("is not a date. Write it as 2026-01-31 14:05, or leave it empty.") from error
+    if in_doubt:
+        raise BadRow("could have its day or its month first. Write it as 2026-01-31 14:05.")
     return moment
 
 

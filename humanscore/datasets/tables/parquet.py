@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from humanscore.datasets import limits
+from humanscore.datasets.rows import MAX_BYTES, MAX_ROWS
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_size
 
 _FEW_ROWS = 256
 
@@ -22,7 +23,7 @@ def parquet_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[Any, ...]
     with _opened(path) as file:
         shareable = _check(path, file, columns)
     with _opened(path, shareable) as file:
-        size = limits.MAX_ROWS if len(shareable) == len(columns) else _FEW_ROWS
+        size = MAX_ROWS if len(shareable) == len(columns) else _FEW_ROWS
         for group in range(file.num_row_groups):
             for batch in file.iter_batches(size, [group], columns, use_threads=False):
                 batch.validate(full=True)
@@ -34,9 +35,9 @@ def _check(path: Path, file: Any, columns: Sequence[str]) -> Sequence[str]:
     import pyarrow as pa
 
     groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
-    limits.check_size(path, sum(group.num_rows for group in groups), limits.MAX_ROWS, "rows")
-    limits.check_size(
-        path, sum(group.total_byte_size for group in groups), limits.MAX_BYTES, "bytes unpacked"
+    check_size(f"{path}: the file", sum(group.num_rows for group in groups), MAX_ROWS, "rows")
+    check_size(
+        f"{path}: unpacked, the file", sum(group.total_byte_size for group in groups), MAX_BYTES, "bytes"
     )
     if nested := [name for name in columns if pa.types.is_nested(file.schema_arrow.field(name).type)]:
         raise HumanScoreError(f"{path}: column {nested[0]} holds lists or records. Give one value a row.")
@@ -61,7 +62,7 @@ def _opened(path: Path, shared: Sequence[str] = ()) -> Iterator[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    limits.check_size(path, path.stat().st_size, limits.MAX_BYTES, "bytes")
+    check_size(f"{path}: the file", path.stat().st_size, MAX_BYTES, "bytes")
     with path.open("rb") as raw:
         try:
             yield pq.ParquetFile(raw, read_dictionary=shared, page_checksum_verification=True)

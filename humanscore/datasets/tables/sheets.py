@@ -1,6 +1,7 @@
 """The cells of a CSV, JSONL, Parquet or Excel file, row by row, with their headings."""
 
 import csv
+import json
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,17 +10,19 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from humanscore.datasets import limits
-from humanscore.datasets.rows import COLUMNS, REQUIRED, BadRow, Problems
+from humanscore.datasets.rows import COLUMNS, MAX_ROWS, REQUIRED, Problems, numbered_lines
 from humanscore.datasets.tables.cells import folded
 from humanscore.datasets.tables.parquet import parquet_columns, parquet_rows
+from rollouts.readers.text import TITLE_LINES, splittings
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_size
 
 Header = tuple[str, ...]
 Cells = Iterator[tuple[int, Header, Sequence[Any]]]
 """Each row's number, the headings above it, and its cells."""
 
-_TITLE_ROWS = 50
+MAX_SHEET_BYTES = 2**30
+"""Of a workbook, unpacked."""
 _NAMES = {folded(name): name for name in COLUMNS} | {
     "motionname": "motion",
     "start": "start_frame",
@@ -56,9 +59,9 @@ def check_header(path: Path, header: Iterable[str]) -> None:
 
 def csv_cells(path: Path, problems: Problems) -> Cells:
     """Rows of a text table. Its separator is the one that makes a header of one of the first lines."""
-    lines = limits.text_lines(path)
-    top = list(islice(lines, _TITLE_ROWS))
-    readings = [(index, mark, _split(line, mark)) for index, line in enumerate(top) for mark in ",;\t|"]
+    lines = (line for _, line in numbered_lines(path))
+    top = list(islice(lines, TITLE_LINES))
+    readings = [(index, mark, tuple(cells)) for index, mark, cells in splittings(top) if mark]
     skipped, separator, header = max(readings, key=lambda found: _fit(found[2]), default=(0, ",", ()))
     check_header(path, header)
     reader = csv.reader(
@@ -75,14 +78,16 @@ def csv_cells(path: Path, problems: Problems) -> Cells:
 
 def jsonl_cells(path: Path, problems: Problems) -> Cells:
     """Rows of a file with one JSON object a line."""
-    for number, line in enumerate(limits.text_lines(path), 1):
-        if line.strip():
-            try:
-                record = limits.json_object(line)
-            except BadRow as error:
-                problems.add(number, error)
-                continue
+    for number, line in numbered_lines(path):
+        try:
+            record = json.loads(line) if line.strip() else {}
+        except (ValueError, RecursionError) as error:
+            problems.add(number, f"not valid JSON ({getattr(error, 'msg', error)}). Write one object a line.")
+            continue
+        if isinstance(record, dict):
             yield number, tuple(record), tuple(record.values())
+        else:
+            problems.add(number, "not a JSON object. Write one object a line, with no list around them.")
 
 
 def parquet_cells(path: Path, _: Problems) -> Cells:
@@ -101,11 +106,11 @@ def workbook_cells(path: Path, _: Problems) -> Cells:
     try:
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_size(path, unpacked, limits.MAX_SHEET_BYTES, "bytes unpacked")
+        check_size(f"{path}: unpacked, the file", unpacked, MAX_SHEET_BYTES, "bytes")
         with path.open("rb") as file:
             sheet, top, header = _label_sheet(path, load_workbook(file, read_only=True, data_only=True))
             for number, cells in enumerate(sheet.iter_rows(min_row=top + 1, values_only=True), top + 1):
-                limits.check_size(path, number, limits.MAX_ROWS, "rows")
+                check_size(f"{path}: the file", number, MAX_ROWS, "rows")
                 yield number, header, cells
     except HumanScoreError:
         raise
@@ -119,7 +124,7 @@ def _label_sheet(path: Path, workbook: Any) -> tuple[Any, int, Header]:
     tops = []
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # Some programs store a size that leaves rows out.
-        rows = enumerate(sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True), 1)
+        rows = enumerate(sheet.iter_rows(max_row=TITLE_LINES, values_only=True), 1)
         readings = [(sheet, number, tuple(str(cell or "") for cell in cells)) for number, cells in rows]
         tops.append(max(readings, key=lambda found: _fit(found[2]), default=(sheet, 0, ())))
     if len(tables := [found[0].title for found in tops if _fit(found[2]) == len(REQUIRED)]) > 1:
@@ -129,13 +134,6 @@ def _label_sheet(path: Path, workbook: Any) -> tuple[Any, int, Header]:
     best = max(tops, key=lambda found: _fit(found[2]))
     check_header(path, best[2])
     return best
-
-
-def _split(line: str, separator: str) -> Header:
-    try:
-        return tuple(next(csv.reader([line], delimiter=separator, skipinitialspace=True), ()))
-    except csv.Error:
-        return ()
 
 
 def _fit(header: Header) -> int:

@@ -88,7 +88,7 @@ def test_any_labels_come_back_unchanged(study, suffix):
 @pytest.mark.parametrize("count", [0, 1, 199, 201, 50_000 if SOAK else 1_000])
 def test_counts_match_and_undone_labels_are_absent(study, count, monkeypatch):
     if not SOAK:
-        monkeypatch.setattr("humanscore.datasets.tables.arrow._BATCH", 200)
+        monkeypatch.setattr("humanscore.datasets.tables.writer._BATCH", 200)
         monkeypatch.setattr("humanscore.datasets.imports._BATCH", 200)
     same = {"verdict": "a", "origin": "human"}
     store(

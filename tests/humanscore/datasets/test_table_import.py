@@ -10,10 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from humanscore.datasets import limits
 from humanscore.datasets.imports import import_labels
+from humanscore.datasets.rows import MAX_BYTES, MAX_ROWS
 from humanscore.datasets.tables.cells import cell_reader
 from humanscore.datasets.tables.reader import read_table
+from humanscore.datasets.tables.sheets import MAX_SHEET_BYTES
+from rollouts.readers.text import MAX_LINE
 from rollouts.utils.errors import HumanScoreError
 from tests.humanscore.datasets.studies import HEADER, give, sql, standing, take
 from tests.support import make_study
@@ -227,17 +229,17 @@ def test_the_files_origin_wins_and_a_misspelt_column_is_pointed_out(study):
 
 
 def test_input_past_a_limit_is_refused_before_it_is_parsed(tmp_path):
-    (tmp_path / "long.csv").write_text(CLEAN + "x" * (limits.MAX_LINE + 1))
-    (tmp_path / "many.csv").write_text("\n" * (limits.MAX_ROWS + 1))
+    (tmp_path / "long.csv").write_text(CLEAN + "x" * (MAX_LINE + 1))
+    (tmp_path / "many.csv").write_text("\n" * (MAX_ROWS + 1))
     with (tmp_path / "big.jsonl").open("wb") as file:
-        file.truncate(limits.MAX_BYTES + 1)
-    blank = pa.nulls(limits.MAX_ROWS + 1, pa.int8())
+        file.truncate(MAX_BYTES + 1)
+    blank = pa.nulls(MAX_ROWS + 1, pa.int8())
     pq.write_table(pa.table(dict.fromkeys(RECORDS[0], blank)), tmp_path / "many.parquet")
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w") as archive:
         archive.writestr("sheet.xml", "")
-        archive.filelist[0].file_size = limits.MAX_SHEET_BYTES + 1
+        archive.filelist[0].file_size = MAX_SHEET_BYTES + 1
     for path in tmp_path.iterdir():
-        with pytest.raises(HumanScoreError, match="over the limit of"):
+        with pytest.raises(HumanScoreError, match="past the limit of"):
             read_table(path)
 
 
@@ -252,7 +254,7 @@ def test_one_long_text_in_every_row_of_a_parquet_file_is_not_unpacked(tmp_path):
         dictionary_pagesize_limit=2**22,
         write_statistics=False,
     )
-    with pytest.raises(HumanScoreError, match=r"row 1: note 'xxx.* over the limit"):
+    with pytest.raises(HumanScoreError, match=r"row 1: note 'xxx.* past the limit"):
         read_table(tmp_path / "a.parquet").problems.check()
 
 
