@@ -5,13 +5,12 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from db.workspace import Workspace
-from humanscore.jobs.priority import RENDERING, lower_priority
+from humanscore.jobs.watcher import SHORT_WORK, is_alive, lower_priority
 from humanscore.study.renders import Job, render_job, soonest_jobs
 from rollouts.utils.errors import HumanScoreError
 
@@ -25,12 +24,11 @@ def serve_parent(parent: psutil.Process | None) -> None:
     """Give this process a low priority, and end it as soon as `parent` has ended."""
 
     def watch(process: psutil.Process) -> None:
-        with suppress(psutil.NoSuchProcess):
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(POLL_SECONDS)
+        while is_alive(process):
+            time.sleep(POLL_SECONDS)
         os._exit(0)  # A render may be cut off at any moment, and a slow one is not worth waiting for.
 
-    lower_priority(RENDERING)
+    lower_priority(SHORT_WORK)
     if parent:
         threading.Thread(target=watch, args=[parent], daemon=True).start()
 

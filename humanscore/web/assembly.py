@@ -3,7 +3,7 @@
 import shlex
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from threading import Thread
@@ -11,6 +11,8 @@ from typing import Any
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit import config
 
 from annotate.addresses import set_url, sign_in_link
@@ -20,15 +22,32 @@ from annotate.page import labelling_page
 from annotate.people import Person, invite
 from annotate.routes import ERROR_HANDLERS, DeskRoutes
 from db.workspace import Workspace
-from humanscore.jobs.renderer import rendering_ahead
-from humanscore.results.terminal import say
+from humanscore.jobs.runs import kept_running
+from humanscore.results.terminal import say, warn
 from humanscore.study import videos
 from humanscore.web.files import file_routes
-from humanscore.web.host_config import host_config
-from humanscore.web.options import OWNER, STREAMLIT_OPTIONS
 from humanscore.web.pages import PAGES, ResearcherPage
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.public import messages_as_written
+
+OWNER = "owner"
+
+STREAMLIT_OPTIONS = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "viewer",
+    "server.enableAgentApi": False,
+    "server.fileWatcherType": "none",
+    "runner.postScriptGC": False,  # A full collection after each page would hold up everyone's votes.
+    "theme.light.primaryColor": "#2563eb",
+    "theme.dark.primaryColor": "#3b82f6",
+}
+"""Set however the app starts. What Streamlit needs before it imports app.py is in .streamlit/config.toml."""
+
+# No other site may steer the app. Streamlit's dialog about a lost connection would cover the video and take
+# the keys, while the player carries on, keeps the votes, and says so itself.
+_HOST_CONFIG = {"allowedOrigins": [], "useExternalAuthToken": False, "blockErrorDialogs": True}
 
 
 def open_desk(workspace: Workspace, min_watch: float | None = None) -> Desk:
@@ -51,19 +70,27 @@ def assemble(desk: Desk, url: str, *, render: bool = True, open_browser: bool = 
 
     @asynccontextmanager
     async def lifespan(_: Any) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            if render:
-                await stack.enter_async_context(rendering_ahead(desk.workspace))
+        with kept_running(desk.workspace, ["render", "--ahead"], warn) if render else nullcontext():
             _welcome(desk.workspace, link, open_browser)
             yield
 
     return {
         "script_path": partial(_draw, desk),
         "routes": [*DeskRoutes(desk).routes, *file_routes(desk.workspace)],
-        "middleware": [Middleware(Guard, desk=desk), Middleware(host_config)],
+        "middleware": [Middleware(Guard, desk=desk), Middleware(_host_config)],
         "exception_handlers": ERROR_HANDLERS,
         "lifespan": lifespan,
     }
+
+
+def _host_config(app: ASGIApp) -> ASGIApp:
+    """Middleware that answers in Streamlit's stead, since no route of ours may lie under /_stcore/."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        asked = scope["type"] == "http" and scope["path"].endswith("/_stcore/host-config")
+        await (JSONResponse(_HOST_CONFIG) if asked else app)(scope, receive, send)
+
+    return answer
 
 
 def _welcome(workspace: Workspace, link: str, open_browser: bool) -> None:

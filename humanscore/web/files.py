@@ -10,12 +10,8 @@ from starlette.routing import BaseRoute, Route
 from annotate.guard import refusal
 from annotate.routes import VideoResponse
 from db.workspace import Workspace
+from humanscore.study.downloads import exports_folder
 from rollouts.utils.atomic import PARTIAL_PREFIX
-
-
-def exports_folder(workspace: Workspace) -> Path:
-    """Where the app keeps the exports that it offers for download."""
-    return workspace.root / "exports"
 
 
 def video_url(workspace: Workspace, path: Path) -> str:

@@ -23,8 +23,7 @@ from annotate.people import (
 from annotate.progress import label_counts
 from db.workspace import Workspace
 from humanscore.web.widgets.figures import Figures, changing
-from humanscore.web.widgets.markup import ago, aside, choices, heading, note, picked, tag
-from humanscore.web.widgets.paging import one_page
+from humanscore.web.widgets.markup import ago, aside, choices, heading, note, one_page, picked, tag
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted
 

@@ -12,7 +12,7 @@ from db.workspace import Workspace
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.figures import Figures
 from humanscore.web.widgets.markup import aside, heading, note, tiles
-from humanscore.web.widgets.runs import follow, is_running, launch, output
+from humanscore.web.widgets.runs import follow, is_running, launch, show_end
 from rollouts.utils.wording import counted
 
 TRACKER_PAIRS_SHOWN = 30
@@ -83,6 +83,5 @@ def _add_pairs(workspace: Workspace) -> None:
             strategy = st.selectbox("Chosen", strategies, format_func=_STRATEGIES.__getitem__)
         if st.form_submit_button("Add pairs", type="primary", disabled=is_running(workspace, "pair")):
             launch(workspace, ["pair", f"--count={count}", f"--strategy={strategy}"])
-    run = follow(workspace, "pair", "Adding pairs")
-    if run and run.state == "done":
-        aside(output(run))
+    if run := follow(workspace, ["pair"], "Adding pairs"):
+        show_end(run, "Adding pairs", run.output())

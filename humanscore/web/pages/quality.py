@@ -20,13 +20,13 @@ from humanscore.web.widgets.markup import (
     heading,
     note,
     number,
+    one_page,
     span,
     table,
     tag,
     tiles,
 )
 from humanscore.web.widgets.origins import choose_origin
-from humanscore.web.widgets.paging import one_page
 from rollouts.utils.statistics import wilson
 from rollouts.utils.wording import counted
 

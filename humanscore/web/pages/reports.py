@@ -19,14 +19,14 @@ from humanscore.web.widgets.markup import (
     duration,
     note,
     number,
+    one_page,
     picked,
     span,
     table,
     tag,
     tiles,
 )
-from humanscore.web.widgets.paging import one_page
-from humanscore.web.widgets.runs import follow, is_running, launch
+from humanscore.web.widgets.runs import follow, is_running, launch, show_end
 from humanscore.web.widgets.videos import pair_video, stretch
 from rollouts.utils.wording import counted, origin_note
 
@@ -107,7 +107,8 @@ def ablations(workspace: Workspace, report: Report) -> None:
             disabled=is_running(workspace, "ablate"),
         ):
             launch(workspace, ["ablate", f"--model={report.model}", *["--no-retrain"] * (not retrain)])
-    follow(workspace, "ablate", "The latest ablation")
+    if run := follow(workspace, ["ablate", f"--model={report.model}"], "The ablation"):
+        show_end(run, "The ablation")
     if found:
         left, right = st.columns(2)
         for panel in charts.ablation_chart(found).vconcat:

@@ -16,9 +16,8 @@ from db.label_tables import pairs
 from db.pairs import pair_details, pairs_by_id
 from db.workspace import Workspace
 from humanscore.web.widgets.figures import Figures, changing
-from humanscore.web.widgets.markup import aside, choices, heading, note, picked, table, tag
+from humanscore.web.widgets.markup import aside, choices, heading, note, one_page, picked, table, tag
 from humanscore.web.widgets.origins import choose_origin
-from humanscore.web.widgets.paging import one_page
 from humanscore.web.widgets.videos import pair_video, stretch
 from rollouts.utils.wording import counted
 

@@ -16,7 +16,7 @@ from humanscore.web.widgets import plots
 from humanscore.web.widgets.figures import Figures
 from humanscore.web.widgets.markup import aside, heading, note
 from humanscore.web.widgets.origins import SELECTIONS, selections
-from humanscore.web.widgets.runs import follow, is_running, launch
+from humanscore.web.widgets.runs import follow, is_running, launch, show_end
 from rm.settings import Preset
 
 _PRESETS = {
@@ -80,7 +80,9 @@ def _train(workspace: Workspace) -> None:
                 workspace, ["train", f"--preset={preset}", f"--labels={labels}", f"--seed={seed}", *options]
             )
     with right.card("Latest run"):
-        run = follow(workspace, "train", "Training", lambda run: _course(workspace, run))
+        run = follow(workspace, ["train"], "Training", lambda run: _course(workspace, run))
+        if run:
+            show_end(run, "Training")
         if run is None:
             aside(
                 "No run has been started from this page."

@@ -6,14 +6,14 @@ from typing import Any
 import streamlit as st
 
 from db.workspace import Workspace
-from humanscore.jobs import page_work
 from humanscore.results.charts import timeline_chart
 from humanscore.study.leaderboard.board import Leaderboard
 from humanscore.study.leaderboard.formats import HEADINGS
 from humanscore.study.leaderboard.worst import WorstClip, worst_clips
+from humanscore.study.timelines import timelines
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.markup import aside, choices, note, picked, tag
-from humanscore.web.widgets.results import result_of
+from humanscore.web.widgets.runs import result_of
 from humanscore.web.widgets.videos import clip_video
 from rollouts.g1 import FPS, WINDOW
 
@@ -46,8 +46,8 @@ def show_worst(
         if model is None:
             note("With a trained model, a timeline here shows which moments cost this rollout most.")
         else:
-            stored = [(str(workspace.clip(c.episode.content_id, 0, 0).path), c.episode.length) for c in clips]
-            if found := result_of("Scoring each second", page_work.timelines, str(model), stored):
+            stored = [(c.episode.content_id, c.episode.length) for c in clips]
+            if found := result_of(workspace, "Scoring each second", timelines, model.stem, stored):
                 moment = _timeline(found[current], f"moment-{clip.episode.id}")
     with middle:
         clip_video(workspace, clip.episode.content_id, *_frames(clip, moment))

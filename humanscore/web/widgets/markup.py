@@ -5,10 +5,11 @@ So a name or a note goes through this module, or into an option of a select box,
 """
 
 import html
+import math
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -17,6 +18,7 @@ from rollouts.utils.wording import counted
 
 MISSING = "\N{EN DASH}"
 Tone = Literal["info", "good", "warning", "error", "busy"]
+Item = TypeVar("Item")
 _HERE = Path(__file__).parent
 
 
@@ -101,6 +103,13 @@ def picked(markup: Html, key: str) -> str | None:
         "humanscore_pick", html="<div></div>", js=script, isolate_styles=False
     )
     return component(key=key, data={"markup": markup}, on_pick_change=lambda: None).pick
+
+
+def one_page(items: Sequence[Item], size: int, key: str) -> Sequence[Item]:
+    """The items of the chosen page. The control appears only when there are several pages."""
+    pages = math.ceil(len(items) / size)
+    page = st.pagination(pages, key=key, max_visible_pages=5) if pages > 1 else 1
+    return items[(page - 1) * size : page * size]
 
 
 def number(value: float | None, form: str) -> str:

@@ -1,7 +1,8 @@
 import psutil
 from filelock import FileLock
 
-from humanscore.jobs.runs import recent_runs, start_run, stop_run
+from db.models import list_models
+from humanscore.jobs.runs import kept_running, recent_runs, run_cached, start_run
 from tests.serving import wait_for
 
 
@@ -21,12 +22,12 @@ def test_a_run_records_its_output_and_how_it_ended(study):
 def test_a_run_is_started_once_and_can_be_stopped_or_lost(study):
     blocked = ["add", "../rollouts"]
     with FileLock(study.root / "add.lock"):
-        run_id = start_run(study, blocked)
-        assert start_run(study, blocked) == run_id
-        stop_run(study, run_id)
+        run = start_run(study, blocked)
+        assert start_run(study, blocked).id == run.id
+        run.stop()
         assert ended(study).state == "interrupted"
 
-        assert start_run(study, blocked) != run_id
+        assert start_run(study, blocked).id != run.id
         watcher = wait_for(
             lambda: [
                 p
@@ -37,3 +38,16 @@ def test_a_run_is_started_once_and_can_be_stopped_or_lost(study):
         for process in (watcher, *watcher.children()):
             process.kill()
         assert ended(study).state == "interrupted"
+
+
+def test_a_call_is_run_once_and_its_result_is_kept(study):
+    first = run_cached(study, list_models)
+    assert ended(study).result() == []
+    assert run_cached(study, list_models).id == first.id
+
+
+def test_a_kept_run_is_started_again_and_what_it_says_is_heard(study):
+    heard = []
+    with kept_running(study, ["absent"], heard.append):
+        wait_for(lambda: len(recent_runs(study, "absent")) == 2)
+    assert "No such command" in "".join(heard) and "starts again in 2 s" in "".join(heard)

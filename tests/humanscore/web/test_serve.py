@@ -11,7 +11,7 @@ import psutil
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from db.location import DEFAULT_HOST
-from humanscore.web.options import STREAMLIT_OPTIONS
+from humanscore.web.assembly import STREAMLIT_OPTIONS
 from humanscore.web.pages import PAGES
 from tests.annotate.browsing import numbered_study, press
 from tests.annotate.desk_support import standing
