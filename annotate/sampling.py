@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 
 from db.label_tables import pairs
 from db.pairs import Candidate, NewPair, candidates, window_end
+from db.retirement import retired_rollouts
 from db.tables import motions, rollouts
 from rollouts.g1 import FPS, WINDOW
 
@@ -47,8 +48,9 @@ class _Pool:
         self.motions = {row.id: row for row in connection.execute(query.order_by(motions.c.id))}
         known = {candidate.id: candidate for candidate in candidates(connection, ~motions.c.benchmark)}
         self.rivals: dict[int, list[Candidate]] = defaultdict(list)
+        retired = {row.id for row in retired_rollouts(connection)}
         for candidate in sorted(known.values(), key=lambda candidate: candidate.tracker):
-            if candidate.current:
+            if candidate.current and candidate.id not in retired:
                 self.rivals[candidate.motion_id].append(candidate)
         failed = connection.execute(
             select(rollouts.c.id, rollouts.c.fallen_windows).where(~rollouts.c.success)
@@ -59,9 +61,10 @@ class _Pool:
         self.windows: dict[int, list[tuple[int, float, int]]] = {}
         self.put_off: list[NewPair] = []
         self.size = self.size_fallen = 0
-        pool = select(*pairs.c["rollout_a", "rollout_b", "start_frame", "end_frame"]).where(~pairs.c.retired)
+        pool = select(*pairs.c["rollout_a", "rollout_b", "start_frame", "end_frame"])
         for a, b, start, end in connection.execute(pool):
-            self._count(NewPair(known[a], known[b], start, end))
+            if a in known:  # Retired pairs count too, so that they are not proposed again.
+                self._count(NewPair(known[a], known[b], start, end))
 
     def grow(self) -> Iterator[Proposal]:
         waiting: dict[str, list[tuple[int, float, int]]] = defaultdict(list)

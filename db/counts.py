@@ -4,8 +4,20 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
 
-from db.label_tables import labels, pairs
+from db.label_tables import annotators, labels, pairs, tasks
+from db.settings import get_setting, set_setting
 from db.tables import models, motions, rollouts
+
+_MAKE_UP = (
+    *(select(func.max(table.c.id)) for table in (rollouts, pairs, models)),
+    select(func.sum(motions.c.id)).where(motions.c.benchmark),
+    select(func.sum(annotators.c.id)).where(annotators.c.excluded),
+)
+_VOTES = (
+    select(func.max(labels.c.id)),
+    select(func.max(tasks.c.id)),
+    select(func.sum(annotators.c.labelled)),
+)
 
 
 def count_rows(connection: Connection, table: Table, *conditions: Any) -> int:
@@ -35,3 +47,14 @@ def count_contents(connection: Connection) -> dict[str, Any]:
         "labels_by_origin": by_origin,
         "models": count_rows(connection, models),
     }
+
+
+def count_action(connection: Connection) -> None:
+    """Note that a researcher changed something that figures depend on."""
+    set_setting(connection, "actions", get_setting(connection, "actions", 0) + 1)
+
+
+def change_marks(connection: Connection) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """Two quick digests: one changes with the study's make-up and researchers' actions, one with votes."""
+    marks = connection.execute(select(*(query.scalar_subquery() for query in (*_MAKE_UP, *_VOTES)))).one()
+    return (get_setting(connection, "actions"), *marks[: len(_MAKE_UP)]), marks[len(_MAKE_UP) :]

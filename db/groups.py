@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from db.label_tables import pairs
-from db.overlap import refresh_queue
+from db.retirement import refresh_retired
 from db.tables import models, motions
 
 
@@ -59,7 +58,7 @@ def join_groups(connection: Connection, joined: Mapping[int, int]) -> bool:
         moved = update(motions).where(motions.c.source_group == bindparam("group"))
         moved = moved.values(source_group=bindparam("target"), side=bindparam("new_side"))
         connection.execute(moved.values(benchmark=bindparam("kept")), rows)
-        _retire_benchmark_pairs(connection)
+        refresh_retired(connection)
     if stale:
         stale = connection.execute(update(models).values(stale=True)).rowcount > 0
     return stale
@@ -70,12 +69,4 @@ def mark_benchmark(connection: Connection, groups: Iterable[int], marked: bool =
     if rows := [{"group": group} for group in groups]:
         chosen = update(motions).where(motions.c.source_group == bindparam("group"))
         connection.execute(chosen.values(benchmark=marked), rows)
-        _retire_benchmark_pairs(connection)
-
-
-def _retire_benchmark_pairs(connection: Connection) -> None:
-    benchmark = select(motions.c.benchmark).where(motions.c.id == pairs.c.motion_id).scalar_subquery()
-    if connection.execute(
-        update(pairs).where(pairs.c.retired != benchmark).values(retired=benchmark)
-    ).rowcount:
-        refresh_queue(connection)
+        refresh_retired(connection)

@@ -16,8 +16,9 @@ from sqlalchemy import (
 from db.tables import metadata
 
 # Candidate a is the left pane of the video file. `key` is a digest of the pair's content, and names that
-# file. A pair is `retired` once its motion is marked as a benchmark test motion, and `filled` while it
-# needs no more votes.
+# file. A pair is `filled` while it needs no more votes. It is `retired` while it or one of its rollouts has
+# a `retirement`, which is a researcher's reason, or its motion is a benchmark test motion. A researcher has
+# dealt with the votes, skips and notes that it had by `handled_at`.
 pairs = Table(
     "pairs",
     metadata,
@@ -31,6 +32,8 @@ pairs = Table(
     Column("retired", Boolean, nullable=False, default=False),
     Column("gold", Boolean, nullable=False, default=False),
     Column("filled", Boolean, nullable=False, default=False),
+    Column("retirement", Text),
+    Column("handled_at", Double),
     UniqueConstraint("rollout_a", "rollout_b", "start_frame", "end_frame"),
     Index("open_pairs", "filled", "retired", "id"),
     Index("gold_pairs", "gold", "retired", "id"),
@@ -78,7 +81,8 @@ labels = Table(
     ),
 )
 
-# A sign-in link. Neither the link nor its cookie can be worked out from `digest`.
+# A sign-in link. Neither the link nor its cookie can be worked out from `digest`. The link that a server
+# prints gives its cookie only with the `salt`, which is emptied when that server ends.
 links = Table(
     "links",
     metadata,
@@ -88,6 +92,7 @@ links = Table(
     Column("created_at", Double, nullable=False),
     Column("used_at", Double),
     Column("revoked_at", Double),
+    Column("salt", Text),
 )
 
 # One pair as one person is shown it. Their browser knows it by `token` alone, and `turn` is its place in

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, Select, func, insert, select
 from db.label_tables import pairs
 from db.tables import motions, rollouts
 from rollouts.g1 import WINDOW
+from rollouts.utils.errors import HumanScoreError
 
 ROLLOUT_A = rollouts.alias("a")
 ROLLOUT_B = rollouts.alias("b")
@@ -64,6 +65,7 @@ def ensure_pairs(connection: Connection, wanted: Sequence[NewPair]) -> list[Stor
     identity = (pairs.c.rollout_a, pairs.c.rollout_b, pairs.c.start_frame, pairs.c.end_frame)
     known = {tuple(row[1:]): row[0] for row in connection.execute(select(pairs.c.id, *identity))}
     benchmark = set(connection.scalars(select(motions.c.id).where(motions.c.benchmark)))
+    out = set(connection.scalars(select(rollouts.c.id).where(rollouts.c.retirement.is_not(None))))
     newest = connection.scalar(select(func.max(pairs.c.id))) or 0
     places, fresh = [], {}
     for pair in wanted:
@@ -72,7 +74,8 @@ def ensure_pairs(connection: Connection, wanted: Sequence[NewPair]) -> list[Stor
         places.append((place, a.id != pair.first.id))
         if place not in known:
             row = dict(zip((column.name for column in identity), place, strict=True))
-            fresh[place] = row | {"key": key, "motion_id": a.motion_id, "retired": a.motion_id in benchmark}
+            retired = a.motion_id in benchmark or a.id in out or b.id in out
+            fresh[place] = row | {"key": key, "motion_id": a.motion_id, "retired": retired}
     if fresh:
         connection.execute(insert(pairs), list(fresh.values()))
         added = connection.execute(select(pairs.c.id, *identity).where(pairs.c.id > newest))
@@ -116,3 +119,10 @@ def pairs_by_id(connection: Connection, ids: Iterable[int]) -> list[Row[Any]]:
     ids = list(ids)
     rows = {row.pair_id: row for row in connection.execute(pair_details().where(pairs.c.id.in_(ids)))}
     return [rows[pair_id] for pair_id in ids]
+
+
+def check_pairs(connection: Connection, ids: Iterable[int]) -> None:
+    """Refuse a number that no pair has."""
+    for pair_id in ids:
+        if not 0 < pair_id < 2**31 or not connection.scalar(select(pairs.c.id).where(pairs.c.id == pair_id)):
+            raise HumanScoreError(f"No pair has the number {pair_id}.")

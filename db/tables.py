@@ -48,6 +48,7 @@ landmarks = Table(
 )
 
 # Content never changes. A changed file is a new row, and the one it replaces stops being `current`.
+# `retirement` is the reason, perhaps empty, for which a researcher retired it.
 # Success and MPJPE follow the paper's protocol.
 rollouts = Table(
     "rollouts",
@@ -65,6 +66,7 @@ rollouts = Table(
     Column("frames_executed", Integer, nullable=False),
     Column("mpjpe", Double, nullable=False),
     Column("glitch", Boolean, nullable=False, default=False),
+    Column("retirement", Text),
     UniqueConstraint("motion_id", "tracker", "content_id"),
 )
 
@@ -76,6 +78,7 @@ models = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("preset", Text, nullable=False),
     Column("label_origin", Text, nullable=False),
+    Column("title", Text),  # What a researcher calls it.
     Column("stale", Boolean, nullable=False, default=False),
     Column("created_at", Double, nullable=False),
 )

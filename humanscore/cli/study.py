@@ -63,6 +63,22 @@ def benchmark(
 
 
 @app.command()
+def retire(
+    pair: Annotated[list[int] | None, typer.Option(help="A pair's number. Repeatable.", metavar="N")] = None,
+    rollout: Annotated[
+        list[str] | None,
+        typer.Option(help="A rollout, with its pairs. Repeatable.", metavar="TRACKER/MOTION"),
+    ] = None,
+    reason: Annotated[str, typer.Option(help="Why, for the record.", metavar="TEXT")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Bring them back, with their labels.")] = False,
+    json: options.Json = False,
+    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
+) -> None:
+    """Leave broken pairs or rollouts out of queues, training, rankings and exports. With none, list them."""
+    show(open_study(workspace).retire(pair=pair or (), rollout=rollout or (), reason=reason, undo=undo), json)
+
+
+@app.command()
 def status(json: options.Json = False, workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE) -> None:
     """Show counts, and the next useful command."""
     from db.workspace import is_workspace

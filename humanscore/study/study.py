@@ -15,6 +15,7 @@ from db.location import DEFAULT_WORKSPACE
 from db.verdicts import LabelSelection
 from db.workspace import Workspace
 from humanscore.datasets.options import ExportOptions, Format, Unit
+from humanscore.study.supervision import Supervision
 from render.look import PainterName
 from rollouts.utils.parallel import Workers
 from rollouts.utils.public import public
@@ -39,7 +40,7 @@ FilePath = str | PathLike[str]
 Names = str | Sequence[str]
 
 
-class Study:
+class Study(Supervision):
     """The study in a workspace folder, which is created if it is not there unless `create` is false.
 
     Keywords are named as the command's options are. `jobs` is a number of processes, by default one a core,

@@ -43,9 +43,10 @@ class Field:
 
 
 def current_episodes(connection: Connection) -> list[Episode]:
-    """Each tracker's current rollout of each motion."""
+    """Each tracker's current rollout of each motion, unless it is retired."""
     about = motions.c["name", "family", "source_group", "benchmark"]
-    query = select(*rollouts.c[Episode._fields[:9]], *about).join(motions).where(rollouts.c.current)
+    query = select(*rollouts.c[Episode._fields[:9]], *about).join(motions)
+    query = query.where(rollouts.c.current, rollouts.c.retirement.is_(None))
     rows = connection.execute(query.order_by(rollouts.c.id)).all()
     length: dict[int, int] = defaultdict(int)
     for _, motion_id, _, _, frames, *_ in rows:

@@ -14,11 +14,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import streamlit as st
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 from streamlit.delta_generator import DeltaGenerator
 
-from db.label_tables import annotators, labels, pairs, tasks
-from db.tables import models, motions, rollouts
+from db.counts import change_marks
 from db.workspace import Workspace
 from humanscore.web.widgets.markup import ago, note
 from rollouts.utils.errors import HumanScoreError
@@ -31,18 +30,6 @@ REST = 50
 OLDEST_SECONDS = 1800
 _KEPT = 24
 _LARGE_SECONDS, _LARGE_KEPT = 1.5, 3  # What takes long to make is taken to fill much memory.
-
-_MAKE_UP = (
-    *(select(func.max(table.c.id)) for table in (rollouts, pairs, models)),
-    select(func.sum(motions.c.id)).where(motions.c.benchmark),
-    select(func.sum(annotators.c.id)).where(annotators.c.excluded),
-)
-_VOTES = (
-    select(func.max(labels.c.id)),
-    select(func.max(tasks.c.id)),
-    select(func.sum(annotators.c.labelled)),
-)
-_MARKS = select(*(query.scalar_subquery() for query in (*_MAKE_UP, *_VOTES)))
 
 
 @dataclass
@@ -67,11 +54,8 @@ class Figures:
         self.workspace = workspace
         self.behind: float | None = None
         with workspace.read() as connection:
-            marks = tuple(connection.execute(_MARKS).one())
-        self._make_up, self._votes = (
-            (_actions[workspace.root], marks[: len(_MAKE_UP)]),
-            marks[len(_MAKE_UP) :],
-        )
+            make_up, self._votes = change_marks(connection)
+        self._make_up = _actions[workspace.root], make_up
 
     def read(self, query: Callable[..., Value], *arguments: Hashable) -> Value:
         """The result of `query(connection, *arguments)`. Do not change it, for others get it too."""
