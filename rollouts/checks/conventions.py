@@ -21,6 +21,7 @@ from rollouts.g1 import JOINTS
 from rollouts.readers.joints import JointOrder, named_order, rare_orders, usual_orders
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_choice
 
 ROOT_COLUMNS = {"wxyz": [0, 1, 2, 3, 4, 5, 6], "xyzw": [0, 1, 2, 6, 3, 4, 5]}
 OTHER_QUAT = {"wxyz": "xyzw", "xyzw": "wxyz"}
@@ -104,8 +105,7 @@ class _Reading:
 
 def settle(recording: Recording, quat_option: str | None) -> Convention:
     """How to read a reference whose frames are all sound. One that cannot be a G1's motion is refused."""
-    if quat_option not in (None, *ROOT_COLUMNS):
-        raise HumanScoreError(f"the quaternion order is given as {quat_option!r}. It must be xyzw or wxyz.")
+    check_choice("--quat", quat_option, (None, *ROOT_COLUMNS))
     frames, moment = sample_frames(len(recording.poses), recording.fps)
     sample = recording.poses[frames].astype(np.float64)
     roots = {quat: sample[:, columns] for quat, columns in ROOT_COLUMNS.items()}

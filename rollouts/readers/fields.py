@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from rollouts.readers.input_files import check_bytes, check_frames
+from rollouts.readers.input_files import MAX_BYTES, MAX_FRAMES
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_range, check_size
 
 Fields = Mapping[str, Any]
 
@@ -40,8 +41,8 @@ def series(fields: Fields, name: str, *widths: int) -> Array:
     if values.ndim < 2 or not values.size or width > MAX_WIDTH or (widths and width not in widths):
         wanted = " or ".join(map(str, widths)) or "columns"
         raise HumanScoreError(f"{name!r} has the shape {values.shape}. It must be frames x {wanted}.")
-    check_frames(len(values))
-    check_bytes(values.size * 4, f"as float32, {name!r} has")
+    check_size("it", len(values), MAX_FRAMES, "frames")
+    check_size(f"as float32, {name!r}", values.size * 4, MAX_BYTES, "bytes")
     with np.errstate(over="ignore", invalid="ignore"):
         return values.reshape(len(values), width).astype(np.float32)
 
@@ -88,8 +89,7 @@ def frame_rate(stated: Any, option: float | None) -> float:
         fps = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         raise HumanScoreError(f"{origin} must be one number, the frames in a second.") from None
-    if not MIN_FPS <= fps <= MAX_FPS:
-        raise HumanScoreError(f"{origin} is {fps:g}. It must be {MIN_FPS} to {MAX_FPS} frames a second.")
+    check_range(origin, fps, MIN_FPS, MAX_FPS)
     return float(np.float32(fps))
 
 
@@ -109,7 +109,7 @@ def _numbers(value: Any, name: str) -> Array:
 
 def _check_lists(rows: Sequence[Any], name: str) -> None:
     """Lists that repeat one part are small in a pickle and vast as an array, so they are sized first."""
-    check_frames(len(rows))
+    check_size("it", len(rows), MAX_FRAMES, "frames")
     level, size = [rows], 1
     for _ in range(_DEEPEST):
         lengths = {len(item) if isinstance(item, list | tuple) else None for item in level}
@@ -118,6 +118,6 @@ def _check_lists(rows: Sequence[Any], name: str) -> None:
         length = lengths.pop()
         if lengths or length is None:
             break
-        check_bytes((size := size * length) * 8, f"unpacked, {name!r} has")
+        check_size(f"unpacked, {name!r}", (size := size * length) * 8, MAX_BYTES, "bytes")
         level = list({id(part): part for item in level for part in item}.values())
     raise HumanScoreError(f"{name!r} is not a table of numbers with equal rows.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_size
 
 MAX_BYTES = 2**30
 """Of a file, and of the arrays unpacked from it."""
@@ -61,19 +62,7 @@ def check_file(path: Path, limit: int = MAX_BYTES) -> None:
         raise HumanScoreError("not a plain file.")
     if not size:
         raise HumanScoreError("the file is empty. Copy or export it again.")
-    check_bytes(size, "the file has", limit)
-
-
-def check_bytes(size: int, subject: str, limit: int = MAX_BYTES) -> None:
-    if size > limit:
-        raise HumanScoreError(
-            f"{subject} {size >> 20:,} MiB, past the limit of {limit >> 20:,} MiB. Split it into parts."
-        )
-
-
-def check_frames(frames: int) -> None:
-    if frames > MAX_FRAMES:
-        raise HumanScoreError(f"{frames:,} frames are past the limit of {MAX_FRAMES:,}. Split it into parts.")
+    check_size("the file", size, limit, "bytes")
 
 
 def read_json(path: Path) -> Any:

@@ -10,9 +10,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from rollouts.readers.input_files import check_bytes, check_file, check_frames
+from rollouts.readers.input_files import MAX_BYTES, MAX_FRAMES, check_file
 from rollouts.readers.pickles import load_pickle
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_size
 
 
 @contextmanager
@@ -42,7 +43,9 @@ class _Arrays(Mapping[str, Any]):
         self.archive = archive
         self.members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         self.loaded: dict[str, Any] = {}
-        check_bytes(sum(member.file_size for member in self.members.values()), "unpacked, it has")
+        check_size(
+            "unpacked, it", sum(member.file_size for member in self.members.values()), MAX_BYTES, "bytes"
+        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.members)
@@ -67,7 +70,7 @@ class _Arrays(Mapping[str, Any]):
 def _read_array(file: IO[bytes], size: int) -> Any:
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
     shape, fortran, dtype = read_header(file)
-    check_frames(shape[0] if shape else 1)
+    check_size("it", shape[0] if shape else 1, MAX_FRAMES, "frames")
     if dtype.hasobject:
         return load_pickle(file.read(size))
     if math.prod(shape) * dtype.itemsize != size - file.tell():

@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from rollouts.readers.input_files import check_bytes
+from rollouts.readers.input_files import MAX_BYTES
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_size
 
 _MAX_STEPS = 12_000_000
 _MAX_CONTAINERS = 10_000  # Tuples, sets and dicts; lists may be as many as the frames.
@@ -28,8 +29,11 @@ def load_pickle(content: bytes) -> Any:
         _check_steps(content)
         loaded = _Unpickler(io.BytesIO(content), encoding="latin1").load()
         if isinstance(loaded, dict):
-            check_bytes(
-                sum(len(v.data) for v in loaded.values() if isinstance(v, _Array)), "unpacked, it has"
+            check_size(
+                "unpacked, it",
+                sum(len(v.data) for v in loaded.values() if isinstance(v, _Array)),
+                MAX_BYTES,
+                "bytes",
             )
             return {key: _built(value) for key, value in loaded.items()}
         return _built(loaded)

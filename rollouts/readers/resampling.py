@@ -3,8 +3,9 @@
 import numpy as np
 
 from rollouts.g1 import FPS
-from rollouts.readers.input_files import check_bytes, check_frames
+from rollouts.readers.input_files import MAX_BYTES, MAX_FRAMES
 from rollouts.robots.rotations import Array
+from rollouts.utils.limits import check_size
 
 
 def at_common_rate(fps: float) -> bool:
@@ -16,7 +17,7 @@ def resample(values: Array, fps: float, *, nearest: bool = False) -> Array:
     if at_common_rate(fps):
         return values
     before, after, share = _neighbours(len(values), fps)
-    check_bytes(len(before) * values[0].nbytes, "at 50 Hz, one array has")
+    check_size("at 50 Hz, one array", len(before) * values[0].nbytes, MAX_BYTES, "bytes")
     if nearest:
         return values[np.where(share[:, 0] > 0.5, after, before)]
     return values[before] + share * (values[after] - values[before])
@@ -46,7 +47,7 @@ def rate_shown_by(angles: Array, velocities: Array) -> float | None:
 
 def _neighbours(frames: int, fps: float) -> tuple[Array, Array, Array]:
     count = int((frames - 1) * FPS / fps + 1e-3) + 1
-    check_frames(count)
+    check_size("at 50 Hz, it", count, MAX_FRAMES, "frames")
     place = np.arange(count) * fps / FPS
     before = np.minimum(place.astype(int), frames - 1)
     return before, np.minimum(before + 1, frames - 1), (place - before).astype(np.float32)[:, None]

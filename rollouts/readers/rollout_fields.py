@@ -1,4 +1,4 @@
-"""From a rollout's raw arrays to a checked Rollout."""
+"""From a rollout's raw arrays, its poses and the signals beside them, to a checked Rollout."""
 
 import numpy as np
 
@@ -13,17 +13,29 @@ from rollouts.checks.conventions import (
 )
 from rollouts.checks.first_frames import settle_start
 from rollouts.checks.glitches import describe_jumps, find_jumps
-from rollouts.g1 import FPS
-from rollouts.readers.fields import Fields, frame_rate, listing, series, text
+from rollouts.g1 import FPS, JOINTS
+from rollouts.readers.fields import Fields, frame_rate, is_given, listing, same_length, series, text
 from rollouts.readers.input_files import about
+from rollouts.readers.joints import JointOrder
 from rollouts.readers.layouts import joint_names, side_by_side
 from rollouts.readers.names import clean_name
 from rollouts.readers.options import ReadOptions
-from rollouts.readers.resampling import resample_poses
-from rollouts.readers.signals import POSE_KEYS, at_50_hz, check_rate, read_signals
+from rollouts.readers.released_layout import RELEASED_WIDTHS
+from rollouts.readers.resampling import at_common_rate, rate_shown_by, resample, resample_poses
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
+
+_POSE_KEYS = {"qpos": ("imu_pose", "joint_pos"), "ref_qpos": ("ref_pose", "ref_joint_pos")}
+"""The arrays in which HumanTracker's files keep each robot's root and joints."""
+
+_BEFORE_JOINTS = {"qvel": 6, "joint_vel": 0, "motor_target": 0, "ref_joint_vel": 0}
+_WIDTHS = {"action": (), "foot_contact": (2,), "ref_foot_contact": (2,), "foot_force": (2, 6)}
+_DERIVED = {
+    name: (width,)
+    for name, width in RELEASED_WIDTHS.items()
+    if name not in (*_BEFORE_JOINTS, *_WIDTHS, *_POSE_KEYS["qpos"], *_POSE_KEYS["ref_qpos"])
+}
 
 
 def is_humantracker(fields: Fields) -> bool:
@@ -46,14 +58,14 @@ def assemble(fields: Fields, options: ReadOptions, *, diverged: bool = False) ->
     order = convention.joints if simulated.shape[1] == reference.shape[1] else orders[0]
     early = np.flatnonzero(sound(simulated[: round(fps)]))  # The first second.
     own = settle_start(simulated[early], ref_qpos[early], Convention(convention.quat, order), orders)
-    signals = read_signals(
+    signals = _read_signals(
         fields,
         {"qpos": len(simulated), "ref_qpos": len(reference)},
         {"qpos": own.joints, "ref_qpos": convention.joints},
         derived=all(c.quat == "wxyz" and c.joints.is_mujocos for c in (own, convention)),
     )
     recorded = _recorded(simulated, signals.get("qvel"))
-    signals, notes = at_50_hz(signals, recorded, fps)
+    signals, notes = _at_50_hz(signals, recorded, fps)
     if jumps := find_jumps(ref_qpos, fps):
         notes.append(f"glitch in the reference: {describe_jumps(jumps)}. It is kept and flagged.")
     qpos, ref_qpos = resample_poses(own.apply(simulated[:recorded]), fps), resample_poses(ref_qpos, fps)
@@ -67,7 +79,7 @@ def assemble(fields: Fields, options: ReadOptions, *, diverged: bool = False) ->
         ref_qpos,
         signals,
         source=clean_name(text(fields, "source")),
-        warnings=(*convention.notes, *own.notes, *notes, *check_rate(qpos, signals, fps)),
+        warnings=(*convention.notes, *own.notes, *notes, *_check_rate(qpos, signals, fps)),
         glitch=bool(jumps) or text(fields, "glitch") == "True",
     )
 
@@ -75,7 +87,7 @@ def assemble(fields: Fields, options: ReadOptions, *, diverged: bool = False) ->
 def _poses(fields: Fields) -> tuple[Array, Array]:
     if is_humantracker(fields):
         simulated, reference = (
-            side_by_side(fields, (root, 7), (rest, None)) for root, rest in POSE_KEYS.values()
+            side_by_side(fields, (root, 7), (rest, None)) for root, rest in _POSE_KEYS.values()
         )
     elif "ref_qpos" in fields:
         simulated, reference = series(fields, "qpos"), series(fields, "ref_qpos")
@@ -98,3 +110,54 @@ def _recorded(simulated: Array, qvel: Array | None) -> int:
     if qvel is not None and (moving := finite(qvel))[0]:
         good &= np.logical_or.accumulate(moving[::-1])[::-1]  # Velocities that never return are a lost state.
     return len(good) if good.all() else int(good.argmin())
+
+
+def _read_signals(
+    fields: Fields, lengths: dict[str, int], orders: dict[str, JointOrder], *, derived: bool
+) -> dict[str, Array]:
+    """The known signals, with joints in MuJoCo's order. `lengths` and `orders` are those of the two poses.
+
+    HumanTracker's `derived` arrays hold only while the poses need no conversion.
+    """
+    signals = {}
+    for name, widths in (dict.fromkeys(_BEFORE_JOINTS, ()) | _WIDTHS | (_DERIVED if derived else {})).items():
+        if not is_given(fields, name):
+            continue
+        robot = "ref_qpos" if name.startswith("ref_") else "qpos"
+        values = same_length(series(fields, name, *widths), name, lengths[robot], robot)
+        signals[name] = _arranged(values, name, orders[robot]) if name in _BEFORE_JOINTS else values
+    return signals
+
+
+def _arranged(values: Array, name: str, order: JointOrder) -> Array:
+    before = _BEFORE_JOINTS[name]
+    if values.shape[1] < before + order.width:
+        raise HumanScoreError(
+            f"{name!r} has {values.shape[1]} columns. It must have {before + order.width}: "
+            f"{'6 for the root, then ' * bool(before)}one for each joint."
+        )
+    return np.hstack([values[:, :before], order.arrange(values[:, before:])])
+
+
+def _at_50_hz(signals: dict[str, Array], recorded: int, fps: float) -> tuple[dict[str, Array], list[str]]:
+    """The signals cut to the `recorded` frames and resampled, with a note on each that had to be left out."""
+    kept, notes = {}, []
+    for name, whole in signals.items():
+        values = whole if name.startswith("ref_") else whole[:recorded]
+        if not (good := finite(values)).all():
+            notes.append(f"{name!r} is not finite at frame {good.argmin()}, so that array was left out.")
+        elif name == "foot_contact":
+            kept[name] = resample((values > 0.5).astype(np.float32), fps, nearest=True)
+        elif at_common_rate(fps) or name not in _DERIVED:
+            kept[name] = resample(values, fps, nearest=name == "ref_foot_contact")
+    return kept, notes
+
+
+def _check_rate(qpos: Array, signals: dict[str, Array], fps: float) -> list[str]:
+    """A note if the recorded velocities contradict the frame rate. Both arrays are at 50 Hz by now."""
+    if (velocities := signals.get("joint_vel", signals.get("qvel"))) is None:
+        return []
+    shown = rate_shown_by(qpos[:, 7:], velocities[: len(qpos), -len(JOINTS) :])
+    if shown is None or 0.7 < shown / FPS < 1.4:
+        return []
+    return [f"it was read at {fps:g} fps, but its joint velocities fit about {fps * shown / FPS:.0f} fps."]

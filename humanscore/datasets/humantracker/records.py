@@ -20,7 +20,7 @@ from humanscore.datasets.incoming import Incoming
 from humanscore.datasets.pseudonyms import also_as_exported, is_opaque
 from humanscore.datasets.rows import MAX_ROWS, BadRow, Model, numbered_lines, validated
 from humanscore.datasets.tables.cells import text
-from humanscore.datasets.tables.parquet import parquet_columns, parquet_rows
+from humanscore.datasets.tables.sheets import parquet_columns, parquet_rows
 from rollouts.readers.text import MAX_LINE
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.limits import check_size

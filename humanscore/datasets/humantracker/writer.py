@@ -2,23 +2,29 @@
 
 import hashlib
 import json
+import re
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from sqlalchemy import Row
 
 from db.judgments import Judgment
 from db.verdicts import origin_of
 from db.workspace import Workspace
-from humanscore.datasets.humantracker.clips import clip_file, rivals, source_window, write_clips
 from humanscore.datasets.humantracker.records import CONSENSUS, TIME_FORMAT
+from humanscore.datasets.rows import clip_name
 from humanscore.datasets.selection import Selection, folder_split
 from humanscore.datasets.tables.writer import write_table
-from rollouts.g1 import FPS
+from rollouts.g1 import FPS, JOINTS
+from rollouts.released import released_arrays
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.progress import progress
 
 _RECORDS_A_SHARD = 2000
 _CHOICE_TYPES = {"a": "preference", "b": "preference", "both_good": "similar", "similar": "similar"}
@@ -57,7 +63,7 @@ def write_humantracker(
     judged = _writable(selection, lengths)
     relative = selection.options.relative_paths
     root = Path() if relative else final
-    write_clips(workspace, judged, lengths, folder, root)
+    _write_clips(workspace, judged, lengths, folder, root)
     given = defaultdict(list)
     for label in selection.labels.rows("vote", "ruling"):
         given[label.pair_id].append(label)
@@ -131,11 +137,11 @@ def _record(
                 "pair_id": pair_id,
                 "motion_id": pair.motion,
                 "content_id": content_id,
-                **source_window(pair),
+                **_source_window(pair),
             },
         }
-        for candidate, (tracker, content_id) in enumerate(rivals(pair))
-        for file in [clip_file(pair, tracker, content_id)]
+        for candidate, (tracker, content_id) in enumerate(_rivals(pair))
+        for file in [_clip_file(pair, tracker, content_id)]
     ]
     given_at = datetime.fromtimestamp(max(label.created_at for label in given), UTC)
     return {
@@ -176,3 +182,53 @@ def _shard_row(record: dict[str, Any]) -> dict[str, Any]:
         "candidate_trackers": [candidate["tracker"] for candidate in record["candidates"]],
         "annotation_json": json.dumps(record),
     }
+
+
+def _rivals(pair: Row[Any]) -> tuple[tuple[str, str], tuple[str, str]]:
+    """The tracker and content id of candidates a and b."""
+    return (pair.tracker_a, pair.content_a), (pair.tracker_b, pair.content_b)
+
+
+def _clip_file(pair: Row[Any], tracker: str, content_id: str) -> Path:
+    """Short and safe on any file system, whatever the names. The digest keeps it unique."""
+    digest = hashlib.sha256(f"{pair.motion_id}/{tracker}/{content_id}".encode()).hexdigest()[:16]
+    folder, stem = (re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:60] for name in (tracker, pair.motion))
+    return Path(
+        "clips", folder, "traj_csv", f"{stem}_{digest}_clip_{pair.start_frame:06}_{pair.end_frame:06}.npz"
+    )
+
+
+def _write_clips(
+    workspace: Workspace, judged: Sequence[Judgment], lengths: dict[str, Row[Any]], folder: Path, root: Path
+) -> None:
+    """Write each clip once under `folder`. `root` is the folder's name in the paths that are recorded."""
+    clips: dict[str, dict[Path, tuple[Row[Any], str]]] = defaultdict(dict)
+    for judgment in judged:
+        for tracker, content_id in _rivals(judgment.pair):
+            clips[content_id][_clip_file(judgment.pair, tracker, content_id)] = (judgment.pair, tracker)
+    for content_id, files in progress(clips.items(), "Writing clips", len(clips)):
+        pair, tracker = next(iter(files.values()))
+        rollout = workspace.clip(content_id, 0, lengths[content_id].frames).load()
+        arrays = released_arrays(replace(rollout, tracker=tracker, motion=pair.motion))
+        arrays |= {name: values for name, values in rollout.arrays.items() if name in ("qpos", "qvel")}
+        for file, (pair, tracker) in files.items():
+            start, end = pair.start_frame, pair.end_frame
+            meta = {
+                "clip_id": clip_name(pair.motion, start, end),
+                "motion_id": pair.motion,
+                "tracker": tracker,
+                "category": pair.family,
+                "traj_path": (root / file).as_posix(),
+                "source_motion_path": f"{pair.source}.npz",
+                "num_frames": end - start,
+                "joint_names": JOINTS,
+            }
+            window: dict[str, Any] = {name: values[start:end] for name, values in arrays.items()}
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            np.savez(folder / file, **window)
+            (folder / file).with_suffix(".meta.json").write_text(json.dumps(meta | _source_window(pair)))
+
+
+def _source_window(pair: Row[Any]) -> dict[str, int]:
+    """The pair's window, in HumanTracker's words."""
+    return {"source_start_frame": pair.start_frame, "source_end_frame": pair.end_frame, "fps": FPS}

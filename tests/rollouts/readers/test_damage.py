@@ -149,14 +149,14 @@ def _ragged_lists(path):
     ("name", "write", "message"),
     [
         ("m.csv", _oversized_file, "past the limit of 1,024 MiB"),
-        ("m.npz", _vast_when_unpacked, "unpacked, it has 3,072 MiB"),
+        ("m.npz", _vast_when_unpacked, "unpacked, it is past the limit"),
         ("m.npz", _lying_header, "does not fit its shape"),
         (
             "m.npz",
             lambda path: np.savez_compressed(path, qpos=np.zeros((MAX_FRAMES + 1, 1), bool)),
-            "frames are past",
+            "past the limit of 1,000,000 frames",
         ),
-        ("m.csv", lambda path: path.write_text("1" * 10**6), "not a row of text"),
+        ("m.csv", lambda path: path.write_text("1" * 2**21), "line 1 is past the limit"),
         ("m.csv", lambda path: path.write_text("0,1", encoding="utf-16"), "UTF-8"),
         ("m.pkl", lambda path: save_gmr(path, QPOS, root_pos=[[[0.0] * 1000] * 1000] * 1000), "unpacked"),
         ("m.pkl", _ragged_lists, "equal rows"),
