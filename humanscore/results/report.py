@@ -74,6 +74,7 @@ class Report(Rates, Result):
     history: list[dict[str, Any]]
     seconds: float
     stale: bool = False
+    out_of_date: bool = False
     verdict: str = ""
     notes: list[str] = field(default_factory=list)
     saved: Path | None = field(default=None, repr=False)

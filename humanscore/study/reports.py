@@ -8,10 +8,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from db.models import list_models, report_path
+from db.models import list_models, model_path, report_path
 from db.workspace import Workspace
 from humanscore.results.ablation import Ablation
 from humanscore.results.report import Report
+from humanscore.study.trust import count_lapsed, model_notes
+from rm.trust import Trust, read_trust
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import origin_note
@@ -35,7 +37,13 @@ def load_report(workspace: Workspace, name: str | None = None) -> Report:
         report = replace(_REPORT.validate_json(path.read_bytes()), stale=row.stale)
     except (FileNotFoundError, ValueError) as error:
         raise HumanScoreError(f"{path}: the report is missing or damaged. Run `humanscore train`.") from error
-    return replace(report, verdict=_verdict(report), notes=_notes(report))
+    file = model_path(workspace, row.name)
+    return replace(
+        report,
+        out_of_date=count_lapsed(read_trust(file)[0], workspace) > 0,
+        verdict=_verdict(report),
+        notes=[*model_notes(file, workspace), *_few_motions(report)],
+    )
 
 
 def ablation_path(workspace: Workspace, name: str) -> Path:
@@ -48,7 +56,8 @@ def load_ablation(workspace: Workspace, name: str) -> Ablation | None:
     if not (path := ablation_path(workspace, name)).exists():
         return None
     found = TypeAdapter(Ablation).validate_json(path.read_bytes())
-    return replace(found, notes=list(filter(None, [origin_note(found.label_origin)])))
+    notes = [*model_notes(model_path(workspace, name), workspace), origin_note(found.label_origin)]
+    return replace(found, notes=list(dict.fromkeys(filter(None, notes))))
 
 
 def log_progress(
@@ -79,6 +88,8 @@ def _verdict(report: Report) -> str:
         return (
             "HumanScore is not validated: no test pair has a strict preference. Label pairs of more motions."
         )
+    if Trust(report.pairs, report.align_rate, report.interval).at_chance:
+        return f"HumanScore ({report.align_rate:.3f}) is no better than chance."
     baselines = report.baselines
     if unbeaten := [name for name, rates in baselines.items() if (rates.lead or 0) <= 1e-9]:
         rivals = ", ".join(f"{name} ({baselines[name].align_rate:.3f})" for name in unbeaten)
@@ -90,16 +101,9 @@ def _verdict(report: Report) -> str:
     return "HumanScore beats every baseline by more than chance would explain."
 
 
-def _notes(report: Report) -> list[str]:
-    notes = [origin_note(report.label_origin)]
-    if report.stale:
-        notes.append(
-            "This report is stale: newer rollouts joined motions from two sides of the split, so its test "
-            "pairs may not have been unseen. Run `humanscore train` again."
-        )
-    if 0 < report.motions < FEW_MOTIONS:
-        notes.append(
-            f"The test side has few source motions ({report.motions}), so new ones may differ by "
-            "more than the intervals suggest."
-        )
-    return [note for note in notes if note]
+def _few_motions(report: Report) -> list[str]:
+    note = (
+        f"The test split has few source motions ({report.motions}), so new ones may differ by more than the "
+        "intervals suggest."
+    )
+    return [note] * (0 < report.motions < FEW_MOTIONS)

@@ -246,7 +246,7 @@ def test_a_stale_report_says_so(trained, cli):
     with trained.write() as connection:
         group_of = {group.side: key for key, group in source_groups(connection).items()}
         join_groups(connection, {group_of["test"]: group_of["train"]})
-    assert "This report is stale" in cli("report", "-w", trained.root).stdout
+    assert "report is stale" in cli("report", "-w", trained.root).stdout
     assert "stale" in cli("ablate", "-w", trained.root, ok=False).stderr
     assert not train_model(trained, labels="scripted", overrides=QUICK).stale
 

@@ -1,0 +1,85 @@
+"""How far a model can be trusted. Its file carries this, and reading it needs no torch."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+
+from rollouts.utils.wording import counted, origin_note
+
+METADATA_KEY = "humanscore"
+NO_MODEL = (
+    "Train one on your labels with `humanscore train`. Or download the authors' checkpoint, trained on human "
+    "labels, which is storage/checkpoints/reward_model/best.pt in "
+    "github.com/GalaxyGeneralRobotics/HumanTracker, and give it with --model FILE."
+)
+
+
+@dataclass(frozen=True)
+class Trust:
+    """What validation found. `pairs` is None for a model whose file does not say.
+
+    `lost_to` has the align rate of each baseline that did better. `labels` has a digest of each label that
+    the model learnt from, by which a study can tell that one no longer counts.
+    """
+
+    pairs: int | None = None
+    align_rate: float | None = None
+    interval: list[float] | None = None
+    lost_to: dict[str, float] = field(default_factory=dict)
+    labels: list[str] = field(default_factory=list, repr=False)
+
+    @classmethod
+    def of(cls, report: Mapping[str, Any], labels: list[str]) -> "Trust":
+        """From the figures of a report."""
+        ahead = {
+            name: rates["align_rate"]
+            for name, rates in report["baselines"].items()
+            if (rates["lead"] or 0) < -1e-9
+        }
+        lost_to = dict(sorted(ahead.items(), key=lambda item: -item[1]))
+        return cls(report["pairs"], report["align_rate"], report["interval"], lost_to, labels)
+
+    @property
+    def at_chance(self) -> bool:
+        """Whether guessing could have given its align rate."""
+        if self.align_rate is None or not self.pairs:
+            return False
+        # Where motions are too few for an interval, two standard errors of a fair coin stand in for it.
+        return (self.interval[0] if self.interval else self.align_rate - self.pairs**-0.5) <= 0.5
+
+    def notes(self, label_origin: str) -> list[str]:
+        """What must be said wherever this model's scores appear."""
+        notes = []
+        if self.pairs == 0:
+            notes.append("This model is not validated: no test pair had a strict preference.")
+        if self.pairs and self.at_chance:
+            notes.append(
+                f"This model is no better than chance, as far as its test shows: its align rate is "
+                f"{self.align_rate:.2f} on {counted(self.pairs, 'pair')}. Do not rank or train with it."
+            )
+        if self.lost_to:
+            rivals = ", ".join(f"{name} ({rate:.3f})" for name, rate in self.lost_to.items())
+            notes.append(
+                f"This model ({self.align_rate:.3f}) lost to a baseline on its test pairs: {rivals}."
+            )
+        return [*notes, *filter(None, [origin_note(label_origin)])]
+
+
+def read_trust(path: Path) -> tuple[Trust, str]:
+    """The `Trust` and the label origin in a model's file. The authors' checkpoints have neither."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            description = json.loads(file.metadata()[METADATA_KEY])
+        return Trust(**description.get("trust", {})), description["label_origin"]
+    except (
+        SafetensorError,
+        OSError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ):  # Loading the model says what is wrong.
+        return Trust(), "unknown"
