@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from humanscore.api.comparisons import compare as compare
     from humanscore.study.demo import demo as demo
     from humanscore.study.study import Study as Study
     from rm.scoring import Score as Score
@@ -33,6 +34,7 @@ _HOMES = {
     "Score": "rm.scoring",
     "Scorer": "rm.scoring",
     "Study": "humanscore.study.study",
+    "compare": "humanscore.api.comparisons",
     "demo": "humanscore.study.demo",
     "load_model": "rm.scoring",
     "read_motion": "rollouts.motions",

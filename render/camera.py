@@ -16,6 +16,8 @@ AZIMUTH, ELEVATION = np.radians(52), np.radians(17)
 FORWARD = -np.array([np.cos(AZIMUTH), np.sin(AZIMUTH), np.tan(ELEVATION)]) * np.cos(ELEVATION)
 RIGHT = np.array([-np.sin(AZIMUTH), np.cos(AZIMUTH), 0])
 UP = np.cross(RIGHT, FORWARD)
+AWAY = np.cross([0, 0, 1], RIGHT)
+"""Along the floor, into the picture."""
 
 _SLOPE = np.tan(np.radians(FIELD_OF_VIEW / 2))
 _FILL = 0.92
@@ -47,25 +49,28 @@ def lens(width: int, height: int) -> Array:
     return np.array([focal * RIGHT + width / 2 * FORWARD, height / 2 * FORWARD - focal * UP, FORWARD])
 
 
-def frame_robots(outlines: Sequence[Array], aspect: float) -> Framing:
+def frame_robots(outlines: Sequence[Array], aspect: float, closeness: float = 1.0) -> Framing:
     """Follow each outline (frames x points x 3) from one angle, height and distance.
 
-    The order of the outlines plays no part. `aspect` is a pane's width over its height.
+    The order of the outlines plays no part. `aspect` is a pane's width over its height. A `closeness`
+    below 1 lets the camera come nearer than a whole robot needs.
     """
     centres = [_centre(outline) for outline in outlines]
     calmest_first = [
         [_tripod(np.concatenate(centres), len(centre)) for centre in centres],
         [_tripod(centre, len(centre)) for centre in centres],
-        *([_followed(centre, seconds) for centre in centres] for seconds in _SMOOTHING),
+        *([followed(centre, seconds) for centre in centres] for seconds in _SMOOTHING),
     ]
-    options = [_framing(outlines, paths, aspect) for paths in calmest_first]
+    options = [_framing(outlines, paths, aspect, closeness) for paths in calmest_first]
     closest = min(option.distance for option in options)
     if closest > _FARTHEST:
-        return _framing(outlines, [_followed(centre, _TIGHT_SMOOTHING) for centre in centres], aspect)
+        return _framing(
+            outlines, [followed(centre, _TIGHT_SMOOTHING) for centre in centres], aspect, closeness
+        )
     return next(option for option in options if option.distance <= closest * _CALM_COST)
 
 
-def _framing(outlines: Sequence[Array], paths: list[Array], aspect: float) -> Framing:
+def _framing(outlines: Sequence[Array], paths: list[Array], aspect: float, closeness: float) -> Framing:
     """The nearest stand from which every outline is in frame while the camera keeps pace with its path."""
     offsets = [
         (outline - path[:, None]).reshape(-1, 3) for outline, path in zip(outlines, paths, strict=True)
@@ -74,7 +79,9 @@ def _framing(outlines: Sequence[Array], paths: list[Array], aspect: float) -> Fr
     across, up, ahead = points @ RIGHT, points @ UP, points @ FORWARD
     slope = _SLOPE * _FILL
     top, bottom = (up - slope * ahead).max(), (up + slope * ahead).min()
-    distance = max((top - bottom) / (2 * slope), (np.abs(across) / (slope * aspect) - ahead).max(), _CLOSEST)
+    distance = max(
+        (top - bottom) / (2 * slope), (np.abs(across) / (slope * aspect) - ahead).max(), _CLOSEST * closeness
+    )
     stand = (top + bottom) / 2 * UP - distance * FORWARD
     return Framing([path + stand for path in paths], float(distance))
 
@@ -90,7 +97,8 @@ def _tripod(centres: Array, frames: int) -> Array:
     return np.broadcast_to((centres.min(axis=0) + centres.max(axis=0)) / 2, (frames, 3))
 
 
-def _followed(centre: Array, seconds: float) -> Array:
+def followed(centre: Array, seconds: float) -> Array:
+    """A path, frames x 3, averaged over about this many seconds. A jump in it stays a jump."""
     steps = np.diff(centre, axis=0, prepend=centre[:1])
     steps[np.abs(steps).max(axis=1) > _TELEPORT] = 0
     walked = steps.cumsum(axis=0)

@@ -31,18 +31,13 @@ _GIF = f"-vf split[a][b];[a]trim=end_frame={FPS},palettegen[p];[b][p]paletteuse=
 _GIF_END = b"\0;"
 
 
-def check_format(path: Path) -> None:
-    """Refuse a name that is not that of a video file which can be written."""
-    if path.suffix.lower() not in (".mp4", ".gif") or path.is_dir():
-        raise HumanScoreError(f"{path}: name a file that ends in .mp4 or .gif.")
-
-
-def encode(frames: Iterator[Array], width: int, height: int, path: Path, *, best: bool = False) -> None:
+def encode(
+    frames: Iterator[Array], width: int, height: int, path: Path, *, best: bool = False, robot: str = ""
+) -> None:
     """Write `Picture.data` frames at 50 fps. ffmpeg encodes one while the next is painted.
 
-    The file appears whole or not at all. `best` lifts the cap on an MP4's size.
+    The file appears whole or not at all. `best` lifts the cap on an MP4's size. Its comment names `robot`.
     """
-    check_format(path)
     gif = path.suffix.lower() == ".gif"
     frames = chain([next(frames)], frames)  # A painter that cannot start fails before anything is written.
     with atomic_path(path.absolute()) as partial:
@@ -58,7 +53,11 @@ def encode(frames: Iterator[Array], width: int, height: int, path: Path, *, best
             macro_block_size=1,
             ffmpeg_log_level="quiet",
             input_params=_COLOURS.split(),
-            output_params=(_GIF if gif else _h264(width * height, best)).split(),
+            output_params=[
+                *(_GIF if gif else _h264(width * height, best)).split(),
+                "-metadata",
+                f"comment=Robot: {robot}",
+            ],
         )
         with closing(writer):
             writer.send(None)

@@ -3,7 +3,7 @@
 import hashlib
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from rollouts.robots import G1, Robot
-from rollouts.robots.mjcf import bare_model
+from rollouts.robots.mjcf import bare_model, bodies_under
 from rollouts.robots.rotations import Array
 from rollouts.utils.atomic import atomic_path
 
@@ -37,12 +37,16 @@ class Mesh:
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """The robot in two levels of detail: `fine` for itself, `coarse` for its ghost and its shadow."""
+    """The robot in two levels of detail: `fine` for itself, `coarse` for its ghost and its shadow.
 
-    bodies: tuple[str, ...]
+    It has the G1's height. `bodies` are ids in the robot's model.
+    """
+
+    bodies: tuple[int, ...]
     fine: Mesh
     coarse: Mesh
 
+    @cached_property
     def corners(self) -> tuple[Array, Array]:
         """The indices of the bodies that can be seen, and a box round each: bodies x 8 x 3."""
         seen = np.flatnonzero(np.diff(self.fine.starts))
@@ -53,7 +57,7 @@ class Surface:
 
 @cache
 def robot_surface(robot: Robot = G1) -> Surface:
-    """The surface of this MJCF; by default Menagerie's G1. The first call on a computer takes seconds."""
+    """The robot's surface. The first call on a computer takes seconds."""
     model = bare_model(robot)
     path = user_cache_path("humanscore") / f"surface-{_digest(robot)}.safetensors"
     with ExitStack() as held:
@@ -64,7 +68,7 @@ def robot_surface(robot: Robot = G1) -> Surface:
         Mesh(*(arrays[f"{level}.{field.name}"].copy() for field in fields(Mesh)))
         for level in ("fine", "coarse")
     )
-    return Surface(tuple(model.body(index).name for index in range(1, model.nbody)), fine, coarse)
+    return Surface(tuple(bodies_under(model, model.body(robot.root).id)), fine, coarse)
 
 
 def _stored(path: Path) -> dict[str, Array] | None:
@@ -86,7 +90,7 @@ def _built(robot: Robot, path: Path) -> dict[str, Array]:
 def _digest(robot: Robot) -> str:
     """Changes with the model's files, and with the code that simplifies them."""
     digest = hashlib.sha256(f"{_FINE_FACES} {_COARSE_FACES}".encode())
-    for module in ("simplify.py", "skin.py"):
+    for module in ("simplify.py", "skin.py", "primitives.py"):
         digest.update(Path(__file__).with_name(module).read_bytes())
     digest.update(robot.key.encode())
     return digest.hexdigest()[:16]

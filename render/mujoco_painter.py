@@ -44,6 +44,7 @@ class MujocoPainter(Painter):
         self._paint_pose(take.robot.qpos[frame], take.eye[frame], ROBOT_INK)
 
     def _paint_pose(self, qpos: Array, eye: Array, colour: Array) -> None:
+        eye = eye * self.look.robot.scale
         below = eye * [1, 1, 0]  # OpenGL's single precision is best near the origin.
         self._data.qpos[:] = qpos
         self._data.qpos[:3] -= below
@@ -72,7 +73,7 @@ def _keyed_model(look: Look) -> mujoco.MjModel:
     light = {"dir": -KEY_LIGHT, "diffuse": [0.46] * 3, "specular": [0.2] * 3}
     spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, **light)
     model = compile_robot(spec)
-    shown = visible_geoms(model)
+    shown = visible_geoms(model, look.robot)
     for geom in shown:
         model.geom_rgba[geom] = [*[geom_grey(model, geom)] * 3, 1]
     model.geom_matid[shown] = -1
@@ -83,6 +84,6 @@ def _keyed_model(look: Look) -> mujoco.MjModel:
     )
     model.vis.global_.offwidth, model.vis.global_.offheight = look.width, look.height
     model.vis.global_.fovy = FIELD_OF_VIEW
-    model.vis.map.znear, model.vis.map.zfar = np.array([NEAR, 100]) / model.stat.extent
+    model.vis.map.znear, model.vis.map.zfar = np.array([NEAR, 100]) * look.robot.scale / model.stat.extent
     model.vis.rgba.haze = _KEY
     return model

@@ -3,7 +3,7 @@
 import numpy as np
 
 from render import raster
-from render.camera import FORWARD, RIGHT, lens
+from render.camera import AWAY, FORWARD, RIGHT, lens
 from render.look import Look
 from render.meshes import Mesh, robot_surface
 from render.picture import Picture, ink
@@ -15,21 +15,23 @@ GHOST_INK = ink((215, 95, 0), (255, 205, 120), opacity=0.42)
 _SHADOW_INK = ink((190, 194, 202), (40, 44, 52), opacity=0.74)
 _CONTACT_INK = ink((20, 170, 90), (20, 170, 90), opacity=0.55)
 
+_TRAIL_INKS = [ink(colour, colour, opacity=0.9) for colour in ((30, 100, 220), (205, 40, 140))]
+_TETHER_INK = ink((225, 120, 20), (225, 120, 20), opacity=0.6)
 _VERTICAL = np.array([0.0, 0.0, 1.0])
-_LEVEL = np.cross(_VERTICAL, RIGHT)
-_SHADOW_DRIFT = 0.22 * RIGHT + 0.16 * _LEVEL
+_SHADOW_DRIFT = 0.22 * RIGHT + 0.16 * AWAY
 """How far along the floor a point's shadow falls, for each metre of its height."""
 _ONTO_FLOOR = np.eye(3) + np.outer(_SHADOW_DRIFT - _VERTICAL, _VERTICAL)
 _SHADOW_FADE = 0.12
 """A shadow is darkest where the robot touches the floor, and has half faded at this height."""
 _MARKER_RADIUS = 0.15
+_TRAIL_FRAMES, _TRAIL_WIDTH, _TETHER_WIDTH, _LONGEST_TETHER = 100, 0.012, 0.03, 8.0
 
 
 def _unit(vector: Array) -> Array:
     return vector / np.linalg.norm(vector)
 
 
-KEY_LIGHT = _unit(_VERTICAL - 0.7 * RIGHT - 0.7 * _LEVEL)
+KEY_LIGHT = _unit(_VERTICAL - 0.7 * RIGHT - 0.7 * AWAY)
 """Towards the light: above the camera's left shoulder."""
 _LIGHTS = np.array([KEY_LIGHT, _VERTICAL, -FORWARD, _unit(KEY_LIGHT - FORWARD)])
 
@@ -57,7 +59,14 @@ class Painter:
         if self.look.contacts:
             self._paint_contacts(take, frame)
         if self.look.ghost:
+            self._paint_tether(take, frame)
             self.paint_ghost(take, frame)
+        if self.look.trails:
+            path = take.robot.poses.feet[max(frame - _TRAIL_FRAMES, 0) : frame + 1].clip(
+                min=[-np.inf, -np.inf, 0]
+            )
+            for side, colour in enumerate(_TRAIL_INKS):
+                self._paint_line(path[:, side], _TRAIL_WIDTH, -FORWARD, take.eye[frame], colour)
         self.paint_robot(take, frame)
 
     def paint_ghost(self, take: Take, frame: int) -> None:
@@ -82,10 +91,36 @@ class Painter:
 
     def _paint_contacts(self, take: Take, frame: int) -> None:
         for foot in take.robot.poses.feet[frame, take.contact[frame]]:
-            under = foot[None] * [1, 1, 0]
-            points = self._projected(_MARKER, np.eye(3)[None], under, take.eye[frame], self._lens)
-            points[3] = 1
-            self._paint_layer(points, _MARKER.faces, _CONTACT_INK)
+            self._paint_flat(_MARKER, foot * [1, 1, 0], take.eye[frame], _CONTACT_INK)
+
+    def _paint_tether(self, take: Take, frame: int) -> None:
+        """A line on the floor from the robot to where a ghost that is drawn nearer really is."""
+        if take.ghost_is_moved[frame]:
+            start = take.robot.poses.position[frame, 0] * [1, 1, 0]
+            way = (take.ghost.poses.position[frame, 0] - take.ghost_shift[frame] - start) * [1, 1, 0]
+            way *= _LONGEST_TETHER / max(np.linalg.norm(way), _LONGEST_TETHER)
+            self._paint_line(
+                np.linspace(start, start + way, 33), _TETHER_WIDTH, _VERTICAL, take.eye[frame], _TETHER_INK
+            )
+
+    def _paint_line(self, path: Array, width: float, normal: Array, eye: Array, colour: Array) -> None:
+        """A ribbon along `path`, points x 3, whose flat side faces `normal`."""
+        across = np.cross(normal, np.diff(path, axis=0))
+        across *= width / 2 / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-9)
+        first, last = path[:-1] - path[0], path[1:] - path[0]
+        vertices = np.zeros((7, 4 * len(across)), dtype=np.float32)
+        vertices[:3] = (
+            np.stack([first - across, last - across, last + across, first + across], 1).reshape(-1, 3).T
+        )
+        faces = (4 * np.arange(len(across))[:, None, None] + [[0, 1, 2], [0, 2, 3]]).reshape(-1, 3)
+        self._paint_flat(
+            Mesh(vertices, np.array([0, 4 * len(across)]), faces.astype(np.uint32)), path[0], eye, colour
+        )
+
+    def _paint_flat(self, mesh: Mesh, position: Array, eye: Array, colour: Array) -> None:
+        points = self._projected(mesh, np.eye(3)[None], position[None], eye, self._lens)
+        points[3], points[4] = 1, 0  # One shade, and never hidden by the floor.
+        self._paint_layer(points, mesh.faces, colour)
 
     def _projected(self, mesh: Mesh, rotation: Array, position: Array, eye: Array, view: Array) -> Array:
         """`view` is the lens, times whatever moves the world's points first."""

@@ -29,17 +29,30 @@ class Picture:
         self.luma = self.data[: width * height].reshape(height, width)
         self.chroma = self.data[width * height :].reshape(2, height // 2, width // 2)
 
-    def paste(self, pane: "Picture", left: int) -> None:
-        """Copy in a pane of the same height."""
-        right = left + pane.luma.shape[1]
-        self.luma[:, left:right] = pane.luma
-        self.chroma[..., left // 2 : right // 2] = pane.chroma
+    def paste(self, pane: "Picture", left: int, top: int = 0) -> None:
+        """Copy in a pane, at even coordinates."""
+        bottom, right = top + pane.luma.shape[0], left + pane.luma.shape[1]
+        self.luma[top:bottom, left:right] = pane.luma
+        self.chroma[:, top // 2 : bottom // 2, left // 2 : right // 2] = pane.chroma
 
-    def overlay(self, cover: Array, shade: Array | float, colour: Array, top: int = 0) -> None:
-        """Lay an `ink` over whole rows from the even row `top`. `cover` is 0 to 1, and `shade` 0 to 255."""
+    def overlay(self, cover: Array, shade: Array | float, colour: Array, left: int = 0, top: int = 0) -> None:
+        """Lay an `ink` over a box with even corners. `cover` is 0 to 1, and `shade` 0 to 255."""
         alpha = cover * colour[0]
-        luma = self.luma[top : top + len(alpha)]
+        luma = self.luma[top:, left:][: alpha.shape[0], : alpha.shape[1]]
         luma[:] = luma + (colour[1] + colour[2] * shade - luma) * alpha + 0.5
         alpha = (alpha[::2, ::2] + alpha[1::2, ::2] + alpha[::2, 1::2] + alpha[1::2, 1::2]) / 4
-        chroma = self.chroma[:, top // 2 : top // 2 + len(alpha)]
+        chroma = self.chroma[:, top // 2 :, left // 2 :][:, : alpha.shape[0], : alpha.shape[1]]
         chroma[:] = chroma + (colour[3:, None, None] - chroma) * alpha + 0.5
+
+    def rgb(self) -> Array:
+        """Height x width x 3, as bytes."""
+        image = np.empty((*self.luma.shape, 3), dtype=np.uint8)
+        to_rgb = np.linalg.inv(_TO_YUV).T / _RANGE[:, None]
+        for row, chroma in enumerate(
+            self.chroma.swapaxes(0, 1)
+        ):  # A filmstrip is large, so two rows at a time.
+            planes = np.broadcast_arrays(self.luma[2 * row : 2 * row + 2], *chroma.repeat(2, axis=1))
+            image[2 * row : 2 * row + 2] = (
+                ((np.stack(planes, axis=-1) - _BLACK) @ to_rgb).round().clip(0, 255)
+            )
+        return image

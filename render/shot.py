@@ -1,26 +1,34 @@
-"""What each pane shows on each frame, worked out once for every painter."""
+"""What each pane shows on each frame, worked out once for every painter.
+
+Every robot is staged at the G1's height, so the camera, the tiles and the shadows suit them all.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from render.camera import frame_robots
+from render.drift import ghost_shift
 from render.look import Look
 from render.meshes import robot_surface
 from rollouts.robots.kinematics import Poses, body_poses
+from rollouts.robots.mjcf import bare_model, bodies_under
 from rollouts.robots.rotations import Array, aligned, heading
 from rollouts.rollout import Rollout
 
 _FAR = 1e6
 """A diverged simulation is drawn no farther out than this, in metres."""
-_TALLEST_GHOST = 1.35
+_CLOSE_UP, _SHIN = 0.45, 0.3
+"""A close-up's nearest distance as a share of the usual one, and how much it shows above the lower foot."""
+_VISIBLE_SHIFT = 0.05
 _UPRIGHT = np.array([0, 0, 0, 1, 0, 0, 0])
 
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """The robot or its ghost on stage: `qpos`, and the poses of the bodies that its surface lies on."""
+    """The robot or its ghost on stage: its true-size `qpos`, and the poses of the bodies that are drawn."""
 
     qpos: Array
     poses: Poses
@@ -34,6 +42,7 @@ class Figure:
 class Take:
     """One pane's `recorded` frames. `eye` is the camera's position; `contact`, frames x 2, is boolean.
 
+    `ghost_shift` is how far the ghost was moved to stay in the picture, and `drift` its true distance in m.
     When nothing was recorded the arrays hold one frame, of the reference, for the camera to look at.
     """
 
@@ -42,6 +51,13 @@ class Take:
     ghost: Figure
     eye: Array
     contact: Array
+    ghost_shift: Array
+    drift: Array
+
+    @cached_property
+    def ghost_is_moved(self) -> Array:
+        """For each frame, whether the ghost is drawn visibly nearer than it is."""
+        return np.linalg.norm(self.ghost_shift, axis=1) > _VISIBLE_SHIFT
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +76,10 @@ def plan_shot(clips: Sequence[Rollout], look: Look) -> Shot:
     to start where it does, so that drift from before the clip changes neither the angle nor the light.
     """
     facing = float(np.angle(sum(_facing(clip) for clip in clips)))
-    figures = [_staged(clip, facing, look) for clip in clips]
-    framing = frame_robots([_outline(*pair, look) for pair in figures], look.width / look.height)
-    takes = [
-        Take(clip.recorded, robot, ghost, eye, clip.signals.get("foot_contact", robot.poses.contact) > 0.5)
-        for clip, (robot, ghost), eye in zip(clips, figures, framing.eyes, strict=True)
-    ]
+    closeness = _CLOSE_UP if look.close_up else 1.0
+    takes = [_take(clip, facing, look, closeness) for clip in clips]
+    framing = frame_robots([_outline(take, look) for take in takes], look.width / look.height, closeness)
+    takes = [replace(take, eye=eye) for take, eye in zip(takes, framing.eyes, strict=True)]
     return Shot(takes, max(clip.frames for clip in clips), framing.distance)
 
 
@@ -88,32 +102,43 @@ def _facing(clip: Rollout) -> complex:
     return complex(_turn(clip.ref_qpos[: clip.recorded], _UPRIGHT).sum() * np.exp(-1j * _start_turn(clip)))
 
 
-def _staged(clip: Rollout, facing: float, look: Look) -> tuple[Figure, Figure]:
-    ghost = _at_origin(clip.ref_qpos[: clip.recorded or 1], -_start_turn(clip) - facing, look)
-    if not clip.recorded:
-        return ghost, ghost
-    return _at_origin(clip.qpos, float(np.angle(_turn(ghost.qpos[0], clip.qpos[0]))), look), ghost
+def _take(clip: Rollout, facing: float, look: Look, closeness: float) -> Take:
+    """The clip on stage, with no camera yet."""
+    ghost = _at_origin(clip.ref_qpos[: clip.recorded or 1], -_start_turn(clip) - facing)
+    poses = _at_origin(clip.qpos, float(np.angle(_turn(ghost[0], clip.qpos[0])))) if clip.recorded else ghost
+    scale, robot = look.robot.scale, _figure(poses, look)
+    drift = np.linalg.norm(ghost[:, :2] - poses[:, :2], axis=1)
+    shift = ghost_shift(poses[:, :3] / scale, ghost[:, :3] / scale, closeness)
+    ghost[:, :3] += shift * scale
+    contact = clip.signals.get("foot_contact", robot.poses.contact) > 0.5
+    return Take(clip.recorded, robot, _figure(ghost, look), np.empty((0, 3)), contact, shift, drift)
 
 
-def _at_origin(qpos: Array, turn: float, look: Look) -> Figure:
+def _at_origin(qpos: Array, turn: float) -> Array:
     half = (heading(qpos[0]) + turn) / 2
-    moved = np.clip(aligned(qpos, np.array([0, 0, 0, np.cos(half), 0, 0, np.sin(half)])), -_FAR, _FAR)
-    return Figure(moved, body_poses(moved, robot_surface(look.robot).bodies, look.robot))
+    return np.clip(aligned(qpos, np.array([0, 0, 0, np.cos(half), 0, 0, np.sin(half)])), -_FAR, _FAR)
 
 
-def _outline(robot: Figure, ghost: Figure, look: Look) -> Array:
-    """Points that enclose the robot, and one above it as high as the ghost: frames x points x 3."""
-    seen, corners = robot_surface(look.robot).corners()
+def _figure(qpos: Array, look: Look) -> Figure:
+    poses, scale = body_poses(qpos, robot_surface(look.robot).bodies, look.robot), look.robot.scale
+    return Figure(qpos, Poses(poses.position / scale, poses.rotation, poses.feet / scale))
+
+
+def _outline(take: Take, look: Look) -> Array:
+    """Points that enclose the robot and its ghost, or in a close-up their feet: frames x points x 3."""
+    surface, model = robot_surface(look.robot), bare_model(look.robot)
+    seen, corners = surface.corners
+    if look.close_up:
+        feet = [body for foot in look.robot.feet for body in bodies_under(model, model.body(foot).id)]
+        if (kept := np.isin(np.array(surface.bodies)[seen], feet)).any():
+            seen, corners = seen[kept], corners[kept]
 
     def boxes(poses: Poses) -> Array:
         points = corners @ poses.rotation[:, seen].swapaxes(2, 3) + poses.position[:, seen, None]
         points[..., 2] = points[..., 2].clip(min=0)  # What has sunk into the floor is not drawn.
         return points.reshape(len(points), -1, 3)
 
-    points = boxes(robot.poses)
-    if not look.ghost:
-        return points
-    headroom = points.mean(axis=1)
-    tops = boxes(ghost.poses)[..., 2].max(axis=1)
-    headroom[:, 2] = np.maximum(headroom[:, 2], tops.clip(max=_TALLEST_GHOST))
-    return np.concatenate([points, headroom[:, None]], axis=1)
+    parts = [boxes(figure.poses) for figure in (take.robot, take.ghost)[: 1 + look.ghost]]
+    if look.close_up:
+        parts.append(take.robot.poses.feet * [1, 1, 0] + [0, 0, _SHIN])
+    return np.concatenate(parts, axis=1)

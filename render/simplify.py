@@ -1,4 +1,4 @@
-"""From a model's CAD meshes to a few thousand smoothly shaded triangles."""
+"""From a model's CAD meshes and primitive shapes to a few thousand smoothly shaded triangles."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,9 +8,10 @@ import mujoco
 import numpy as np
 from scipy.sparse import csr_array
 
+from render.primitives import SHAPES, primitive_mesh
 from render.skin import outer_skin
 from rollouts.robots import Robot
-from rollouts.robots.mjcf import bare_model, compile_robot, robot_spec
+from rollouts.robots.mjcf import bare_model, bodies_under, compile_robot, robot_spec
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
 
@@ -21,6 +22,8 @@ _FEWEST_FACES = 24
 _LETTERING = "logo_link"
 """Its strokes are narrower than a pixel, and would only flicker."""
 _STAND_IN = [0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1], [0, 2, 1, 0, 1, 3, 0, 3, 2, 1, 2, 3]
+_DARKEST = 0.2
+"""A black robot would show no shape."""
 _VISIBLE_GROUPS = 3
 """MuJoCo shows geom groups 0 to 2 unless told otherwise."""
 
@@ -43,54 +46,70 @@ def simplified_robot(robot: Robot, levels: dict[str, int]) -> dict[str, dict[str
     """The arrays of a `Mesh` for each level, given about how many faces it may have, finest first."""
     parts = _parts(robot)
     if not parts:
-        raise HumanScoreError(f"{robot}: no body has a mesh to draw. Use a G1 model with its visual meshes.")
-    parts = [_Part(part.body, part.grey, *outer_skin(part.points, part.faces)) for part in parts]
+        raise HumanScoreError(f"{robot.mjcf}: no body has a mesh or a shape to draw.")
     shares = np.array([np.linalg.norm(part.normals, axis=1).sum() ** 0.75 for part in parts])
-    meshes = {}
+    meshes, model = {}, bare_model(robot)
     for level, faces in levels.items():
         budgets = np.maximum(faces * shares / shares.sum(), _FEWEST_FACES)
         parts = [_decimated(part, int(budget)) for part, budget in zip(parts, budgets, strict=True)]
-        meshes[level] = _joined(parts, bare_model(robot).nbody - 1)
+        meshes[level] = _joined(parts, len(bodies_under(model, model.body(robot.root).id)))
     return meshes
 
 
-def visible_geoms(model: mujoco.MjModel) -> Array:
-    """The mesh geoms that MuJoCo would show on the robot."""
-    meshes = model.geom_type == mujoco.mjtGeom.mjGEOM_MESH
-    on_robot = model.body_rootid[model.geom_bodyid] == model.body("pelvis").id
-    return np.flatnonzero(meshes & on_robot & (model.geom_group < _VISIBLE_GROUPS))
+def visible_geoms(model: mujoco.MjModel, robot: Robot) -> Array:
+    """The robot's geoms that MuJoCo would show, or its hidden ones if it would show none."""
+    drawable = np.isin(model.geom_type, [int(mujoco.mjtGeom.mjGEOM_MESH), *SHAPES])
+    drawable &= model.body_rootid[model.geom_bodyid] == model.body(robot.root).id
+    shown = drawable & (model.geom_group < _VISIBLE_GROUPS) & (model.geom_rgba[:, 3] > 0)
+    # A body's collision shapes are often left visible, around or inside its mesh.
+    collides = (model.geom_contype | model.geom_conaffinity) > 0
+    shown &= ~(collides & np.isin(model.geom_bodyid, model.geom_bodyid[shown & ~collides]))
+    return np.flatnonzero(shown if shown.any() else drawable)
 
 
 def geom_grey(model: mujoco.MjModel, geom: int) -> float:
     """How light a geom is, 0 to 1. Robots are drawn in grey, so that colour always means the reference."""
     material = model.geom_matid[geom]
-    return float((model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom])[:3].mean())
+    colour = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
+    return max(float(colour[:3].mean()), _DARKEST)
 
 
 def _parts(robot: Robot) -> list[_Part]:
     """Compiling all the meshes at once would take 300 MB, so each is compiled among stand-ins."""
-    parts = []
-    for wanted in range(len(robot_spec(robot).meshes)):
-        spec = robot_spec(robot)
-        for index, mesh in enumerate(spec.meshes):
-            mesh.name = mesh.name or Path(mesh.file).stem
-            if index != wanted:
-                mesh.file, mesh.content_type = "", ""
-                mesh.uservert, mesh.userface = _STAND_IN
-        name, model = spec.meshes[wanted].name, compile_robot(spec)
-        geoms = [geom for geom in visible_geoms(model) if model.geom_dataid[geom] == model.mesh(name).id]
-        parts += [_part(model, geom) for geom in geoms if name != _LETTERING]
+    model = _model_with_one_mesh(robot, None)
+    geoms = visible_geoms(model, robot)
+    shapes = np.isin(model.geom_type[geoms], list(SHAPES))
+    parts = [
+        _part(model, robot, geom, *primitive_mesh(model.geom_type[geom], model.geom_size[geom]))
+        for geom in geoms[shapes]
+    ]
+    meshes = geoms[~shapes]
+    for mesh in np.unique(model.geom_dataid[meshes]):
+        if (name := model.mesh(mesh).name) != _LETTERING:
+            whole = _model_with_one_mesh(robot, name)
+            points = whole.mesh_vert[whole.mesh_vertadr[mesh] :][: whole.mesh_vertnum[mesh]]
+            faces = whole.mesh_face[whole.mesh_faceadr[mesh] :][: whole.mesh_facenum[mesh]]
+            for geom in meshes[model.geom_dataid[meshes] == mesh]:
+                part = _part(whole, robot, geom, points, faces)
+                parts.append(_Part(part.body, part.grey, *outer_skin(part.points, part.faces)))
     return sorted(parts, key=lambda part: part.body)
 
 
-def _part(model: mujoco.MjModel, geom: int) -> _Part:
-    mesh = model.geom_dataid[geom]
-    points = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-    faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
+def _model_with_one_mesh(robot: Robot, kept: str | None) -> mujoco.MjModel:
+    spec = robot_spec(robot)
+    for mesh in spec.meshes:
+        mesh.name = mesh.name or Path(mesh.file).stem
+        if mesh.name != kept:
+            mesh.file, mesh.content_type = "", ""
+            mesh.uservert, mesh.userface = _STAND_IN
+    return compile_robot(spec)
+
+
+def _part(model: mujoco.MjModel, robot: Robot, geom: int, points: Array, faces: Array) -> _Part:
     rotation = np.empty(9)
     mujoco.mju_quat2Mat(rotation, model.geom_quat[geom])
-    points = points @ rotation.reshape(3, 3).T + model.geom_pos[geom]
-    return _Part(model.geom_bodyid[geom] - 1, geom_grey(model, geom), points, faces.copy())
+    points = (points @ rotation.reshape(3, 3).T + model.geom_pos[geom]) / robot.scale
+    return _Part(model.geom_bodyid[geom] - model.body(robot.root).id, geom_grey(model, geom), points, faces)
 
 
 def _decimated(part: _Part, budget: int) -> _Part:

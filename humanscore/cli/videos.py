@@ -10,8 +10,8 @@ from typer import Argument, Option
 from humanscore.cli import options
 from humanscore.cli.options import open_study
 from humanscore.cli.output import show
-from humanscore.results.terminal import complain, say, warn
-from render.look import LONGEST_VIDEO, Look, PainterName
+from humanscore.results.terminal import complain
+from render.look import Look, PainterName
 from rollouts.utils.errors import HumanScoreError
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ app = typer.Typer()
 _PAINTER_HELP = "numba needs no OpenGL; mujoco draws the full meshes, and wants a GPU."
 _GHOST_HELP = "Show the reference behind the robot."
 _KEPT = "The study keeps this choice."
-_SMALLEST_PANE, _LARGEST_PANE = 64, 2160
 
 
 @app.command()
@@ -66,13 +65,17 @@ def render(
 
 @app.command()
 def compare(
-    a: Annotated[Path, Argument(help="The rollout file on the left.", metavar="A")],
-    b: Annotated[Path, Argument(help="The rollout file on the right.", metavar="B")],
-    out: Annotated[Path, Option("--out", "-o", help="The .mp4 or .gif to write.", metavar="FILE")],
+    paths: Annotated[
+        list[Path], Argument(help="One to four rollout files, from left to right.", metavar="FILE...")
+    ],
+    out: Annotated[Path, Option("--out", "-o", help="An .mp4, a .gif, or a .png filmstrip.", metavar="FILE")],
     start: Annotated[int, Option(min=0, help="The first frame, at 50 Hz.", metavar="N")] = 0,
     end: Annotated[int | None, Option(min=1, help="The frame to stop before.", metavar="N")] = None,
+    moments: Annotated[int, Option(help="The columns of a filmstrip.", metavar="N")] = 6,
     names: Annotated[bool, Option(help="Write each tracker's name on its pane.")] = False,
     contacts: Annotated[bool, Option(help="Mark the feet that touch the floor.")] = Look.contacts,
+    trails: Annotated[bool, Option(help="Draw each foot's path over the last 2 s.")] = Look.trails,
+    close_up: Annotated[bool, Option("--close-up", help="Show the feet from near.")] = Look.close_up,
     ghost: Annotated[bool, Option(help=_GHOST_HELP)] = Look.ghost,
     size: Annotated[str, Option(help="One pane's size.", metavar="WxH")] = f"{Look.width}x{Look.height}",
     best: Annotated[bool, Option("--best", help="A larger MP4 with no visible compression.")] = Look.best,
@@ -81,29 +84,28 @@ def compare(
     fps: options.Fps = None,
     quat: options.Quat = None,
 ) -> None:
-    """Make one side-by-side video of two rollout files. It needs no workspace."""
-    from render.encoder import check_format
-    from render.video import write_video
-    from rollouts.files import ReadOptions, read_rollout
-    from rollouts.g1 import FPS
-    from rollouts.robots import load_robot
+    """Draw rollouts side by side, as a video or a filmstrip. It needs no workspace."""
+    from humanscore.api import comparisons
 
-    check_format(out)
-    look = Look(painter, *_pane_size(size), ghost, contacts, best, load_robot(robot))
-    rollouts = [read_rollout(path, ReadOptions(fps=fps, quat=quat)) for path in (a, b)]
-    for warning in dict.fromkeys(rollouts[0].warnings + rollouts[1].warnings):
-        warn(warning)
-    frames = max(rollout.frames for rollout in rollouts)
-    end = min(end or frames, frames)
-    if start >= end:
-        raise HumanScoreError(f"--start {start} must be below {end}: these rollouts have {frames} frames.")
-    if end - start > LONGEST_VIDEO:
-        raise HumanScoreError(
-            f"A video has at most {LONGEST_VIDEO:,} frames. Pick some with --start and --end."
-        )
-    captions = _captions([rollout.tracker for rollout in rollouts], [a, b]) if names else []
-    write_video([rollout.window(start, end) for rollout in rollouts], out, look, captions)
-    say(f"Wrote {out}: {(end - start) / FPS:.1f} s, {out.stat().st_size / 1000:,.0f} KB.")
+    drawn = comparisons.compare(
+        paths,
+        out,
+        start=start,
+        end=end,
+        moments=moments,
+        names=names,
+        size=_pane_size(size),
+        painter=painter,
+        robot=robot,
+        fps=fps,
+        quat=quat,
+        contacts=contacts,
+        trails=trails,
+        close_up=close_up,
+        ghost=ghost,
+        best=best,
+    )
+    show(drawn)
 
 
 def _stay_ahead(study: "Workspace", parent: "Process | None", jobs: int | None) -> NoReturn:
@@ -117,13 +119,6 @@ def _stay_ahead(study: "Workspace", parent: "Process | None", jobs: int | None) 
         renderer.step()
 
 
-def _captions(trackers: list[str], files: list[Path]) -> list[str]:
-    """The trackers' names, or the files' where only those tell the panes apart."""
-    if all(trackers) and (trackers[0] != trackers[1] or files[0].stem == files[1].stem):
-        return trackers
-    return [file.stem for file in files]
-
-
 def _clip_parts(text: str) -> tuple[str, int, int]:
     match = re.fullmatch(r"([0-9a-f]+):(\d{1,9}):(\d{1,9})", text)
     if not match:
@@ -135,10 +130,6 @@ def _clip_parts(text: str) -> tuple[str, int, int]:
 
 def _pane_size(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*(\d{1,5})\s*[x\u00d7]\s*(\d{1,5})\s*", text.lower())
-    if not match or not all(_SMALLEST_PANE <= int(side) <= _LARGEST_PANE for side in match.groups()):
-        raise HumanScoreError(
-            f"--size {text}: give a pane's width and height, such as 640x480, "
-            f"each from {_SMALLEST_PANE} to {_LARGEST_PANE}."
-        )
-    width, height = (int(side) + int(side) % 2 for side in match.groups())  # Browsers need even sides.
-    return width, height
+    if not match:
+        raise HumanScoreError(f"--size {text}: give a pane's width and height, such as 640x480.")
+    return int(match[1]), int(match[2])

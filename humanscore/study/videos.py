@@ -5,7 +5,6 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 from db.workspace import Workspace
 from render.look import Look, PainterName
@@ -13,7 +12,6 @@ from render.mp4 import is_whole
 from rollouts.clips import Clip
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.limits import check_choice
 
 LOOK_FILE = "video-settings.json"
 
@@ -38,7 +36,6 @@ def set_study_look(workspace: Workspace, look: Look) -> None:
 
 def change_look(workspace: Workspace, painter: PainterName | None, ghost: bool | None) -> Look | None:
     """Keep whichever of these is given. Return the study's look if that changed it."""
-    check_choice("--painter", painter, (None, *get_args(PainterName)))
     before = study_look(workspace)
     look = replace(before, painter=painter or before.painter, ghost=before.ghost if ghost is None else ghost)
     if look.painter == "mujoco":

@@ -7,9 +7,9 @@ import pytest
 from render.camera import lens
 from render.floor import TILE, Floor
 from render.opengl import choose_backend
+from render.panes import make_painter
 from render.picture import Picture
 from render.shot import plan_shot
-from render.video import make_painter
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
 from tests.render.pictures import BARE, LOOK, moved, painted, standing
@@ -146,3 +146,28 @@ def test_a_name_is_clear_of_the_robot_and_a_gutter_parts_the_floors():
     plain, named = (painted([standing()] * 2, names=names)[0, 0] for names in ([], ["wbc_slippery"] * 2))
     assert plain[named != plain].min() > 220  # Only the backdrop was written on.
     assert (plain[:, LOOK.width - 2 : LOOK.width + 2] == 235).all()
+
+
+def test_a_ghost_that_is_drawn_nearer_gets_its_true_distance_and_a_line_towards_it():
+    near, far = standing(40), standing(40)
+    near.ref_qpos[:, 1], far.ref_qpos[:, 1] = np.linspace(0, 0.25, 40), np.linspace(0, 4, 40)
+    luma, _, red = painted([near, far])[-1].reshape(3, LOOK.height, 2, LOOK.width).swapaxes(1, 2)
+    assert [(pane[-40:, :100] < 100).any() for pane in luma] == [False, True]
+    assert [(pane[:, -8] > 140).any() or (pane[-1] > 140).any() for pane in red] == [False, True]
+
+
+def test_trails_lie_where_each_foot_has_been():
+    look = replace(BARE, trails=True)
+    clip = moved(standing(50), np.linspace(0, [0.5, 0, 0], 50))
+    (take,) = plan_shot([clip], look).takes
+    _, blue, red = painted([clip], look)[-1]
+    left, right = (pixel(foot, take.eye[-1]) for foot in take.robot.poses.feet[3])
+    assert blue[left] > 150 > red[left]
+    assert red[right] > 150 > blue[right] - 10
+
+
+def test_a_close_up_shows_the_feet_at_twice_the_size():
+    whole, near = (plan_shot([standing()], replace(LOOK, close_up=flag)).takes[0] for flag in (False, True))
+    feet = [[pixel(foot, take.eye[0]) for foot in take.robot.poses.feet[0]] for take in (whole, near)]
+    assert np.ptp(feet[1], axis=0)[1] > 2 * np.ptp(feet[0], axis=0)[1]
+    assert (np.array(feet[1]) < [LOOK.height, LOOK.width]).all()

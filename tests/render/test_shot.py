@@ -34,16 +34,17 @@ def extremes():
 
 
 def assert_in_frame(clips, extremes, look=LOOK):
+    """The robots and their ghosts, by MuJoCo's own kinematics and the full meshes."""
     bodies, points = extremes
     data = mujoco.MjData(bare_model())
     shot = plan_shot(clips, look)
-    for take in shot.takes:
+    for take, figure in product(shot.takes, ("robot", "ghost")):
         rotation, position = (
             np.empty((take.recorded, len(bodies), 9)),
             np.empty((take.recorded, len(bodies), 3)),
         )
         for frame in range(take.recorded):
-            data.qpos = take.robot.qpos[frame]
+            data.qpos = getattr(take, figure).qpos[frame]
             mujoco.mj_kinematics(bare_model(), data)
             rotation[frame], position[frame] = data.xmat[bodies], data.xpos[bodies] - take.eye[frame]
         world = points @ rotation.reshape(-1, len(bodies), 3, 3).swapaxes(2, 3) + position[:, :, None]
@@ -101,7 +102,9 @@ def test_robots_that_stay_about_in_place_share_one_still_camera():
 def test_the_camera_follows_a_walk_and_neither_adds_shake_nor_hides_it():
     walk = np.arange(250)[:, None] / 50 * [1.2, 0, 0]
     shake = 0.02 * np.sin(np.arange(250)[:, None] * [0.9, 0.5, 0.7])
-    steady, shaky = plan_shot([moved(standing(250), walk), moved(standing(250), walk + shake)], LOOK).takes
+    walking = moved(standing(250), walk)
+    walking.ref_qpos[:] = walking.qpos
+    steady, shaky = plan_shot([walking, moved(walking, shake)], LOOK).takes
     np.testing.assert_allclose(np.diff(steady.eye, axis=0), np.diff(walk, axis=0), atol=1e-5)
     assert np.abs(np.diff(shaky.eye, 2, axis=0)).max() < 1e-5
     assert np.ptp(shaky.eye[:, 2]) < 1e-9
@@ -125,3 +128,18 @@ def test_the_ghost_starts_on_the_robot_even_when_both_lie_down(pitch):
         qpos[:, 3:7] = Rotation.from_euler("ZY", [yaw, pitch + error]).as_quat(scalar_first=True)
     (take,) = plan_shot([clip], LOOK).takes
     assert np.abs(take.robot.poses.position - take.ghost.poses.position).max() < 0.06
+
+
+@given(speed=st.floats(0.4, 3), direction=st.floats(-3.1, 3.1))
+def test_a_ghost_that_walks_away_stays_in_frame_on_its_own_side(extremes, speed, direction):
+    way = np.array([np.cos(direction), np.sin(direction), 0])
+    path = np.linspace(0, 5 * speed * way, 100 + int(100 * speed))
+    left_behind = moved(standing(len(path)), 0.02 * np.sin(np.arange(len(path))[:, None] * [1.1, 0.9, 0]))
+    left_behind.ref_qpos[:, :3] += path
+    shot = assert_in_frame([left_behind], extremes)
+    (take,), gap = shot.takes, shot.takes[0].ghost.qpos[:, :3] - shot.takes[0].robot.qpos[:, :3]
+    assert shot.distance < 3.9
+    assert gap[-1] @ way > max(0.5, 0.99 * np.linalg.norm(gap[-1]))
+    assert take.drift[-1] == pytest.approx(5 * speed, abs=0.03)
+    assert (take.ghost_is_moved[-1], take.ghost_is_moved[take.drift < 0.3].any()) == (True, False)
+    assert np.abs(np.diff(take.ghost.qpos[50:-30, :2], 2, axis=0)).max() < 0.002  # The robot's is 0.02.

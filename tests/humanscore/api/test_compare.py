@@ -1,9 +1,13 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
+import humanscore
 import render
 from render.meshes import robot_surface
 from rollouts.robots import load_robot
@@ -35,7 +39,11 @@ def computer(folder, startup, **variables):
     kept = {
         name: value for name, value in os.environ.items() if not name.endswith(("DISPLAY", "_GL", "PLATFORM"))
     }
-    return kept | {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"} | variables
+    return (
+        kept
+        | {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path]), "PYTHONDONTWRITEBYTECODE": "1"}
+        | variables
+    )
 
 
 def test_options_choose_frames_size_and_names(cli, files, tmp_path):
@@ -61,7 +69,7 @@ def test_two_files_of_one_folder_are_captioned_by_their_own_names(cli, files, tm
     [
         (["--out", "pair.avi"], ".mp4 or .gif"),
         (["--size", "big"], "640x480"),
-        (["--size", "99999x480"], "64 to 2160"),
+        (["--size", "99999x480"], "64 to 2,160"),
         (["--start", "20"], "have 20 frames"),
         (["--robot", "missing.xml"], "missing.xml"),
     ],
@@ -109,3 +117,18 @@ def test_another_robot_is_drawn_and_a_damaged_cache_is_rebuilt(cli, files, tmp_p
     assert (robot_surface(load_robot(robot)).fine.faces == faces).all()
     assert stored.stat().st_size > 1000
     assert 1000 < (decoded(tmp_path / "pair.mp4")[1] < 150).sum() < 25_000
+
+
+def test_four_rollouts_make_a_square_video_and_a_filmstrip_of_four_rows(cli, files, tmp_path):
+    fallen = save_rollout(make_rollout(frames=20, tracker="fallen", fall_at=10), tmp_path)
+    four = [files[0], files[0], files[1], fallen]
+    cli("compare", *four, "--out", tmp_path / "four.mp4", "--size", "160x120", "--best")
+    about, frames = decoded(tmp_path / "four.mp4")
+    assert (about["size"], len(frames)) == ((320, 240), 20)
+    result = humanscore.compare(four, tmp_path / "strip.png", size=(160, 120), moments=3)
+    assert "data:image/png" in result._repr_html_()
+    strip = np.asarray(Image.open(result.path).convert("L")).reshape(4, 120, 3, 160).swapaxes(1, 2)
+    np.testing.assert_array_equal(strip[0, :, 12:], strip[1, :, 12:])
+    last = (frames[-1, 120:, 160:] - 16.0) * 255 / 219
+    assert np.abs(strip[3, 2] - last).mean() < 2 < np.abs(strip[2, 2] - last).mean()
+    assert "1 to 4" in cli("compare", *four, fallen, "--out", tmp_path / "five.mp4", ok=False).stderr

@@ -58,7 +58,7 @@ def test_quat_settles_only_what_the_motion_leaves_open(tmp_path):
     with pytest.raises(HumanScoreError, match="quat="):
         read_motion(path, ReadOptions(fps=50))
     assert_same_poses(read_motion(path, ReadOptions(fps=50, quat="xyzw")).qpos, lying)
-    with pytest.raises(HumanScoreError, match="use --quat wxyz"):
+    with pytest.raises(HumanScoreError, match='use quat="wxyz'):
         read_motion(save_csv(tmp_path / "standing.csv", QPOS), ReadOptions(fps=50, quat="xyzw"))
 
 
