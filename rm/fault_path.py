@@ -31,9 +31,10 @@ class FaultPath(nn.Module):
 
     def forward(self, tokens: Tensor, weights: Tensor, hidden: Tensor | None) -> Tensor:
         """Windows x members, from unscaled tokens and their weights. Hidden faults count as typical."""
-        sizes = tokens[..., self.fault].expm1() / self.typical[self.fault]
+        sizes = (tokens * self.fault).expm1() / self.typical
         if hidden is not None:
-            sizes = sizes.masked_fill(hidden[self.fault], 1)
-        logs = (sizes @ self.blend[self.fault].softmax(dim=0) + _UNNOTICED).log()
+            sizes = sizes.masked_fill(hidden, 1)
+        shares = self.blend.masked_fill(~self.fault[:, None], -torch.inf).softmax(dim=0)
+        logs = (sizes @ shares + _UNNOTICED).log()
         pooled = (self.powers * logs + weights.log()[..., None]).logsumexp(dim=1) / self.powers
         return self.level - (pooled.unflatten(1, self.log_price.shape) * self.log_price.exp()).sum(dim=2)

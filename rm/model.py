@@ -1,21 +1,27 @@
 """A trained model, and its safetensors file."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from zipfile import is_zipfile
 
 import torch
+from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from rm.calibration import Calibration
-from rm.features.tokens import FORMAT, SIGNALS, Recipe
+from rm.features.kinematics import Skeleton
+from rm.features.skeleton import skeleton_of
+from rm.features.tokens import SIGNALS, Recipe
 from rm.network import RewardNetwork, network_with
-from rm.settings import Settings
+from rm.settings import checked_settings
+from rollouts.robots import G1
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 
+FORMAT = 1
+"""The newest format of model files. A model's own is its recipe's `version`."""
 _METADATA_KEY = "humanscore"
 
 
@@ -24,7 +30,8 @@ class Model:
     """A network with what it reads and its scale.
 
     `label_origin` is `human`, `scripted` or `human+scripted`, and `unknown` for the authors' checkpoints,
-    which do not say. `trained_on` names the motions of the train and validation sides.
+    which do not say. `trained_on` names the motions of the train and validation splits, and `skeleton` is
+    that of their robot.
     """
 
     network: RewardNetwork
@@ -32,17 +39,19 @@ class Model:
     calibration: Calibration
     label_origin: str
     trained_on: tuple[str, ...]
+    skeleton: Skeleton = field(default_factory=lambda: skeleton_of(G1))
 
 
 def save_model(model: Model, path: Path) -> None:
     """Write the weights and input scaling as tensors, and all else as JSON in the header."""
     description = {
-        "format": FORMAT,
+        "format": model.recipe.version,
         "settings": asdict(model.network.settings),
         "signals": model.recipe.signals,
         "calibration": asdict(model.calibration),
         "label_origin": model.label_origin,
         "trained_on": model.trained_on,
+        "skeleton": model.skeleton._asdict(),
     }
     tensors = {name: value.cpu().contiguous() for name, value in model.network.state_dict().items()}
     with atomic_path(path) as partial:
@@ -67,21 +76,22 @@ def read_model(path: Path) -> Model:
 def _read_ours(path: Path) -> Model:
     with safe_open(path, framework="pt") as file:
         description = json.loads(file.metadata()[_METADATA_KEY])
-        if description["format"] != FORMAT:
+        if description["format"] not in range(1, FORMAT + 1):
             raise HumanScoreError(
-                f"this model has format {description['format']} and this version reads {FORMAT}. "
+                f"this model has format {description['format']} and this version reads up to {FORMAT}. "
                 "Upgrade humanscore to use it."
             )
         tensors: dict[str, torch.Tensor] = {name: file.get_tensor(name) for name in file.offset_keys()}
-    settings, signals = Settings(**description["settings"]), tuple(description["signals"])
+    settings, signals = checked_settings(description["settings"]), tuple(description["signals"])
     if not set(signals) <= set(SIGNALS):
         raise ValueError("it reads signals that do not exist")
     return Model(
         network_with(settings, tensors),
-        Recipe(settings.inputs, signals, settings.token_frames),
+        Recipe(settings.inputs, signals, settings.token_frames, description["format"]),
         Calibration(**description["calibration"]),
         str(description["label_origin"]),
         tuple(description["trained_on"]),
+        TypeAdapter(Skeleton).validate_python(description.get("skeleton") or skeleton_of(G1)),
     )
 
 

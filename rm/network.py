@@ -1,25 +1,19 @@
 """The reward network: an ensemble of masked temporal Transformers."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear
 
-from rm.fault_path import FaultPath
-from rm.features.cache import Features, View
-from rm.settings import Settings
-from rollouts.g1 import WINDOW
-from rollouts.robots.rotations import Array
-from rollouts.utils.errors import HumanScoreError
+from .fault_path import FaultPath
+from .features.frames import WINDOW
+
+if TYPE_CHECKING:
+    from rm.settings import Settings
 
 _LARGEST_INPUT = 8.0
 """In units of a standardised column's spread. It keeps one wild column from deciding a score."""
-_COMPACT_WIDTH = 64
-_TOKENS_A_PASS = 2000
-_VIEWS_AT_ONCE = 320
 
 
 class RewardNetwork(nn.Module):
@@ -30,7 +24,7 @@ class RewardNetwork(nn.Module):
     odd: Tensor
     positions: Tensor
 
-    def __init__(self, settings: Settings, columns: int) -> None:
+    def __init__(self, settings: "Settings", columns: int) -> None:
         super().__init__()
         self.settings = settings
         self.register_buffer("centre", torch.zeros(columns))
@@ -51,51 +45,15 @@ class RewardNetwork(nn.Module):
         tokens = tokens.masked_fill((weights == 0)[..., None], 0)
         direct = 0 if self.fault_path is None else self.fault_path(tokens, weights, hidden)
         if self.settings.standardise:
-            tokens = ((tokens - self.centre) / self.spread).clamp_(-_LARGEST_INPUT, _LARGEST_INPUT)
+            tokens = ((tokens - self.centre) / self.spread).clamp(-_LARGEST_INPUT, _LARGEST_INPUT)
         if hidden is not None:
             tokens = tokens.masked_fill(hidden, 0)
-        inputs = (
-            tokens[..., ~self.odd],
-            tokens[..., self.odd],
-            self.odd,
-            self.positions[: tokens.shape[1]],
-            weights,
-        )
+        inputs = (tokens, self.odd, self.positions[: tokens.shape[1]], weights)
         return direct + torch.cat([member(*inputs) for member in self.members], 1)
-
-    def rewards(self, windows: Sequence[Array], frames: Sequence[int], hidden: Array | None = None) -> Array:
-        """Windows x members, for any number of token arrays, with no gradients and no dropout."""
-        self.eval()
-        mask = None if hidden is None else torch.as_tensor(hidden, device=self.centre.device)
-        size = max(1, _TOKENS_A_PASS * self.settings.token_frames // WINDOW)
-        found = np.empty((len(windows), self.settings.members))
-        with torch.inference_mode(), suitable_threads(self.settings):
-            for start in range(0, len(windows), size):
-                part = slice(start, start + size)
-                found[part] = self(*self.batch(windows[part], frames[part]), mask).cpu().numpy()
-        return found
-
-    def view_rewards(self, features: Features, views: Sequence[View], hidden: Array | None = None) -> Array:
-        """`rewards` of prepared views, read a few at a time. One with no recorded frame gets NaN."""
-        found = np.full((len(views), self.settings.members), np.nan)
-        shown = [index for index, view in enumerate(views) if features.recorded[view.clip]]
-        for start in range(0, len(shown), _VIEWS_AT_ONCE):
-            part = shown[start : start + _VIEWS_AT_ONCE]
-            found[part] = self.rewards(*features.windows([views[index] for index in part]), hidden)
-        return found
-
-    def batch(self, windows: Sequence[Array], frames: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """The arguments of `forward`, padded with zeros on the right, on the network's device."""
-        padded = np.zeros((len(windows), max(map(len, windows)), len(self.centre)), dtype=np.float32)
-        for row, tokens in zip(padded, windows, strict=True):
-            row[: len(tokens)] = tokens
-        return torch.from_numpy(padded).to(self.centre.device), torch.tensor(
-            frames, device=self.centre.device
-        )
 
 
 class _Member(nn.Module):
-    def __init__(self, settings: Settings, columns: int) -> None:
+    def __init__(self, settings: "Settings", columns: int) -> None:
         super().__init__()
         width, dropout = settings.width, settings.dropout
         self.symmetric = settings.inputs == "fast"
@@ -124,14 +82,11 @@ class _Member(nn.Module):
         if settings.fault_path:
             nn.init.zeros_(self.get_parameter("head.6.weight"))
 
-    def forward(
-        self, even_tokens: Tensor, odd_tokens: Tensor, odd: Tensor, positions: Tensor, weights: Tensor
-    ) -> Tensor:
-        even_part = linear(even_tokens, self.embed.weight[:, ~odd], self.embed.bias)
-        states = even_part
+    def forward(self, tokens: Tensor, odd: Tensor, positions: Tensor, weights: Tensor) -> Tensor:
+        states = even_part = linear(tokens, self.embed.weight * ~odd, self.embed.bias)
         if self.symmetric:
             # A mirror negates the odd columns, which only swaps the two terms of this sum.
-            odd_part = linear(odd_tokens, self.embed.weight[:, odd])
+            odd_part = linear(tokens, self.embed.weight * odd)
             states = gelu(even_part + odd_part) + gelu(even_part - odd_part)
         states, padding = self.dropout(self.embed_norm(states) + positions), weights == 0
         for layer in self.layers:
@@ -150,27 +105,7 @@ def _sinusoids(width: int) -> Tensor:
     return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
 
 
-@contextmanager
-def suitable_threads(settings: Settings) -> Iterator[None]:
-    """Run a compact network on one thread: its operations are too short to share, above all on busy cores."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1 if settings.width <= _COMPACT_WIDTH else before)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-def pick_device(name: str) -> torch.device:
-    """`cpu`, `cuda`, or `auto` for CUDA when it is present."""
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
-    if name in ("auto", "cuda") and torch.cuda.is_available():
-        return torch.device("cuda")
-    raise HumanScoreError(f"The device {name!r} is not available here. Use --device cpu.")
-
-
-def network_with(settings: Settings, tensors: dict[str, Tensor]) -> RewardNetwork:
+def network_with(settings: "Settings", tensors: dict[str, Tensor]) -> RewardNetwork:
     """A network that holds these saved tensors. Raises ValueError or RuntimeError when they do not fit."""
     columns, width = len(tensors["centre"]), settings.width
     needed = settings.members * width * (columns + settings.layers * (4 * width + 2 * settings.feedforward))

@@ -1,28 +1,38 @@
 """HumanScores of rollouts, one by one or over many processes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+from warnings import warn
 
 import numpy as np
 
-from rm.features.tokens import encode
+from rm.features.encoder import Encoder
+from rm.features.signals import normal_force
+from rm.features.skeleton import skeleton_of
+from rm.features.tokens import encode, encode_all
+from rm.inference import window_rewards
 from rm.model import Model, read_model
+from rm.reward import Reward, Scale
 from rm.timeline import describe_moments, moments
 from rollouts.clips import Clip
-from rollouts.files import AS_FOUND, ReadOptions, read_rollout, rollout_from_arrays
+from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_source
+from rollouts.robots import Robot, RobotLike, load_robot
+from rollouts.robots.loading import BUILT_IN
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_map
+from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_batches
+from rollouts.utils.public import public
 from rollouts.windows import windows
 
-Source = str | PathLike[str] | Clip | Mapping[str, Any]
-"""A rollout file, a stored clip, or arrays named as in a rollout file."""
-Item = TypeVar("Item", bound=Path | Clip)
+Source = RolloutSource | Clip
+"""A rollout file, arrays named as in one, a rollout that was read already, or a stored clip."""
+Item = TypeVar("Item", bound=Source)
 
 _ITEMS_A_TASK = 32
 _WINDOWS_AT_ONCE = 64
@@ -47,32 +57,37 @@ class Score:
     timeline: dict[str, Any] | None = None
 
 
-class _Encoded(NamedTuple):
-    """A rollout's windows: each one's start, length and recorded frames, and the tokens of those with any."""
+class _Windows(NamedTuple):
+    """A rollout's windows: each one's start, length and recorded frames, and the parts that have any."""
 
     starts: Array
     frames: Array
     recorded: Array
-    tokens: list[Array]
+    parts: list[Rollout]
 
 
 class Scorer:
-    """A model in use. `signals` are those that it reads; see `Model` for `label_origin` and `trained_on`."""
+    """A model in use. `signals` are those that it reads, and `robot` names the robot that it learnt from.
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    It refuses rollouts of another robot unless `any_robot`. See `Model` for `label_origin` and `trained_on`.
+    """
+
+    def __init__(self, model: Model, any_robot: bool = False) -> None:
+        self.model, self.any_robot = model, any_robot
         self.label_origin, self.trained_on = model.label_origin, model.trained_on
-        self.signals = model.recipe.signals
+        self.signals, self.robot = model.recipe.signals, model.skeleton.robot
 
+    @public
     def score(self, source: Source, options: ReadOptions = AS_FOUND, *, timeline: bool = False) -> Score:
         """The score of one rollout. Raises HumanScoreError if it is refused."""
         return self.score_batch([source], options, timelines=timeline)[0]
 
+    @public
     def score_batch(
         self, sources: Iterable[Source], options: ReadOptions = AS_FOUND, *, timelines: bool = False
     ) -> list[Score]:
         """The scores of many rollouts, in order. Raises HumanScoreError at the first that is refused."""
-        if isinstance(sources, str | PathLike | Mapping):
+        if isinstance(sources, str | PathLike | Mapping | Rollout):
             raise HumanScoreError("score_batch takes a list of rollouts. For one rollout, use score.")
         scores = []
         for result in self.attempt(sources, options, timelines):
@@ -81,90 +96,118 @@ class Scorer:
             scores.append(result)
         return scores
 
+    @public
+    def module(self, robot: RobotLike = None) -> Reward:
+        """The model as a torch module from batches of poses to scores. Naming another `robot` warns."""
+        recipe, calibration, skeleton = self.model.recipe, self.model.calibration, self.model.skeleton
+        if recipe.inputs != "fast" or calibration.lowest is None:
+            raise HumanScoreError(
+                f"Only a model of the fast preset can be a reward, and this one is of the {recipe.inputs} "
+                "preset. `humanscore train` makes one."
+            )
+        if robot is not None:
+            skeleton = skeleton_of(robot := load_robot(robot))
+            for note in Scorer(self.model, any_robot=True)._robot_notes(robot):
+                warn(note, stacklevel=3)
+        floor = calibration.penalize_missing_frames(np.full((1, 1), -np.inf), np.ones(1), np.ones(1)).item()
+        return Reward(
+            Encoder(skeleton, recipe.signals, recipe.token_frames, recipe.version),
+            deepcopy(self.model.network),
+            Scale(calibration.median, calibration.scale, calibration.lowest, floor),
+        )
+
     def attempt(
         self, sources: Iterable[Source], options: ReadOptions = AS_FOUND, timelines: bool = False
     ) -> Iterator[Score | HumanScoreError]:
         """Each source's score, or why it was refused. Windows of different rollouts share batches."""
-        waiting: list[tuple[_Encoded, dict[str, Any]]] = []
+        if options.robot is None and not self.any_robot and self.robot in BUILT_IN[1:]:
+            options = replace(options, robot=load_robot(self.robot))
+        waiting: list[tuple[_Windows, dict[str, Any]]] = []
         for source in sources:
             try:
                 waiting.append(self._read(source, options, timelines))
             except HumanScoreError as error:
                 yield from self._flush(waiting)
                 yield error
-            if sum(len(encoded.starts) for encoded, _ in waiting) >= _WINDOWS_AT_ONCE:
+            if sum(len(each.starts) for each, _ in waiting) >= _WINDOWS_AT_ONCE:
                 yield from self._flush(waiting)
         yield from self._flush(waiting)
 
-    def _read(self, source: Source, options: ReadOptions, timeline: bool) -> tuple[_Encoded, dict[str, Any]]:
+    def _read(self, source: Source, options: ReadOptions, timeline: bool) -> tuple[_Windows, dict[str, Any]]:
         """The source's windows, and the fields of its score that need the rollout itself."""
-        name: object
-        if isinstance(source, Clip):
-            name, rollout = source.path, source.load()
-        elif isinstance(source, Mapping):
-            if "fps" not in source and options.fps is None:
-                raise HumanScoreError('The arrays do not state their frame rate. Add it, as in "fps": 50.')
-            name, rollout = "The rollout's arrays", rollout_from_arrays(source, options)
-        elif isinstance(source, str | PathLike):
-            name, rollout = source, read_rollout(Path(source), options)
-        else:
-            raise HumanScoreError(
-                f"Cannot score a {type(source).__name__}. Give a rollout file's path, or a dict with qpos, "
-                "ref_qpos and fps."
-            )
+        if isinstance(source, Mapping) and "fps" not in source and options.fps is None:
+            raise HumanScoreError('The arrays do not state their frame rate. Add it, as in "fps": 50.')
+        rollout = source.load() if isinstance(source, Clip) else read_source(source, options)
+        name = source.path if isinstance(source, Clip) else source
         try:
-            encoded = self._encode(rollout, windows(rollout.frames))
-            return encoded, {
-                "warnings": rollout.warnings,
-                "timeline": self._timeline(rollout) if timeline else None,
-            }
+            notes = self._robot_notes(rollout.robot)
+            self._check_signals(rollout)
         except HumanScoreError as error:
+            name = name if isinstance(name, str | PathLike) else "The rollout's arrays"
             raise HumanScoreError(f"{name}: {error}") from error
+        return _cut(rollout, windows(rollout.frames)), {
+            "warnings": rollout.warnings + notes,
+            "timeline": self._timeline(rollout) if timeline else None,
+        }
 
-    def _encode(self, rollout: Rollout, bounds: Sequence[tuple[int, int]]) -> _Encoded:
-        starts, ends = np.array(bounds).T
-        recorded = np.clip(rollout.recorded, starts, ends) - starts
-        parts = (rollout.window(start, start + n) for start, n in zip(starts, recorded, strict=True) if n)
-        tokens = [encode(part, self.model.recipe) for part in parts]
-        if tokens and tokens[0].shape[1] != len(self.model.network.centre):
-            raise HumanScoreError("its signals are not as wide as those that the model was trained on.")
-        if not rollout.recorded and self.model.calibration.lowest is None:
-            raise HumanScoreError("no frame was recorded, and this checkpoint scores only recorded frames.")
-        return _Encoded(starts, ends - starts, recorded, tokens)
+    def _robot_notes(self, robot: Robot) -> tuple[str, ...]:
+        """A warning for a robot that the model did not learn from, or its refusal."""
+        if (robot.name, list(robot.joints)) == (self.robot, list(self.model.skeleton.joints)):
+            return ()
+        other = robot.name + " with other joints" * (robot.name == self.robot)
+        if self.any_robot and self.model.recipe.inputs == "fast":
+            return (f"The model learnt from the robot {self.robot}, and was not validated on {other}.",)
+        advice = " --any-robot scores it all the same." * (self.model.recipe.inputs == "fast")
+        raise HumanScoreError(f"it is for the robot {other}, but the model is for {self.robot}.{advice}")
 
-    def _rewards(self, batch: Sequence[_Encoded]) -> Iterator[Array]:
+    def _check_signals(self, rollout: Rollout) -> None:
+        recipe, columns = self.model.recipe, len(self.model.network.centre)
+        if not rollout.recorded:
+            if self.model.calibration.lowest is None:
+                raise HumanScoreError(
+                    "no frame was recorded, and this checkpoint scores only recorded frames."
+                )
+        elif recipe.inputs != "fast":
+            if encode(rollout.window(0, 1), recipe).shape[1] != columns:
+                raise HumanScoreError("its signals are not as wide as those that the model was trained on.")
+        elif "foot_force" in recipe.signals:
+            normal_force(rollout)
+
+    def _rewards(self, batch: Sequence[_Windows]) -> Iterator[Array]:
         """For each of `batch`, windows x members, with missing frames counted by the model's rule."""
         network, calibration = self.model.network, self.model.calibration
-        tokens = [part for encoded in batch for part in encoded.tokens]
-        rows = iter(network.rewards(tokens, [int(n) for encoded in batch for n in encoded.recorded if n]))
-        nothing = np.full(network.settings.members, np.nan)
-        for encoded in batch:
-            rewards = np.array([next(rows) if n else nothing for n in encoded.recorded])
-            yield calibration.penalize_missing_frames(rewards, encoded.recorded, encoded.frames)
+        parts, rows = [part for each in batch for part in each.parts], list[Array]()
+        for start in range(0, len(parts), _WINDOWS_AT_ONCE):
+            some = parts[start : start + _WINDOWS_AT_ONCE]
+            rows.extend(
+                window_rewards(network, encode_all(some, self.model.recipe), [p.recorded for p in some])
+            )
+        found, nothing = iter(rows), np.full(network.settings.members, np.nan)
+        for each in batch:
+            rewards = np.array([next(found) if n else nothing for n in each.recorded])
+            yield calibration.penalize_missing_frames(rewards, each.recorded, each.frames)
 
     def _timeline(self, rollout: Rollout) -> dict[str, Any]:
         bounds = moments(rollout.frames)
         rewards: list[Array] = []
         for start in range(0, len(bounds), _WINDOWS_AT_ONCE):
-            rewards += self._rewards([self._encode(rollout, bounds[start : start + _WINDOWS_AT_ONCE])])
+            rewards += self._rewards([_cut(rollout, bounds[start : start + _WINDOWS_AT_ONCE])])
         found = describe_moments(
             bounds, np.concatenate(rewards).mean(1), rollout.recorded, self.model.calibration
         )
         return {"label_origin": self.label_origin, **found}
 
-    def _flush(self, waiting: list[tuple[_Encoded, dict[str, Any]]]) -> Iterator[Score]:
+    def _flush(self, waiting: list[tuple[_Windows, dict[str, Any]]]) -> Iterator[Score]:
         calibration = self.model.calibration
-        for rewards, (encoded, fields) in zip(
-            self._rewards([each for each, _ in waiting]), waiting, strict=True
-        ):
-            weights = encoded.recorded if calibration.lowest is None else encoded.frames
+        for rewards, (cut, fields) in zip(self._rewards([each for each, _ in waiting]), waiting, strict=True):
+            weights = cut.recorded if calibration.lowest is None else cut.frames
             rewards, weights = rewards[weights > 0], weights[weights > 0]
             mean, members = rewards.mean(axis=1), [calibration.score(own, weights) for own in rewards.T]
             yield Score(
                 humanscore=calibration.score(mean, weights),
                 uncertainty=float(np.std(members, ddof=1)) if len(members) > 1 else None,
-                coverage=float(encoded.recorded.sum() / encoded.frames.sum()),
-                worst_start=int(encoded.starts[mean.argmin()]),
+                coverage=float(cut.recorded.sum() / cut.frames.sum()),
+                worst_start=int(cut.starts[mean.argmin()]),
                 reward=float(np.average(mean, weights=weights)),
                 label_origin=self.label_origin,
                 **fields,
@@ -172,9 +215,17 @@ class Scorer:
         waiting.clear()
 
 
-def load_model(path: str | PathLike[str]) -> Scorer:
+def _cut(rollout: Rollout, bounds: Sequence[tuple[int, int]]) -> _Windows:
+    starts, ends = np.array(bounds).T
+    recorded = np.clip(rollout.recorded, starts, ends) - starts
+    parts = [rollout.window(start, start + n) for start, n in zip(starts, recorded, strict=True) if n]
+    return _Windows(starts, ends - starts, recorded, parts)
+
+
+@public
+def load_model(path: str | PathLike[str], *, any_robot: bool = False) -> Scorer:
     """A scorer for one of our model files or one of the authors' checkpoints."""
-    return Scorer(read_model(Path(path)))
+    return Scorer(read_model(Path(path)), any_robot)
 
 
 def score_all(
@@ -184,29 +235,24 @@ def score_all(
     options: ReadOptions = AS_FOUND,
     *,
     timelines: bool = False,
+    any_robot: bool = False,
 ) -> Iterator[tuple[Item, Score | HumanScoreError]]:
-    """Yield each rollout file or clip, in order, with its score or why it was refused."""
-    model = model_path.absolute(), model_path.stat().st_mtime_ns if model_path.exists() else 0
+    """Yield each rollout, in order, with its score or why it was refused."""
+    model = model_path.absolute(), model_path.stat().st_mtime_ns if model_path.exists() else 0, any_robot
     _cached_model(*model)
-    sources: Sequence[Path | Clip] = items
-    if workers.ray:
-        sources = [item.absolute() if isinstance(item, Path) else item for item in items]
-    size = min(_ITEMS_A_TASK, 1 + len(items) // 16)
-    tasks = [sources[start : start + size] for start in range(0, len(items), size)]
-    remaining = iter(items)
-    for task, results in parallel_map(
-        partial(_score_task, model, options, timelines), tasks, workers, quick=True
-    ):
-        for result in [results] * len(task) if isinstance(results, HumanScoreError) else results:
-            yield next(remaining), result
+    sources = [item.absolute() if workers.ray and isinstance(item, Path) else item for item in items]
+    results = parallel_batches(
+        partial(_score_task, model, options, timelines), sources, _ITEMS_A_TASK, workers
+    )
+    yield from zip(items, (result for _, result in results), strict=True)
 
 
 @lru_cache(maxsize=1)
-def _cached_model(path: Path, modified: int) -> Scorer:
-    return load_model(path)
+def _cached_model(path: Path, modified: int, any_robot: bool) -> Scorer:
+    return load_model(path, any_robot=any_robot)
 
 
 def _score_task(
-    model: tuple[Path, int], options: ReadOptions, timelines: bool, sources: Sequence[Source]
+    model: tuple[Path, int, bool], options: ReadOptions, timelines: bool, sources: Sequence[Source]
 ) -> list[Score | HumanScoreError]:
     return list(_cached_model(*model).attempt(sources, options, timelines))

@@ -20,9 +20,10 @@ from humanscore.study.reports import load_report, log_progress, write_json
 from humanscore.study.training_data import TrainingData, pairs_by_side, prepared_features, training_data
 from rm.evaluation.validation import strict_test_pairs, validate
 from rm.features.cache import Features
+from rm.features.skeleton import skeleton_of
 from rm.features.tokens import Recipe, choose_recipe
+from rm.inference import pick_device
 from rm.model import Model, save_model
-from rm.network import pick_device
 from rm.settings import Settings, preset_settings
 from rm.training.comparisons import on_side
 from rm.training.loop import Run
@@ -103,7 +104,8 @@ def fit_model(
         network, calibration, history = train_network(train, validation, features, settings, run)
         shutil.rmtree(folder, ignore_errors=True)
     trained_on = tuple(sorted({*data.split["train"], *data.split["validation"]}))
-    return Model(network, features.recipe, calibration, data.label_origin, trained_on), history
+    skeleton = skeleton_of(workspace.robot)
+    return Model(network, features.recipe, calibration, data.label_origin, trained_on, skeleton), history
 
 
 def new_model_name(preset: str) -> str:

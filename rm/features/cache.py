@@ -1,6 +1,7 @@
 """Tokens and diagnostics of many clips: computed once, cached on disk, and kept in memory while they fit."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -9,17 +10,20 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from rm.features.tokens import Recipe, encode
+from rm.features.tokens import Recipe, encode_all
 from rollouts.clips import Clip
 from rollouts.metrics import DIAGNOSTICS, diagnostics
 from rollouts.robots.rotations import Array
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_map
+from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_batches
 from rollouts.utils.progress import progress
 
 MEMORY_BYTES = 1_200_000_000
+_VERSION = 2
+"""Raise it when a cached token or diagnostic changes its meaning. Model files have a format of their own."""
 _DROPPED_FRAMES = 2
+_VIEWS_A_TASK = 32
 
 
 class View(NamedTuple):
@@ -39,7 +43,7 @@ class Features:
         self.recipe = recipe
         self.recorded: dict[Clip, int] = {}
         self.diagnostics: dict[Clip, Array] = {}
-        self._folder = cache / recipe.key
+        self._folder = cache / f"{recipe.key}-{_VERSION}"
         self._tokens: dict[View, Array] = {}
         self._room = MEMORY_BYTES
 
@@ -48,7 +52,7 @@ class Features:
     ) -> Iterator[tuple[Clip, HumanScoreError]]:
         """Make these views ready, yielding each clip that is refused."""
         views = list(dict.fromkeys(views))
-        results = parallel_map(partial(_fetch, self._folder, self.recipe), views, workers, quick=True)
+        results = parallel_batches(partial(_fetch, self._folder, self.recipe), views, _VIEWS_A_TASK, workers)
         for view, entry in progress(results, "Reading features", len(views)):
             if isinstance(entry, HumanScoreError):
                 yield view.clip, entry
@@ -70,30 +74,35 @@ class Features:
 
     def _tokens_of(self, view: View) -> Array:
         held = self._tokens.get(view)
-        return _fetch(self._folder, self.recipe, view)["tokens"] if held is None else held
+        return _fetch(self._folder, self.recipe, [view])[0]["tokens"] if held is None else held
 
 
 def _path(folder: Path, view: View) -> Path:
     key = view.clip.key
-    return folder.joinpath(key[:2], f"{key}{'-mirrored' * view.mirrored}.safetensors")
+    return folder.joinpath(view.clip.robot.key, key[:2], f"{key}{'-mirrored' * view.mirrored}.safetensors")
 
 
-def _fetch(folder: Path, recipe: Recipe, view: View) -> dict[str, Array]:
-    path = _path(folder, view)
-    try:
-        return load(path.read_bytes())
-    except (FileNotFoundError, SafetensorError):
-        entry = _compute(recipe, view)
-    with atomic_path(path, durable=False) as unfinished:
-        unfinished.write_bytes(save(entry))
-    return entry
+def _fetch(folder: Path, recipe: Recipe, views: Sequence[View]) -> list[dict[str, Array]]:
+    entries = {}
+    for view in views:
+        with suppress(FileNotFoundError, SafetensorError):
+            entries[view] = load(_path(folder, view).read_bytes())
+    for mirrored in (False, True):
+        missing = [view for view in views if view not in entries and view.mirrored == mirrored]
+        for view, entry in zip(missing, _compute(recipe, [v.clip for v in missing], mirrored), strict=True):
+            with atomic_path(_path(folder, view), durable=False) as unfinished:
+                unfinished.write_bytes(save(entry))
+            entries[view] = entry
+    return [entries[view] for view in views]
 
 
-def _compute(recipe: Recipe, view: View) -> dict[str, Array]:
-    window = view.clip.load()
-    measured = diagnostics(window) if window.recorded and not view.mirrored else {}
-    return {
-        "tokens": encode(window, recipe, view.mirrored) if window.recorded else np.zeros((0, 0), np.float32),
-        "recorded": np.array([window.recorded]),
-        "diagnostics": np.array([measured.get(name) for name in DIAGNOSTICS], dtype=np.float64),
-    }
+def _compute(recipe: Recipe, clips: list[Clip], mirrored: bool) -> Iterator[dict[str, Array]]:
+    windows = [clip.load() for clip in clips]
+    tokens = iter(encode_all([window for window in windows if window.recorded], recipe, mirrored))
+    for window in windows:
+        measured = diagnostics(window) if window.recorded and not mirrored else {}
+        yield {
+            "tokens": next(tokens) if window.recorded else np.zeros((0, 0), np.float32),
+            "recorded": np.array([window.recorded]),
+            "diagnostics": np.array([measured.get(name) for name in DIAGNOSTICS], dtype=np.float64),
+        }

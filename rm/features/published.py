@@ -1,10 +1,11 @@
-"""What the `paper` and `released` presets read."""
+"""What the `paper` and `released` presets read: blocks of frames x columns, each after its signal's name."""
 
 from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from rm.features.columns import Block, ahead, lacking, normal_force
+from rm.features.fast import LOOKAHEAD
+from rm.features.signals import lacking, normal_force
 from rollouts.released import RELEASED_KEYS, mirror_released, released_arrays
 from rollouts.robots.kinematics import body_poses
 from rollouts.robots.rotations import Array, rate, up_in_root
@@ -24,23 +25,26 @@ RELEASED_SIGNALS = dict.fromkeys(RELEASED_KEYS, "kinematics") | {
 """The signal that each of the authors' arrays belongs to, in their order."""
 
 
-def paper_blocks(window: Rollout, signals: Collection[str]) -> Iterator[Block]:
+def paper_blocks(window: Rollout, signals: Collection[str]) -> Iterator[tuple[str, Array]]:
     """Joints and their velocities, the reference's state, contact flags, forces, foot height and slip."""
-    poses, ref_poses = body_poses(window.qpos), body_poses(window.ref_qpos)
-    yield Block("kinematics", _state(window.qpos))
-    yield Block("root_velocity", _root_velocity(window.qpos, poses.rotation[:, 0]))
-    yield Block("reference", _state(window.ref_qpos))
-    yield Block("root_velocity reference", _root_velocity(window.ref_qpos, ref_poses.rotation[:, 0]))
+    poses, ref_poses = (body_poses(qpos, robot=window.robot) for qpos in (window.qpos, window.ref_qpos))
+    yield "kinematics", _state(window.qpos)
+    yield "root_velocity", _root_velocity(window.qpos, poses.rotation[:, 0])
+    yield "reference", _state(window.ref_qpos)
+    yield "root_velocity reference", _root_velocity(window.ref_qpos, ref_poses.rotation[:, 0])
     slip = np.linalg.norm(rate(poses.feet[..., :2]), axis=-1) * poses.contact
-    yield Block("contact", np.hstack([poses.contact, poses.feet[..., 2], slip]))
-    yield Block("contact reference", ref_poses.contact)
+    yield "contact", np.hstack([poses.contact, poses.feet[..., 2], slip])
+    yield "contact reference", ref_poses.contact
     if "foot_force" in signals:
-        yield Block("foot_force", normal_force(window))
+        yield "foot_force", normal_force(window)
     if "future_reference" in signals:
-        yield Block("future_reference", ahead(_state(window.ref_qpos)))
+        yield (
+            "future_reference",
+            _state(window.ref_qpos).take(np.arange(window.frames) + LOOKAHEAD, 0, mode="clip"),
+        )
 
 
-def released_blocks(window: Rollout, signals: Collection[str], mirrored: bool) -> Iterator[Block]:
+def released_blocks(window: Rollout, signals: Collection[str], mirrored: bool) -> Iterator[tuple[str, Array]]:
     """The authors' arrays as they are, optionally with left and right exchanged."""
     keys = [key for key, signal in RELEASED_SIGNALS.items() if set(signal.split()).issubset(signals)]
     if missing := [key for key in keys if key in _NOT_DERIVABLE and not _has(window, key)]:
@@ -49,7 +53,7 @@ def released_blocks(window: Rollout, signals: Collection[str], mirrored: bool) -
     if mirrored:
         arrays = mirror_released(arrays)
     for key in keys:
-        yield Block(RELEASED_SIGNALS[key], arrays[key])
+        yield RELEASED_SIGNALS[key], arrays[key]
 
 
 def _has(window: Rollout, key: str) -> bool:

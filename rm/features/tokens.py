@@ -1,23 +1,26 @@
-"""From a window of a rollout to the network's tokens."""
+"""From windows of rollouts to the network's tokens."""
 
 import hashlib
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
+import torch
 
-from rm.features.columns import Block
-from rm.features.fast import fast_blocks
+from rm.features.encoder import Encoder, Layout
+from rm.features.frames import WINDOW, padded_count
+from rm.features.signals import mirrored_window, normal_force
+from rm.features.skeleton import skeleton_of
 from rm.settings import Settings
-from rollouts.robots.rotations import Array, mirror_qpos
+from rollouts.robots import Robot
+from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
 
-FORMAT = 1
-"""The version of model files and cached features. Raise it when any input column changes its meaning."""
-
+_FRAMES_A_PASS = 32 * WINDOW
 _FROM_POSES = ("kinematics", "root_velocity", "contact", "reference")
 _RECORDED = ("foot_force", "action", "motor_target")
 SIGNALS = (*_FROM_POSES, *_RECORDED, "future_reference")
@@ -25,24 +28,20 @@ SIGNALS = (*_FROM_POSES, *_RECORDED, "future_reference")
 
 @dataclass(frozen=True)
 class Recipe:
-    """Which preset's inputs a model reads, which signals of them, and how many frames make a token."""
+    """Which preset's inputs a model reads, which signals of them, and how many frames make a token.
+
+    `version` says which columns `fast` has. It is the format of the model's file.
+    """
 
     inputs: str
     signals: tuple[str, ...]
     token_frames: int
+    version: int = 1
 
     @property
     def key(self) -> str:
         """A name for the tokens that this recipe makes."""
-        return f"{self.inputs}-{hashlib.sha256(repr((FORMAT, self)).encode()).hexdigest()[:12]}"
-
-
-class Layout(NamedTuple):
-    """For each column: the signals that it belongs to, whether a mirror negates it, and if it is a fault."""
-
-    signals: list[frozenset[str]]
-    odd: list[bool]
-    fault: list[bool]
+        return f"{self.inputs}-{hashlib.sha256(repr(self).encode()).hexdigest()[:12]}"
 
 
 def choose_recipe(
@@ -62,61 +61,81 @@ def choose_recipe(
 
 def encode(window: Rollout, recipe: Recipe, mirrored: bool = False) -> Array:
     """Tokens x columns, float32, of the recorded frames, of which there must be at least one."""
-    columns = []
-    average = _token_averager(window.recorded, recipe.token_frames) if recipe.token_frames > 1 else None
-    for block in _blocks(window, recipe, mirrored):
-        values = block.values.reshape(window.recorded, -1)
-        values = values if average is None else average @ values
-        if block.values.ndim == 3:
-            half = values.shape[1] // 2
-            scaled = _scaled(values, block.unit)
-            both = _scaled((values[:, :half] + values[:, half:]) / 2, block.unit)
-            columns += [both, (scaled[:, :half] - scaled[:, half:]) / 2]
-        else:
-            columns.append(_scaled(values, block.unit))
-    return np.concatenate(columns, axis=1, dtype=np.float32)
+    return encode_all([window], recipe, mirrored)[0]
+
+
+def encode_all(windows: Sequence[Rollout], recipe: Recipe, mirrored: bool = False) -> list[Array]:
+    """`encode` for many windows, which for `fast` is several times quicker than one by one."""
+    if recipe.inputs != "fast":
+        return [_published_tokens(window, recipe, mirrored) for window in windows]
+    by_robot, tokens = defaultdict(list), {}
+    for window in sorted(windows, key=lambda window: -window.recorded):
+        by_robot[window.robot].append(window)
+    for waiting in by_robot.values():
+        while waiting:
+            batch = waiting[: max(1, _FRAMES_A_PASS // waiting[0].recorded)]
+            shown = list(map(mirrored_window, batch)) if mirrored else batch
+            tokens.update(zip(batch, _fast_tokens(shown, recipe), strict=True))
+            del waiting[: len(batch)]
+    return [tokens[window] for window in windows]
 
 
 def layout(window: Rollout, recipe: Recipe) -> Layout:
     """What `encode`'s columns are. Any window that the recipe can read gives the same answer."""
-    found = Layout([], [], [])
-    for block in _blocks(window, recipe, mirrored=False):
-        for odd in (False, True) if block.values.ndim == 3 else (block.odd,):
-            found.signals.extend([frozenset(block.signal.split())] * block.values.shape[-1])
-            found.odd.extend([odd] * block.values.shape[-1])
-            found.fault.extend([block.fault and not odd] * block.values.shape[-1])
-    return found
-
-
-def _scaled(values: Array, unit: float | None) -> Array:
-    return values if unit is None else np.log1p(values / unit)
-
-
-def _blocks(window: Rollout, recipe: Recipe, mirrored: bool) -> list[Block]:
-    if window.recorded < window.frames:
-        window = window.window(0, window.recorded)
     if recipe.inputs == "fast":
-        blocks = fast_blocks(_mirror(window) if mirrored else window, recipe.signals)
+        return _encoder(window.robot, recipe).layout
+    blocks = _published_blocks(window, recipe, mirrored=False)
+    signals = [frozenset(signal.split()) for signal, values in blocks for _ in range(values.shape[1])]
+    return Layout(signals, [False] * len(signals), [False] * len(signals))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Run torch on one thread: short operations are slower when shared, above all on busy cores."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@lru_cache(maxsize=8)
+def _encoder(robot: Robot, recipe: Recipe) -> Encoder:
+    return Encoder(skeleton_of(robot), recipe.signals, recipe.token_frames, recipe.version)
+
+
+def _fast_tokens(windows: Sequence[Rollout], recipe: Recipe) -> list[Array]:
+    """The windows are of one robot, and the longest is first."""
+    lengths, step = [window.recorded for window in windows], recipe.token_frames
+    held = np.minimum(np.arange(padded_count(lengths[0], step)), np.array(lengths)[:, None] - 1)
+
+    def batch(arrays: list[Array]) -> torch.Tensor:
+        return torch.from_numpy(np.stack([array[index] for array, index in zip(arrays, held, strict=True)]))
+
+    poses = batch([window.qpos for window in windows]), batch([window.ref_qpos for window in windows])
+    force = batch(list(map(normal_force, windows))) if "foot_force" in recipe.signals else None
+    with torch.no_grad(), one_thread():
+        tokens = _encoder(windows[0].robot, recipe)(*poses, torch.tensor(lengths), force).numpy()
+    return [row[: -(-length // step)].copy() for row, length in zip(tokens, lengths, strict=True)]
+
+
+def _published_tokens(window: Rollout, recipe: Recipe, mirrored: bool) -> Array:
+    blocks = [values for _, values in _published_blocks(window, recipe, mirrored)]
+    columns = np.concatenate(blocks, axis=1, dtype=np.float32)
+    if recipe.token_frames == 1:
+        return columns
+    starts = np.arange(0, len(columns), recipe.token_frames)
+    return np.add.reduceat(columns, starts) / np.diff([*starts, len(columns)])[:, None].astype(np.float32)
+
+
+def _published_blocks(window: Rollout, recipe: Recipe, mirrored: bool) -> list[tuple[str, Array]]:
+    from rm.features.published import paper_blocks, released_blocks
+
+    window = window.window(0, window.recorded)
+    if recipe.inputs == "paper":
+        blocks = paper_blocks(mirrored_window(window) if mirrored else window, recipe.signals)
     else:
-        from rm.features.published import paper_blocks, released_blocks
-
-        if recipe.inputs == "paper":
-            blocks = paper_blocks(_mirror(window) if mirrored else window, recipe.signals)
-        else:
-            blocks = released_blocks(window, recipe.signals, mirrored)
-    signals = set(recipe.signals)
-    return [block for block in blocks if signals.issuperset(block.signal.split())]
-
-
-def _mirror(window: Rollout) -> Rollout:
-    """The poses and forces, which is all that `fast` and `paper` read, with left and right exchanged."""
-    force = window.signals.get("foot_force")
-    signals = {} if force is None else {"foot_force": np.roll(force, force.shape[1] // 2, axis=1)}
-    return Rollout(mirror_qpos(window.qpos), mirror_qpos(window.ref_qpos), signals)
-
-
-@lru_cache(maxsize=256)
-def _token_averager(frames: int, token_frames: int) -> Array:
-    token = np.arange(frames) // token_frames
-    member = (token == np.arange(token[-1] + 1)[:, None]).astype(np.float32)
-    return member / member.sum(axis=1, keepdims=True)
+        blocks = released_blocks(window, recipe.signals, mirrored)
+    kept = set(recipe.signals)
+    return [(name, each.reshape(window.frames, -1)) for name, each in blocks if kept.issuperset(name.split())]

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from rm.features.cache import Features, View
+from rm.inference import padded, view_rewards
 from rm.network import RewardNetwork
 from rm.training.losses import pair_loss
 from rollouts.utils.atomic import atomic_path
@@ -133,7 +134,7 @@ def _accumulate(
     size, total = network.settings.micro_batch, 0.0
     for start in range(0, len(batch), size):
         part = batch[start : start + size]
-        rewards = network(*network.batch(*features.windows([view for pair in part for view in pair[:2]])))
+        rewards = network(*padded(network, *features.windows([view for pair in part for view in pair[:2]])))
         targets = rewards.new_tensor([example.target for example in part])
         losses = pair_loss(rewards[0::2], rewards[1::2], targets, network.settings)
         loss = (losses * trust[start : start + size].to(losses.device)).mean(dim=1).sum()
@@ -150,7 +151,7 @@ def _finite(loss: float) -> float:
 
 def _validate(network: RewardNetwork, features: Features, examples: Sequence[Example]) -> dict[str, Any]:
     views = list(dict.fromkeys(view for example in examples for view in example[:2]))
-    reward = dict(zip(views, network.view_rewards(features, views).mean(axis=1), strict=True))
+    reward = dict(zip(views, view_rewards(network, features, views).mean(axis=1), strict=True))
     a, b = torch.tensor([[reward[example.a], reward[example.b]] for example in examples]).split(1, dim=1)
     targets = torch.tensor([example.target for example in examples])
     loss = _finite(pair_loss(a, b, targets, network.settings).mean().item())

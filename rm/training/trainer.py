@@ -9,8 +9,9 @@ import torch
 from rm.calibration import Calibration, fit_temperature, median_and_scale
 from rm.features.cache import Features, View
 from rm.features.tokens import layout
+from rm.inference import pick_device, suitable_threads, view_rewards
 from rm.model import Model
-from rm.network import RewardNetwork, pick_device, suitable_threads
+from rm.network import RewardNetwork
 from rm.settings import Settings
 from rm.training.comparisons import Comparison, clips_of, on_side
 from rm.training.loop import Example, Run, fit
@@ -58,7 +59,7 @@ def clip_rewards(
     model: Model, features: Features, clips: Sequence[Clip], hidden: Array | None = None
 ) -> Array:
     """Clips x members: the rewards that scoring would count."""
-    rewards = model.network.view_rewards(features, [View(clip) for clip in clips], hidden)
+    rewards = view_rewards(model.network, features, [View(clip) for clip in clips], hidden)
     frames = np.array([clip.end - clip.start for clip in clips])
     recorded = np.array([features.recorded[clip] for clip in clips])
     return model.calibration.penalize_missing_frames(rewards, recorded, frames)
@@ -106,7 +107,7 @@ def _calibrate(
     network: RewardNetwork, features: Features, clips: list[Clip], validation: Sequence[Example]
 ) -> Calibration:
     views = [View(clip) for clip in clips if features.is_whole(clip)]
-    rewards = network.view_rewards(features, views).mean(axis=1)
+    rewards = view_rewards(network, features, views).mean(axis=1)
     reward = dict(zip(views, rewards, strict=True))
     gaps = [(reward[a] - reward[b]) * np.sign(t[0] - t[1]) for a, b, t in validation if t[0] != t[1]]
     median, scale = median_and_scale(rewards) if network.settings.scale == "calibrated" else (0.0, None)

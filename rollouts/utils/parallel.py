@@ -66,6 +66,30 @@ def parallel_map(
     yield from zip(items, results, strict=True)
 
 
+def parallel_batches(
+    function: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item], size: int, workers: Workers
+) -> Iterator[tuple[Item, Result | HumanScoreError]]:
+    """As a quick `parallel_map`, for a function that takes up to `size` items and gives a result for each.
+
+    The items of a refused batch are tried one by one, to find those at fault.
+    """
+    size = min(size, 1 + len(items) // 16)
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
+    for batch, results in parallel_map(partial(_each_result, function), batches, workers, quick=True):
+        yield from zip(
+            batch, [results] * len(batch) if isinstance(results, Exception) else results, strict=True
+        )
+
+
+def _each_result(
+    function: Callable[[Sequence[Item]], Sequence[Result]], batch: Sequence[Item]
+) -> Sequence[Result | HumanScoreError]:
+    try:
+        return function(batch)
+    except HumanScoreError as error:
+        return [error] if len(batch) == 1 else [_each_result(function, [item])[0] for item in batch]
+
+
 def _while_brief(
     function: Callable[[Item], Result], items: Sequence[Item]
 ) -> Generator[tuple[Item, Result], None, int]:

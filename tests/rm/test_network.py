@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from rm.features.tokens import choose_recipe, encode, layout
+from rm.inference import padded, window_rewards
 from rm.settings import PRESETS, preset_settings
 from rm.training.losses import pair_loss, soft_target
 from rollouts.utils.errors import HumanScoreError
@@ -18,11 +19,13 @@ def test_lengths_score_alike_alone_and_in_a_batch_with_finite_gradients(preset):
     model, lengths = random_model(preset), [1, 4, 37, 250]
     network = model.network
     windows = [encode(driven(make_rollout(length, length)), model.recipe) for length in lengths]
-    alone = np.vstack([network.rewards([tokens], [n]) for tokens, n in zip(windows, lengths, strict=True)])
+    alone = np.vstack(
+        [window_rewards(network, [tokens], [n]) for tokens, n in zip(windows, lengths, strict=True)]
+    )
     assert np.ptp(alone[:, 0]) > 1e-3
-    assert network.rewards(windows, lengths) == pytest.approx(alone, abs=1e-4)
+    assert window_rewards(network, windows, lengths) == pytest.approx(alone, abs=1e-4)
 
-    tokens, frames = network.batch(windows, lengths)
+    tokens, frames = padded(network, windows, lengths)
     for row, real in zip(tokens, windows, strict=True):
         row[len(real) :] = torch.nan
     rewards = network.train()(tokens, frames)

@@ -77,9 +77,9 @@ def test_optional_arrays_do_not_shift_a_score():
 
 def test_a_missing_signal_is_refused_by_name(tmp_path):
     path = save_rollout(make_rollout(), tmp_path)
-    with pytest.raises(HumanScoreError, match=r"motion_000.npz.*foot_force.*--without foot_force"):
+    with pytest.raises(HumanScoreError, match=r"motion_000.npz.*foot_force.*without=.foot_force"):
         scorer(forces=True).score(path)
-    with pytest.raises(HumanScoreError, match="--without action --without motor_target --without foot_force"):
+    with pytest.raises(HumanScoreError, match="reads action, motor_target, foot_force"):
         Scorer(random_model("released")).score(path)
 
 
@@ -109,7 +109,7 @@ def test_a_dropped_last_frame_costs_about_one_frame():
 def test_misuse_of_the_api_is_explained():
     rollout = make_rollout()
     for call, source, message in [
-        (scorer().score, rollout.qpos, "Cannot score a ndarray"),
+        (scorer().score, rollout.qpos, "A ndarray is not a rollout"),
         (scorer().score, rollout.arrays, '"fps": 50'),
         (scorer().score_batch, "walk.npz", "takes a list"),
         (scorer().score_batch, arrays(rollout), "takes a list"),

@@ -1,0 +1,74 @@
+"""From batches of poses to the tokens of the `fast` preset, for training, scoring and the reward alike."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .fast import Block, Body, fast_blocks
+from .frames import FEWEST_FRAMES, Frames
+from .kinematics import Skeleton
+
+
+class Layout(NamedTuple):
+    """For each column: the signals that it belongs to, whether a mirror negates it, and if it is a fault."""
+
+    signals: list[frozenset[str]]
+    odd: list[bool]
+    fault: list[bool]
+
+
+class Encoder(nn.Module):
+    """Averages each block over tokens and scales it. Two sides become their mean and half their gap."""
+
+    parts: Tensor
+    left: Tensor
+    right: Tensor
+    per_unit: Tensor
+    is_difference: Tensor
+
+    def __init__(self, skeleton: Skeleton, signals: Collection[str], token_frames: int, version: int) -> None:
+        super().__init__()
+        self.skeleton, self.signals, self.token_frames = skeleton, frozenset(signals), token_frames
+        self.version, self.width = version, 7 + len(skeleton.joints)
+        parts = [[(j in part) / max(len(part), 1) for j in range(self.width - 7)] for part in skeleton.parts]
+        self.register_buffer("parts", torch.tensor(parts, dtype=torch.float32), persistent=False)
+        self.layout, columns, start = Layout([], [], []), [], 0
+        poses, frames = torch.ones(1, FEWEST_FRAMES, self.width), Frames(torch.tensor([1]), FEWEST_FRAMES)
+        for block in self._blocks(poses, poses, frames, poses[..., :2]):
+            count, sided = block.values.shape[-3], block.values.ndim == 4
+            for difference in (False, True)[: 1 + sided]:
+                self.layout.signals.extend([frozenset(block.signal.split())] * count)
+                self.layout.odd.extend([block.odd or difference] * count)
+                self.layout.fault.extend([block.fault and not difference] * count)
+                per_unit = 1 / block.unit if block.unit else 0.0
+                columns += [(i, i + count * sided, per_unit, difference) for i in range(start, start + count)]
+            start += count * (1 + sided)
+        names = ("left", "right", "per_unit", "is_difference")
+        for name, values in zip(names, zip(*columns, strict=True), strict=True):
+            self.register_buffer(name, torch.tensor(values), persistent=False)
+
+    def forward(self, qpos: Tensor, ref_qpos: Tensor, lengths: Tensor, force: Tensor | None = None) -> Tensor:
+        """Windows x tokens x columns, from windows x frames x pose, and x 2 for each foot's force in N.
+
+        The frames number `padded_count`, and each window holds its last values past its length.
+        """
+        frames = Frames(lengths, qpos.shape[1])
+        values = [block.values.flatten(0, -3) for block in self._blocks(qpos, ref_qpos, frames, force)]
+        means = frames.token_means(torch.cat(values), self.token_frames).permute(2, 0, 1).contiguous()
+        left, right = means.index_select(0, self.left), means.index_select(0, self.right)
+        difference = (self._scaled(left) - self._scaled(right)) / 2
+        tokens = torch.where(self.is_difference[:, None, None], difference, self._scaled((left + right) / 2))
+        return tokens.permute(1, 2, 0).contiguous()
+
+    def _blocks(self, qpos: Tensor, ref_qpos: Tensor, frames: Frames, force: Tensor | None) -> list[Block]:
+        robot, reference = (Body(poses, self.skeleton, self.parts, frames) for poses in (qpos, ref_qpos))
+        if force is not None:
+            force = force.permute(2, 0, 1).float().abs()
+        blocks = fast_blocks(robot, reference, force, self.signals, self.version)
+        return [block for block in blocks if self.signals.issuperset(block.signal.split())]
+
+    def _scaled(self, values: Tensor) -> Tensor:
+        per_unit = self.per_unit[:, None, None]
+        return torch.addcmul((values * per_unit).log1p(), values, (per_unit == 0).float())
