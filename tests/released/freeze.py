@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import MetaData, select
 
 import humanscore
-from annotate import people, policy, queue
+from annotate import people, queue, settings
 from db.backup import copy_workspace
 from db.benchmark import change_benchmark
 from db.labels import retract_label
@@ -55,7 +55,7 @@ def freeze(folder):
         people.invite(connection, "annotator 1")
         queue.lease(connection, 3)
         set_overlap(connection, 2, 0.5)
-        policy.set_guide(connection, "Watch the feet.")
+        settings.set_guide(connection, "Watch the feet.")
         change_benchmark(connection, ["a motion still to come"])
     train_model(study, labels="scripted")
     copy_workspace(study, folder / "frozen/workspace")
