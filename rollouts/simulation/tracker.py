@@ -13,8 +13,8 @@ from typing import Any, Protocol
 from rollouts.robots.mjcf import bare_model
 from rollouts.robots.rotations import Array
 from rollouts.simulation.reference import Reference
+from rollouts.simulation.trackers.exported import Exported
 from rollouts.simulation.trackers.twist2 import Twist2
-from rollouts.simulation.trackers.wbc import Wbc
 from rollouts.utils.errors import HumanScoreError
 
 
@@ -31,7 +31,7 @@ class Tracker(Protocol):
         """The raw action, and the 29 joint targets in rad, that should take this state to `frame`."""
 
 
-BUILT_IN: dict[str, Callable[..., Tracker]] = {"twist2": Twist2, "wbc": Wbc}
+BUILT_IN: dict[str, Callable[..., Tracker]] = {"twist2": Twist2, "wbc": Exported, "exported": Exported}
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Twist2:
     kd = np.array([2, 2, 2, 4, 2, 2] * 2 + [4] * 3 + [5, 5, 5, 5, 0.2, 0.2, 0.2] * 2)
 
     def __init__(self, reference: Reference, policy: Path) -> None:
-        self.policy = load_policy(policy, inputs=(1 + _HISTORY) * _ROW + _GOAL)
+        self.policy = load_policy(policy, (1 + _HISTORY) * _ROW + _GOAL, len(JOINTS))
         root = reference.root
         self.goals = np.column_stack(
             [

@@ -1,0 +1,1 @@
+"""Policies that describe themselves: their descriptions, observation terms and embedded motions."""

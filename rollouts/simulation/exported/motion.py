@@ -1,0 +1,62 @@
+"""The motion inside a BeyondMimic or mjlab export."""
+
+import hashlib
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from rollouts.g1 import FPS
+from rollouts.robots.rotations import Array
+from rollouts.simulation.policy import OnnxNetwork, load_network
+from rollouts.utils.errors import HumanScoreError
+
+_OUTPUTS = ["body_pos_w", "body_quat_w", "joint_pos"]
+_LONGEST = 3600 * FPS
+_PROBES = 20
+_SAME = 0.05
+"""The mean difference of joint angles, in rad, within which two motions are one."""
+
+
+def embedded_poses(policy: Path) -> Array | None:
+    """Frames of the root's pose and the joint angles in the policy's order, if the file holds a motion."""
+    network = load_network(policy)
+    return _poses(network) if isinstance(network, OnnxNetwork) and network.has_motion else None
+
+
+@lru_cache(maxsize=1)
+def _poses(network: OnnxNetwork) -> Array:
+    """The length is not stored. Past the end the last frame repeats, so read until it has for good."""
+    last = _pose(network, _LONGEST)
+    poses: list[Array] = []
+    while len(poses) < _LONGEST:
+        poses.append(_pose(network, len(poses)))
+        later = (len(poses) - 1 + 2**power for power in range(_PROBES))
+        if np.array_equal(poses[-1], last) and all(np.array_equal(_pose(network, t), last) for t in later):
+            break
+    if not 1 < len(poses) < _LONGEST or not np.isfinite(poses).all():
+        raise HumanScoreError(f"{network.path}: its motion is empty, over an hour long or not finite.")
+    return np.array(poses)
+
+
+def _pose(network: OnnxNetwork, frame: int) -> Array:
+    if missing := [name for name in _OUTPUTS if name not in network.outputs]:
+        raise HumanScoreError(
+            f"{network.path}: it takes a time_step but has no output {missing[0]}. Export it again."
+        )
+    position, quaternion, joints = network.embedded_frame(frame, _OUTPUTS)
+    return np.concatenate([position[0, 0], quaternion[0, 0], joints[0]])
+
+
+def made_for_another(policy: Path, joint_pos: Array) -> bool:
+    """Whether the policy holds a motion, and these joint angles, in its order, do not follow it."""
+    network = load_network(policy)
+    if not (isinstance(network, OnnxNetwork) and network.has_motion):
+        return False
+    frames = np.linspace(0, len(joint_pos) - 1, _PROBES).astype(int)
+    return bool(np.abs([_pose(network, frame)[7:] - joint_pos[frame] for frame in frames]).mean() > _SAME)
+
+
+def content_name(qpos: Array) -> str:
+    """A name that every export of one motion gives it, so that their rollouts can be paired."""
+    return f"motion_{hashlib.sha256(np.round(qpos, 3).astype('<f4').tobytes()).hexdigest()[:8]}"
