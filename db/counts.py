@@ -58,3 +58,8 @@ def change_marks(connection: Connection) -> tuple[tuple[Any, ...], tuple[Any, ..
     """Two quick digests: one changes with the study's make-up and researchers' actions, one with votes."""
     marks = connection.execute(select(*(query.scalar_subquery() for query in (*_MAKE_UP, *_VOTES)))).one()
     return (get_setting(connection, "actions"), *marks[: len(_MAKE_UP)]), marks[len(_MAKE_UP) :]
+
+
+def list_families(connection: Connection) -> list[str]:
+    """The families of the study's motions, by name."""
+    return sorted(connection.scalars(select(motions.c.family).distinct()))

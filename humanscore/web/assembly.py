@@ -27,6 +27,8 @@ from humanscore.results.terminal import say, warn
 from humanscore.study import videos
 from humanscore.web.files import file_routes
 from humanscore.web.pages import PAGES, ResearcherPage
+from humanscore.web.widgets.actions import show_outcome
+from humanscore.web.widgets.memory import close_page, open_page
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.public import messages_as_written
 
@@ -117,9 +119,12 @@ def _draw(desk: Desk) -> None:
 
 
 def _show(page: ResearcherPage, workspace: Workspace, person: Person) -> None:
+    open_page(workspace.root / "choices" / f"{person.id}.json", page.url_path)
     try:
         with messages_as_written():
             page.show(workspace, person)
     except HumanScoreError as error:
         st.error("That did not work:")
         st.text(str(error))
+    show_outcome(page.url_path)
+    close_page()

@@ -43,7 +43,7 @@ def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
     corner = heading("Quality", "Whether annotators agree, and who needs a closer look.")
     figures = Figures(workspace)
-    origin = choose_origin(corner, figures.read(label_counts), "quality")
+    origin = choose_origin(corner, figures.read(label_counts))
     quality = figures.read(label_quality, origin)
     if quality.annotators:
         _headlines(quality, origin)

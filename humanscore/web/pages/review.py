@@ -31,7 +31,7 @@ def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
     corner = heading("Review", "Settle disputes, choose gold pairs, and read skips and notes.")
     figures = Figures(workspace)
-    origin = choose_origin(corner, figures.read(label_counts), "review")
+    origin = choose_origin(corner, figures.read(label_counts))
     left, right = st.columns([1, 3], gap="medium")
     pair_id: int | None
     with left:

@@ -9,7 +9,7 @@ import math
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -57,6 +57,11 @@ def aside(text: str) -> None:
     st.html(tag("p", text, class_="hs-aside"))
 
 
+def download_link(label: str, url: str) -> None:
+    """A link that looks like a button, and saves a file."""
+    st.html(tag("a", label, href=url, download="", class_="hs-download"), width="content")
+
+
 def tiles(*figures: tuple[str, str, str]) -> None:
     """A row of headline figures, each a name, a value and a remark."""
     each = (
@@ -98,11 +103,13 @@ def choices(options: Iterable[tuple[object, str, str]], current: object) -> Html
 
 def picked(markup: Html, key: str) -> str | None:
     """Show markup, and return the `data-pick` of the element in it that was just clicked."""
-    script = (_HERE / "pick.js").read_text(encoding="utf-8")
-    component = st.components.v2.component(
-        "humanscore_pick", html="<div></div>", js=script, isolate_styles=False
-    )
-    return component(key=key, data={"markup": markup}, on_pick_change=lambda: None).pick
+    return script("pick")(key=key, data={"markup": markup}, on_pick_change=lambda: None).pick
+
+
+def script(name: str) -> Any:
+    """The component that runs one of this folder's scripts on an empty element."""
+    code = (_HERE / f"{name}.js").read_text(encoding="utf-8")
+    return st.components.v2.component(f"humanscore_{name}", html="<div></div>", js=code, isolate_styles=False)
 
 
 def one_page(items: Sequence[Item], size: int, key: str) -> Sequence[Item]:

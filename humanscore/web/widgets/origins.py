@@ -6,30 +6,27 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from humanscore.web.widgets.markup import note
+from humanscore.web.widgets.memory import kept
 
 SELECTIONS = {"human": "Human labels", "scripted": "Scripted labels", "all": "Human and scripted labels"}
 
 
-def choose_origin(place: DeltaGenerator, present: Collection[str], page: str) -> str:
+def choose_origin(place: DeltaGenerator, present: Collection[str]) -> str:
     """Human labels, or scripted ones while there are no others. Where both exist there is a switch.
 
     A page keeps to its origin, so that the first human label does not turn it over in mid-work.
     """
-    key = f"origin-{page}"
-    origin: str = st.session_state.get(key, "")
-    if origin not in present:
-        origin = next(iter(present), "human")
+    first = st.session_state.get("origin")
+    origin = st.session_state["origin"] = first if first in present else next(iter(present), "human")
     if len(present) > 1:
         origin = place.segmented_control(
             "Labels",
             list(present),
-            default=origin,
             required=True,
             format_func=SELECTIONS.__getitem__,
-            key=f"{key}-switch",
             label_visibility="collapsed",
+            **kept("labels", origin, present),
         )
-    st.session_state[key] = origin
     if origin == "scripted":
         note("These are scripted labels. They say nothing about how people judge.", tone="warning")
     return origin
