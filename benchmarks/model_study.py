@@ -22,7 +22,7 @@ from rollouts.clips import Clip
 from rollouts.files import ReadOptions, find_rollouts
 from rollouts.motions import find_motions
 from rollouts.simulation.batch import Simulation, simulate_files
-from rollouts.simulation.episode import Conditions
+from rollouts.simulation.conditions import Conditions
 from rollouts.simulation.tracker import TrackerSource
 from rollouts.utils.errors import HumanScoreError
 
@@ -90,6 +90,6 @@ def _simulate(data: Path) -> None:
         for variant, conditions in VARIANTS.items():
             for folder, reading in sources.items():
                 simulation = Simulation(tracker, ROLLOUTS, f"{policy}_{variant}", conditions, reading=reading)
-                for outcome in simulate_files(simulation, find_motions([folder])):
+                for outcome in simulate_files([simulation], find_motions([folder])):
                     if isinstance(outcome, HumanScoreError):
                         raise outcome

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from humanscore.api.comparisons import compare as compare
+    from humanscore.api.simulations import simulate as simulate
     from humanscore.study.demo import demo as demo
     from humanscore.study.study import Study as Study
     from rm.scoring import Score as Score
@@ -40,17 +41,18 @@ _HOMES = {
     "read_motion": "rollouts.motions",
     "read_rollout": "rollouts.files",
     "show_progress": "rollouts.utils.progress",
+    "simulate": "humanscore.api.simulations",
 }
 __all__ = list(_HOMES)
 
-_NEEDED = {"rollouts": ["rollouts"], "rm": ["rollouts", "rm"]}
+_NEEDED = {"rollouts": ["rollouts"], "rm": ["rollouts", "rm"], "simulate": ["rollouts"]}
 _PACKAGES = ["annotate", "db", "render", "rm", "rollouts"]
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    for package in _NEEDED.get(_HOMES[name].partition(".")[0], _PACKAGES):
+    for package in _NEEDED.get(name) or _NEEDED.get(_HOMES[name].partition(".")[0], _PACKAGES):
         _require_ours(package, name)
     return getattr(import_module(_HOMES[name]), name)
 

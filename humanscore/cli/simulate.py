@@ -1,72 +1,120 @@
 """The command that makes rollouts."""
 
+import ast
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 from humanscore.cli import options
-from humanscore.results.terminal import complain, say, warn
+from humanscore.cli.output import show
+from humanscore.results.terminal import complain
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.wording import counted
 
 app = typer.Typer()
+
+_TRACKERS = "exported, twist2, wbc, gmt, sonic, humanoid-gpt, or your own as FILE.py:Class."
+
+
+def _repeating(text: str, metavar: str, default: str) -> Any:
+    return Option(help=text, metavar=metavar, show_default=default, rich_help_panel="Repeats")
 
 
 @app.command()
 def simulate(
-    paths: Annotated[list[Path], Argument(help="Motion files, or folders of them.", metavar="PATH...")],
-    tracker: Annotated[str, Option(help="twist2, wbc, or your own as FILE.py:Class.", metavar="NAME")],
+    *,
+    paths: Annotated[
+        list[Path] | None,
+        Argument(
+            help="Motion files, or folders of them.", metavar="[PATH...]", show_default="the policy's own"
+        ),
+    ] = None,
+    tracker: Annotated[str, Option(help=_TRACKERS, metavar="NAME")],
     out: Annotated[
         Path, Option(help="Gets a folder for the tracker, and in it one a family.", metavar="DIR")
     ],
-    policy: Annotated[Path | None, Option(help="The tracker's ONNX file.", metavar="FILE")] = None,
+    policy: Annotated[
+        Path | None, Option(help="The tracker's weights, or a folder of checkpoints.", metavar="PATH")
+    ] = None,
     name: Annotated[
         str | None, Option(help="The name in the results.", metavar="N", show_default="the tracker's")
     ] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", help="A setting for the tracker. Repeatable.", metavar="NAME=VALUE")
+    ] = None,
+    terms: Annotated[
+        Path | None, Option(help="A Python file of more observation terms for `exported`.", metavar="FILE")
+    ] = None,
+    robot: options.Robot = None,
+    setup: Annotated[
+        Literal["default", "released"],
+        Option(help="released is the HumanTracker authors' G1, step and start."),
+    ] = "default",
     fps: options.Fps = None,
     quat: options.Quat = None,
     family: options.Family = None,
+    motion: Annotated[
+        str | None, Option(help="A name for the motion inside the policy.", metavar="N")
+    ] = None,
     noise: Annotated[float, Option(help="Gaussian noise on motor targets, in rad.", metavar="X")] = 0.0,
     delay: Annotated[float, Option(help="How late targets reach the motors, in ms.", metavar="MS")] = 0.0,
     friction: Annotated[
         float | None, Option(help="The floor's friction.", metavar="MU", show_default="the model's")
     ] = None,
+    repeats: Annotated[
+        int | None, _repeating("Run each motion this often, pushed and varied.", "N", "once, undisturbed")
+    ] = None,
+    push: Annotated[float | None, _repeating("The strongest push, in m/s.", "V", "0.5")] = None,
+    vary_start: Annotated[float | None, _repeating("Of the first joint angles, in rad.", "X", "0.05")] = None,
+    vary_mass: Annotated[float | None, _repeating("Of the robot's mass, as a share.", "X", "0.1")] = None,
+    vary_friction: Annotated[float | None, _repeating("Of the friction, as a share.", "X", "0.3")] = None,
     seed: options.Seed = 0,
-    robot: options.Robot = None,
     jobs: options.Jobs = None,
     ray: options.Ray = None,
+    json: options.Json = False,
 ) -> None:
     """Run a tracker on reference motions and write its rollouts. Run it again to resume."""
-    from rollouts.files import ReadOptions
-    from rollouts.robots import load_robot
-    from rollouts.simulation import Conditions
-    from rollouts.simulation.batch import Simulation, motion_files, simulate_files
-    from rollouts.simulation.tracker import TrackerSource
-    from rollouts.utils.parallel import Workers
-    from rollouts.utils.progress import progress
+    from humanscore.api import simulations
 
-    source = TrackerSource.parse(tracker, policy)
-    conditions = Conditions(noise, delay, friction, seed)
-    reading = ReadOptions(family=family, fps=fps, quat=quat)
-    simulation = Simulation(source, out, name or source.name, conditions, load_robot(robot), reading)
-    files = motion_files(paths, out)
-    done = []
-    for outcome in progress(simulate_files(simulation, files, Workers(jobs, ray)), "Simulating", len(files)):
-        if isinstance(outcome, HumanScoreError):
-            complain(str(outcome))  # At once: a faulty tracker should not run for hours unnoticed.
-            continue
-        done.append(outcome)
-        for warning in outcome.warnings:
-            warn(warning)
-    kept, replaced = sum(outcome.kept for outcome in done), sum(outcome.replacing for outcome in done)
-    refused = len(files) - len(done)
-    say(
-        f"Simulated {counted(len(done) - kept, 'motion')} into {out / simulation.name}; "
-        f"{kept:,} already there, {refused:,} refused."
+    result = simulations.simulate(
+        paths or None,
+        tracker=tracker,
+        out=out,
+        policy=policy,
+        name=name,
+        settings=dict(map(_setting, settings or ())),
+        terms=terms,
+        robot=robot,
+        setup=setup,
+        fps=fps,
+        quat=quat,
+        family=family,
+        motion=motion,
+        noise=noise,
+        delay=delay,
+        friction=friction,
+        repeats=repeats,
+        push=push,
+        vary_start=vary_start,
+        vary_mass=vary_mass,
+        vary_friction=vary_friction,
+        seed=seed,
+        jobs=jobs,
+        ray=ray,
+        # Someone who watches is told at once, so that a faulty tracker does not run for hours unnoticed.
+        on_refused=(lambda error: complain(str(error))) if sys.stderr.isatty() else None,
     )
-    if replaced:
-        say(f"{replaced:,} replaced an outdated rollout. To keep several variants, give each its own --name.")
-    if refused:
-        raise typer.Exit(1)
+    show(result, json)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """A value is a Python literal, true or false, or else text."""
+    name, equals, value = text.partition("=")
+    if not (name.isidentifier() and equals):
+        raise HumanScoreError(f"--set takes NAME=VALUE, such as kp=300, not {text!r}.")
+    try:
+        return name, ast.literal_eval(value.title() if value in ("true", "false") else value)
+    except (ValueError, SyntaxError, TypeError):
+        return name, value

@@ -1,19 +1,24 @@
 """Simulating many motion files into a folder of rollouts, and resuming that."""
 
 import hashlib
+import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import joblib
+
 from rollouts.files import AS_FOUND, ReadOptions
 from rollouts.motions import Motion, find_motions, read_motion
-from rollouts.readers.names import clean_name
+from rollouts.readers.names import OTHER_FAMILY, clean_name, family_name
 from rollouts.robots import G1, Robot
 from rollouts.rollout import Rollout
 from rollouts.simulation import resume
-from rollouts.simulation.episode import IDEAL, Conditions, run_episode
+from rollouts.simulation.conditions import IDEAL, Conditions
+from rollouts.simulation.episode import run_episode
+from rollouts.simulation.exported.motion import content_name
 from rollouts.simulation.reference import Reference
 from rollouts.simulation.tracker import TrackerSource
 from rollouts.simulation.world import model_digest
@@ -32,18 +37,24 @@ class Simulation:
     robot: Robot = G1
     reading: ReadOptions = AS_FOUND
 
+    def motion(self, file: Path | None) -> Motion:
+        """The motion in a file, or with None the one inside the policy."""
+        if file:
+            return read_motion(file, replace(self.reading, robot=self.robot))
+        qpos = self.tracker.own_motion(self.robot)
+        name = clean_name(self.reading.motion or content_name(qpos))
+        return Motion(qpos, name, family_name(self.reading.family or OTHER_FAMILY), name, robot=self.robot)
+
     def destination(self, motion: Motion) -> Path:
         """The file for this motion's rollout."""
-        return self.out.joinpath(_plain(self.name), _plain(motion.family), f"{_plain(motion.name)}.npz")
+        name = self.conditions.name_for(_plain(motion.name))
+        return self.out.joinpath(_plain(self.name), _plain(motion.family), f"{name}.npz")
 
     def run(self, motion: Motion, frames: int | None = None) -> Rollout:
         """Simulate one motion, or its first `frames`."""
-        make_tracker = self.tracker.load()
         reference = Reference(motion.qpos.astype(float), motion.name, self.robot)
-        with self.tracker.blamed():
-            rollout = run_episode(
-                lambda given: make_tracker(given, self.tracker.policy), reference, self.conditions, frames
-            )
+        with self.tracker.loaded() as make_tracker:
+            rollout = run_episode(make_tracker, reference, self.conditions, frames)
         contact = {} if motion.foot_contact is None else {"ref_foot_contact": motion.foot_contact}
         return replace(
             rollout, signals={**rollout.signals, **contact}, source=motion.source, glitch=motion.glitch
@@ -68,51 +79,67 @@ def motion_files(paths: Sequence[Path], out: Path) -> list[Path]:
 
 
 def simulate_files(
-    simulation: Simulation, files: Sequence[Path], workers: Workers = EVERY_CORE
+    simulations: Sequence[Simulation],
+    files: Sequence[Path] | None,
+    workers: Workers = EVERY_CORE,
+    repeats: int | None = None,
 ) -> Iterator[Outcome | HumanScoreError]:
-    """Yield the outcome of each motion file, or why it was refused. Faults common to all are raised."""
-    _plain(simulation.name)
-    simulation = replace(simulation, out=simulation.out.absolute())
-    settings = _settings_digest(simulation)
-    files = [file.absolute() for file in files]
-    clashes = _clashes(simulation, files, workers)
+    """Yield the outcome of each simulation on each motion, or why it was refused. Common faults are raised.
+
+    With None for `files`, the motion is the one inside each policy.
+    """
+    prepared = [_prepare(simulation, own_motion=files is None) for simulation in simulations]
+    files = files and [file.absolute() for file in files]
+    clashes = _clashes(simulations[0], files or [], workers)
     yield from clashes.values()
-    waiting = [file for file in files if file not in clashes]
-    for _, outcome in parallel_map(partial(_simulate_file, simulation, settings), waiting, workers):
+    waiting = [None] if files is None else [file for file in files if file not in clashes]
+    numbers = range(1, repeats + 1) if repeats else [0]
+    episodes = [(*each, file, repeat) for each in prepared for file in waiting for repeat in numbers]
+    for _, outcome in parallel_map(_simulate, episodes, workers):
         yield outcome
 
 
-def _simulate_file(simulation: Simulation, settings: str, file: Path) -> Outcome:
-    motion = read_motion(file, simulation.reading)
-    path = simulation.destination(motion)
-    stamp = resume.stamp_for(settings, motion)
-    existed = path.exists()
+def _prepare(simulation: Simulation, own_motion: bool) -> tuple[Simulation, str]:
+    """The simulation, shown to load, with a digest of all that shapes a rollout but its motion."""
+    tracker, robot = simulation.tracker, simulation.robot
+    _plain(simulation.name)
+    parts = [tracker.name, repr(simulation.conditions), model_digest(robot, simulation.conditions.setup)]
+    tracker.check(robot)
+    if own_motion:
+        simulation.motion(None)
+    if tracker.given and not tracker.is_built_in:  # A class in memory has no file that would show a change.
+        parts.append(secrets.token_hex())
+    else:
+        parts.append(joblib.hash(tracker.settings))
+    for path in tracker.files():
+        with path.open("rb") as file:
+            parts.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return replace(simulation, out=simulation.out.absolute()), hashlib.sha256(
+        repr(parts).encode()
+    ).hexdigest()
+
+
+def _simulate(episode: tuple[Simulation, str, Path | None, int]) -> Outcome:
+    simulation, settings, file, repeat = episode
+    simulation = replace(simulation, conditions=replace(simulation.conditions, repeat=repeat))
+    motion = simulation.motion(file)
+    path, stamp = simulation.destination(motion), resume.stamp_for(f"{settings} {repeat}", motion)
+    existed, run = path.exists(), partial(simulation.run, motion)
     try:
-        rollout = resume.current_rollout(path, stamp, partial(simulation.run, motion)) if existed else None
+        rollout = resume.current_rollout(path, stamp, simulation.robot, run) if existed else None
         kept = rollout is not None
         if rollout is None:
-            rollout = simulation.run(motion)
+            rollout = run()
             resume.write_stamped(rollout, path, stamp)
     except HumanScoreError as error:
-        raise HumanScoreError(f"{file}: {error}") from error
-    warnings = tuple(motion.warnings)
+        raise HumanScoreError(f"{file or simulation.tracker.policy}: {error}") from error
+    warnings = (*motion.warnings, *rollout.warnings)
     if rollout.recorded < rollout.frames:
-        warnings += (f"{file}: the simulation diverged by frame {rollout.recorded}; the episode has failed.",)
+        warnings += (f"{path}: the simulation diverged by frame {rollout.recorded}; the episode has failed.",)
     return Outcome(path, kept, existed and not kept, warnings)
 
 
-def _settings_digest(simulation: Simulation) -> str:
-    """A digest of all that shapes a rollout but its motion. Making it proves that those parts load."""
-    tracker = simulation.tracker
-    tracker.check()
-    parts = [tracker.name, repr(simulation.conditions), model_digest(simulation.robot)]
-    for path in filter(None, (tracker.file, tracker.policy)):
-        with path.open("rb") as file:
-            parts.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
-
-
-def _clashes(simulation: Simulation, files: list[Path], workers: Workers) -> dict[Path, HumanScoreError]:
+def _clashes(simulation: Simulation, files: Sequence[Path], workers: Workers) -> dict[Path, HumanScoreError]:
     """The motion files that would overwrite each other's rollouts, on any file system."""
     stems = Counter(clean_name(file.stem).casefold() for file in files)
     namesakes = [file for file in files if stems[clean_name(file.stem).casefold()] > 1]
@@ -132,7 +159,7 @@ def _clashes(simulation: Simulation, files: list[Path], workers: Workers) -> dic
 
 
 def _destination(simulation: Simulation, file: Path) -> Path:
-    return simulation.destination(read_motion(file, simulation.reading))
+    return simulation.destination(simulation.motion(file))
 
 
 def _plain(name: str) -> str:

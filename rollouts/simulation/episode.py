@@ -1,58 +1,25 @@
 """One tracker on one reference, from its first frame to its last."""
 
 import math
-import random
 import reprlib
 import sys
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import numpy as np
 
-from rollouts.g1 import JOINTS, QPOS_WIDTH, QVEL_WIDTH
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
+from rollouts.simulation.conditions import IDEAL, SETUPS, Conditions
+from rollouts.simulation.generators import seed_globals
 from rollouts.simulation.reference import Reference
-from rollouts.simulation.tracker import Tracker
-from rollouts.simulation.world import SUBSTEPS, TIMESTEP, World
-from rollouts.utils.errors import HumanScoreError
-
-_RANGES = {"noise": (0, 10), "delay": (0, 10_000), "friction": (0.01, 2)}
-"""With less friction MuJoCo's contacts turn unstable, and with more the robot sinks into the floor."""
-_STEP_MS = 1000 * TIMESTEP
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """What makes variants of one policy.
-
-    `noise` is the standard deviation, in rad, of what is added to each motor target. `delay` is how many
-    milliseconds a target takes to reach the motors. `friction` replaces the floor's coefficient.
-    """
-
-    noise: float = 0.0
-    delay: float = 0.0
-    friction: float | None = None
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        for name, (least, most) in _RANGES.items():
-            value = getattr(self, name)
-            if value is not None and not least <= value <= most:
-                raise HumanScoreError(f"--{name} must be from {least} to {most:,}, not {value}.")
-        if 0 < self.delay < _STEP_MS:
-            raise HumanScoreError(
-                f"--delay is in milliseconds, and {self.delay} is less than one physics step. "
-                f"Use 0, or at least {_STEP_MS:.0f}."
-            )
-
-
-IDEAL = Conditions()
+from rollouts.simulation.tracker import MakeTracker, Tracker
+from rollouts.simulation.world import World
+from rollouts.utils.wording import one_or_more
 
 
 def run_episode(
-    make_tracker: Callable[[Reference], Tracker],
+    make_tracker: MakeTracker,
     reference: Reference,
     conditions: Conditions = IDEAL,
     frames: int | None = None,
@@ -61,33 +28,58 @@ def run_episode(
 
     Row t holds the state after step t, which is compared with reference frame t.
     """
-    ref_qpos = reference.qpos.astype(np.float32)
-    rng = _seed_everything(conditions.seed, ref_qpos)
-    start = ref_qpos[0], reference.qvel[0].copy()
-    tracker = make_tracker(reference)
-    world = World(gains_of(tracker), conditions.friction, reference.robot)
-    world.place(*start)
+    robot, ref_qpos = reference.robot, reference.qpos.astype(np.float32)
+    first_qvel = reference.qvel[0].copy()
+    disturbance = conditions.disturbance(reference.name, len(ref_qpos), len(robot.joints))
+    tracker, rng = _seeded(make_tracker, reference, conditions)
+    world = World(gains_of(tracker, len(robot.joints)), conditions.friction, robot, conditions.setup)
+    if conditions.repeat:
+        world.vary(disturbance.mass, disturbance.friction)
+    first_qpos = world.shifted(ref_qpos[0], disturbance.start)
+    if SETUPS[conditions.setup].from_rest:
+        world.qpos[:] = [0, 0, *first_qpos[2:]]
+    else:
+        world.place(first_qpos, first_qvel)
     frames = min(frames or len(ref_qpos), len(ref_qpos))
-    noise = rng.normal(0, conditions.noise, (frames, len(JOINTS)))
-    recorded = _track(tracker, world, noise, round(conditions.delay / _STEP_MS))
-    return Rollout(recorded.pop("qpos"), ref_qpos, recorded)
+    noise = rng.normal(0, conditions.noise, (frames, len(robot.joints)))
+    recorded = _track(tracker, world, noise, round(conditions.delay / conditions.step_ms), disturbance.pushes)
+    warnings = tuple(map(str, one_or_more(getattr(tracker, "warnings", ()))))
+    return Rollout(recorded.pop("qpos"), ref_qpos, recorded, warnings=warnings, robot=robot)
 
 
-def _track(tracker: Tracker, world: World, noise: Array, delay: int) -> dict[str, Array]:
+def _seeded(
+    make_tracker: MakeTracker, reference: Reference, conditions: Conditions
+) -> tuple[Tracker, np.random.Generator]:
+    """The tracker and its noise. All random numbers depend on the seed, the motion and the repeat alone."""
+    had_torch = "torch" in sys.modules
+    motion = zlib.crc32(reference.qpos.astype(np.float32).tobytes())
+    rng = np.random.default_rng([conditions.seed, motion, conditions.repeat])
+    seed_globals(rng)
+    tracker = make_tracker(reference)
+    if "torch" in sys.modules and not had_torch:  # The tracker has just imported it, unseeded.
+        return _seeded(make_tracker, reference, conditions)
+    return tracker, rng
+
+
+def _track(
+    tracker: Tracker, world: World, noise: Array, delay: int, pushes: Mapping[int, Array]
+) -> dict[str, Array]:
     """Run a control step for each row of `noise`, with targets arriving `delay` physics steps late."""
-    frames = len(noise)
-    qpos, qvel = np.empty((frames, QPOS_WIDTH)), np.empty((frames, QVEL_WIDTH))
+    frames, joints = noise.shape
+    qpos, qvel = np.empty((frames, len(world.qpos))), np.empty((frames, len(world.qvel)))
     qpos[0], qvel[0] = world.qpos, world.qvel
     feet = np.zeros((frames, 8))
-    late_frames, late_steps = divmod(delay, SUBSTEPS)
+    late_frames, late_steps = divmod(delay, world.substeps)
     targets = [world.qpos[7:].copy()] * (late_frames + 1)  # The first pose is held until a target arrives.
     actions: list[Array] = []
     for frame in range(frames):
-        action, target = _decision(tracker.step(frame, world.qpos.copy(), world.qvel.copy()))
+        if frame in pushes:
+            world.qvel[:2] += pushes[frame]
+        action, target = _decision(tracker.step(frame, world.qpos.copy(), world.qvel.copy()), joints)
         targets.append(target + noise[frame])
         if late_steps:
             world.advance(targets[frame], late_steps)
-        world.advance(targets[frame + 1], SUBSTEPS - late_steps)
+        world.advance(targets[frame + 1], world.substeps - late_steps)
         if world.diverged or not math.isfinite(sum(action.tolist()) + sum(target.tolist())):
             break
         if actions and len(action) != len(actions[0]):
@@ -107,37 +99,26 @@ def _track(tracker: Tracker, world: World, noise: Array, delay: int) -> dict[str
     return {name: values[: len(actions)].astype(np.float32) for name, values in recorded.items()}
 
 
-def _seed_everything(seed: int, ref_qpos: Array) -> np.random.Generator:
-    """Random numbers that depend on the seed and the motion alone, also for a tracker that draws its own."""
-    rng = np.random.default_rng([seed, zlib.crc32(ref_qpos.tobytes())])
-    random.seed(int(rng.integers(2**32)))
-    np.random.seed(rng.integers(2**32))
-    torch_seed = int(rng.integers(2**32))
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(torch_seed)
-    return rng
-
-
-def gains_of(tracker: Tracker) -> Array:
-    """Rows of kp, kd and torque limit, 29 wide."""
-    gains = np.empty((3, len(JOINTS)))
+def gains_of(tracker: Tracker, joints: int) -> Array:
+    """Rows of kp, kd and torque limit."""
+    gains = np.empty((3, joints))
     given = {"kp": tracker.kp, "kd": tracker.kd, "torque_limit": getattr(tracker, "torque_limit", np.inf)}
     for row, (name, value) in enumerate(given.items()):
         values = _numbers(name, value)
-        if len(values) not in (1, len(JOINTS)) or not np.all(values >= 0):
+        if len(values) not in (1, joints) or not np.all(values >= 0):
             raise ValueError(
-                f"{name} must be one number or {len(JOINTS)}, and none negative, not {reprlib.repr(value)}"
+                f"{name} must be one number or {joints}, and none negative, not {reprlib.repr(value)}"
             )
         gains[row] = values
     return gains
 
 
-def _decision(returned: tuple[Array, Array]) -> tuple[Array, Array]:
+def _decision(returned: tuple[Array, Array], joints: int) -> tuple[Array, Array]:
     if not isinstance(returned, tuple | list) or len(returned) != 2:
         raise ValueError(f"step must return (action, target), not {reprlib.repr(returned)}")
     action, target = _numbers("the action", returned[0]), _numbers("the target", returned[1])
-    if len(target) != len(JOINTS):
-        raise ValueError(f"the target must have {len(JOINTS)} angles, not {len(target)}")
+    if len(target) != joints:
+        raise ValueError(f"the target must have {joints} angles, not {len(target)}")
     return action.astype(np.float32), target.astype(np.float64)
 
 

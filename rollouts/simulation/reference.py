@@ -24,7 +24,7 @@ class BodyMotion(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """The whole motion at 50 Hz: `qpos` is frames x 36. Velocities are central differences."""
+    """The whole motion at 50 Hz: `qpos` is frames x pose. Velocities are central differences."""
 
     qpos: Array
     name: str = ""
@@ -32,13 +32,24 @@ class Reference:
 
     @cached_property
     def root(self) -> BodyMotion:
-        """How the pelvis moves."""
+        """How the root moves."""
         return _body_motion(self.qpos[:, :3], Rotation.from_quat(self.qpos[:, 3:7], scalar_first=True))
 
     @cached_property
     def qvel(self) -> Array:
-        """Frames x 35, as in MuJoCo: world linear velocity, pelvis-frame angular velocity, 29 joints."""
+        """As in MuJoCo: the root's linear velocity in the world, its angular one in its own frame, joints."""
         return np.hstack([rate(self.qpos[:, :3]), self.root.angular_velocity, rate(self.qpos[:, 7:])])
+
+    @cached_property
+    def backward_velocities(self) -> tuple[Array, ...]:
+        """The root's linear and angular velocity, both in the world, and the joints', since the frame before.
+
+        Frame 0 has those of frame 1. The HumanTracker benchmark's motion files were made so.
+        """
+        rotation = Rotation.from_quat(self.qpos[:, 3:7], scalar_first=True)
+        turns = (rotation[1:] * rotation[:-1].inv()).as_rotvec()
+        steps = np.diff(self.qpos[:, :3], axis=0), turns, np.diff(self.qpos[:, 7:], axis=0)
+        return tuple(FPS * np.vstack([step[:1], step]) for step in steps)
 
     def body(self, name: str) -> BodyMotion:
         """How a body of the model, such as `torso_link`, moves."""

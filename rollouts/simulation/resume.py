@@ -5,13 +5,15 @@ Each file carries a stamp, a digest of its settings and motion, as the comment o
 
 import hashlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from rollouts.files import read_rollout, write_rollout
+from rollouts.files import ReadOptions, read_rollout, write_rollout
 from rollouts.motions import Motion
+from rollouts.robots import Robot
 from rollouts.rollout import Rollout
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
@@ -42,7 +44,9 @@ def is_simulated(path: Path) -> bool:
     return (_stamp_on(path) or b"").startswith(_MARK)
 
 
-def current_rollout(path: Path, stamp: bytes, simulate: Callable[[int], Rollout]) -> Rollout | None:
+def current_rollout(
+    path: Path, stamp: bytes, robot: Robot, simulate: Callable[[int], Rollout]
+) -> Rollout | None:
     """The rollout at `path`, if it is whole, bears `stamp`, and starts as `simulate(frames)` does now.
 
     The replay notices what no stamp covers: a changed module, gains file or checkpoint that a tracker loads.
@@ -55,16 +59,17 @@ def current_rollout(path: Path, stamp: bytes, simulate: Callable[[int], Rollout]
     if found != stamp:
         return None
     try:
-        stored = read_rollout(path)
+        stored = read_rollout(path, ReadOptions(robot=robot))
     except HumanScoreError:
         return None
-    before, now = stored.qpos[:_REPLAYED], simulate(_REPLAYED).qpos
-    return stored if before.shape == now.shape and np.allclose(before, now, rtol=0, atol=1e-5) else None
+    before, now = stored.qpos[:_REPLAYED], simulate(_REPLAYED)
+    is_current = before.shape == now.qpos.shape and np.allclose(before, now.qpos, rtol=0, atol=1e-5)
+    return replace(stored, warnings=now.warnings) if is_current else None
 
 
 def _stamp_on(path: Path) -> bytes | None:
     try:
         with ZipFile(path) as archive:
             return archive.comment
-    except BadZipFile:
+    except (BadZipFile, NotADirectoryError):  # The second is a part of a file of many motions.
         return None

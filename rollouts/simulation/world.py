@@ -1,65 +1,94 @@
-"""The simulated G1 on its floor, driven by PD motors."""
+"""The simulated robot on its floor, driven by PD motors."""
 
 import copy
 import hashlib
 import math
+from collections.abc import Mapping
 from functools import cache
 
 import mujoco
 import numpy as np
 
-from rollouts.g1 import FOOT_SITES, FPS, JOINTS
+from rollouts.g1 import FPS
 from rollouts.robots import G1, Robot
-from rollouts.robots.mjcf import compile_robot, robot_spec
+from rollouts.robots.mjcf import bare_model, compile_robot, foot_geoms, robot_spec
 from rollouts.robots.rotations import Array
+from rollouts.simulation.conditions import FRICTION_RANGE, SETUPS
 from rollouts.utils.errors import HumanScoreError
 
-SUBSTEPS = 10
-TIMESTEP = 1 / (FPS * SUBSTEPS)
 MAX_SPEED = 1000.0
 """Of the length of `qvel`, in m/s and rad/s. Only a simulation that has blown up gets this fast."""
 AIRBORNE = 0.15
-"""A first pose further above the floor than this, in metres, is in flight. A lower one is set down."""
+"""A first pose further above the floor than this, in metres for the G1, is in flight. Others are set down."""
 
+_UNLIMITED = 1e9
 _BLOWN_UP = [
     int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{part}")) for part in ("QPOS", "QVEL", "QACC", "CTRL")
 ]
 
 
 @cache
-def motor_model(robot: Robot) -> mujoco.MjModel:
+def motor_model(robot: Robot, setup: str) -> mujoco.MjModel:
     """The robot with a floor and one PD actuator a joint, whose gains `World` sets. Do not change it.
 
     MuJoCo runs the PD loop itself, so a control step is one call.
     """
-    spec = robot_spec(robot, visuals=False)
+    spec, bare, settings = robot_spec(robot, visuals=False), bare_model(robot), SETUPS[setup]
+    if settings.torque_limits and not robot.is_g1:
+        raise HumanScoreError(f"--setup {setup} is for the robot g1, not {robot.name}.")
     for item in (*spec.keys, *spec.sensors, *spec.actuators):
         spec.delete(item)
-    for joint in JOINTS:
+    for joint, limit in enumerate(_torque_limits(robot, settings.torque_limits), start=1):
+        spec.joint(bare.joint(joint).name).actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
         spec.add_actuator(
-            target=f"{joint}_joint",
+            target=bare.joint(joint).name,
             trntype=mujoco.mjtTrn.mjTRN_JOINT,
             biastype=mujoco.mjtBias.mjBIAS_AFFINE,
+            forcelimited=True,
+            forcerange=[-limit, limit],
+            ctrllimited=False,
         )
     if not any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
         floor = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
         floor.contype, floor.conaffinity, floor.condim = 1, 1, 3
-    spec.option.timestep = TIMESTEP
+    spec.option.timestep = 1 / (FPS * settings.substeps)
     # The default model stops its solver early, for GPUs. On a slippery floor that alone blows it up.
     spec.option.iterations, spec.option.ls_iterations = 100, 50
-    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    integrators = mujoco.mjtIntegrator
+    spec.option.integrator = (
+        integrators.mjINT_IMPLICITFAST if settings.implicit_damping else integrators.mjINT_EULER
+    )
     # MuJoCo can crash if it steps on from a state that has blown up. Let it reset; `World.diverged` tells.
     spec.option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
     return compile_robot(spec)
 
 
-def model_digest(robot: Robot) -> str:
+def _torque_limits(robot: Robot, replaced: Mapping[str, float]) -> Array:
+    """A model may limit a joint itself, its actuator's force, or the control of a plain motor."""
+    model = bare_model(robot)
+    limits = np.where(model.jnt_actfrclimited, np.abs(model.jnt_actfrcrange).max(axis=1), _UNLIMITED)
+    for motor in map(model.actuator, range(model.nu)):
+        if motor.trntype == mujoco.mjtTrn.mjTRN_JOINT:
+            is_plain = motor.biastype == mujoco.mjtBias.mjBIAS_NONE and motor.ctrllimited
+            ranges = [motor.forcerange] * int(motor.forcelimited[0]) + [
+                motor.ctrlrange * motor.gainprm[0]
+            ] * bool(is_plain)
+            joint = motor.trnid[0]
+            limits[joint] = min([limits[joint], *(np.abs(ends * motor.gear[0]).max() for ends in ranges)])
+    for ending, limit in replaced.items():
+        limits[1:][[joint.endswith(ending) for joint in robot.joints]] = limit
+    return limits[1:]
+
+
+def model_digest(robot: Robot, setup: str) -> str:
     """A digest of the compiled model and MuJoCo's version. Making it proves that the robot can stand."""
-    World(np.zeros((3, len(JOINTS))), robot=robot).clearance()
-    model = motor_model(robot)
+    World(np.zeros((3, len(robot.joints))), robot=robot, setup=setup).clearance()
+    model = motor_model(robot, setup)
     digest = hashlib.sha256(mujoco.__version__.encode() + repr(model.opt).encode())
     for name in dir(model):
-        if name.startswith(("body_", "jnt_", "dof_", "geom_", "pair_", "exclude_", "eq_", "mesh_vert")):
+        if name.startswith(
+            ("body_", "jnt_", "dof_", "geom_", "pair_", "exclude_", "eq_", "mesh_vert", "actuator_force")
+        ):
             digest.update(getattr(model, name).tobytes())
     return digest.hexdigest()
 
@@ -67,10 +96,13 @@ def model_digest(robot: Robot) -> str:
 class World:
     """One episode's physics. Torque is kp (target - q) - kd qdot, within the tracker's and robot's limits."""
 
-    def __init__(self, gains: Array, friction: float | None = None, robot: Robot = G1) -> None:
+    def __init__(
+        self, gains: Array, friction: float | None = None, robot: Robot = G1, setup: str = "default"
+    ) -> None:
         """`gains` has a row each for kp, kd and the torque limit."""
         mujoco.set_mju_user_warning(_ignore)  # `diverged` reads them; MuJoCo would write a log file.
-        self.model = model = copy.copy(motor_model(robot))
+        self.model = model = copy.copy(motor_model(robot, setup))
+        self.substeps, self._airborne = SETUPS[setup].substeps, AIRBORNE * robot.scale
         self._floor = int(np.argmax(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE))
         self._floor_pairs = (model.pair_geom1 == self._floor) | (model.pair_geom2 == self._floor)
         self._set_gains(*gains)
@@ -84,16 +116,31 @@ class World:
         self._warnings = self.data.warning.number
         self._foot_of = {
             (first, second): side
-            for side, site in enumerate(FOOT_SITES)
-            for geom in np.flatnonzero(model.geom_bodyid == model.site(site).bodyid).tolist()
+            for side, geoms in enumerate(foot_geoms(model, robot))
+            for geom in geoms
             for first, second in ((self._floor, geom), (geom, self._floor))
         }
+
+    def vary(self, mass: float, friction: float) -> None:
+        """Multiply every body's mass and inertia, and every sliding friction. Call it before `place`."""
+        model = self.model
+        model.body_mass *= mass
+        model.body_inertia *= mass
+        for sliding in (model.pair_friction[:, :2], model.geom_friction[:, 0]):
+            sliding[:] = np.clip(sliding * friction, *FRICTION_RANGE)
+        mujoco.mj_setConst(model, self.data)
+
+    def shifted(self, qpos: Array, offsets: Array | float) -> Array:
+        """The pose with `offsets` added to its joints, but with none pushed past its limits."""
+        model, angles = self.model, qpos[7:]
+        low, high = np.where(model.jnt_limited[1:], model.jnt_range[1:].T, [[-np.inf], [np.inf]])
+        return np.r_[qpos[:7], np.clip(angles + offsets, np.minimum(low, angles), np.maximum(high, angles))]
 
     def place(self, qpos: Array, qvel: Array) -> None:
         """Start in this state, with the lowest part of the body on the floor."""
         self.qpos[:], self.qvel[:] = qpos, qvel
         gap = self.clearance()
-        if gap < AIRBORNE:
+        if gap < self._airborne:
             self.qpos[2] -= gap
 
     def clearance(self) -> float:
@@ -143,11 +190,10 @@ class World:
 
     def _set_gains(self, kp: Array, kd: Array, limit: Array) -> None:
         model = self.model
-        limit = np.minimum(limit, np.where(model.jnt_actfrclimited, model.jnt_actfrcrange[:, 1], np.inf)[1:])
+        limit = np.minimum(limit, model.actuator_forcerange[:, 1])
         model.actuator_gainprm[:, 0] = kp
         model.actuator_biasprm[:, :3] = np.column_stack([np.zeros(len(kp)), -kp, -kd])
         model.actuator_forcerange[:] = np.column_stack([-limit, limit])
-        model.actuator_forcelimited[:], model.actuator_ctrllimited[:] = True, False
 
 
 def _ignore(_message: str) -> None:

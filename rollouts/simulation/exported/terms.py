@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from rollouts.robots.mjcf import bare_model
 from rollouts.robots.rotations import Array
+from rollouts.simulation.attitude import gravity_in_root, root_matrix
 from rollouts.simulation.reference import BodyMotion, Reference
 
 
@@ -75,12 +76,6 @@ Term = Callable[[State], ArrayLike]
 _BODY = int(mujoco.mjtObj.mjOBJ_BODY)
 
 
-def gravity_in_root(qpos: Array) -> tuple[float, float, float]:
-    """The direction of gravity in the root's frame. Plain floats are quicker than arrays for one pose."""
-    w, x, y, z = qpos[3:7].tolist()
-    return 2 * (w * y - x * z), -2 * (y * z + w * x), 2 * (x * x + y * y) - 1
-
-
 def _anchor_position(state: State) -> Array:
     position, rotation = state.anchor
     return (state.ref_anchor.position[state.frame] - position).dot(rotation)
@@ -90,17 +85,11 @@ def _anchor_orientation(state: State) -> Array:
     return state.anchor[1].T.dot(state.ref_anchor.rotation[state.frame, :, :2]).ravel()
 
 
-def _root_velocity(state: State) -> Array:
-    matrix = np.empty(9)
-    mujoco.mju_quat2Mat(matrix, state.qpos[3:7])
-    return state.qvel[:3].dot(matrix.reshape(3, 3))
-
-
 TERMS: dict[str, Term] = {
     "command": lambda s: np.concatenate([s.ref_joint_pos[s.frame], s.ref_joint_vel[s.frame]]),
     "motion_anchor_pos_b": _anchor_position,
     "motion_anchor_ori_b": _anchor_orientation,
-    "base_lin_vel": _root_velocity,
+    "base_lin_vel": lambda s: s.qvel[:3].dot(root_matrix(s.qpos)),
     "base_ang_vel": lambda s: s.qvel[3:6],
     "projected_gravity": lambda s: gravity_in_root(s.qpos),
     "joint_pos": lambda s: s.joint_pos - s.default,

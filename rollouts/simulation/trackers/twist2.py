@@ -1,18 +1,18 @@
 """TWIST2's general motion tracker (amazon-far/TWIST2)."""
 
-import math
 from pathlib import Path
 
 import numpy as np
 
 from rollouts.g1 import JOINTS
 from rollouts.robots.rotations import Array
+from rollouts.simulation.attitude import roll_pitch
 from rollouts.simulation.policy import load_policy
 from rollouts.simulation.reference import Reference
+from rollouts.simulation.trackers.g1_motors import bent_pose
 
 _GOAL, _ROW, _HISTORY = 35, 127, 10
-_LEG = [-0.2, 0, 0, 0.4, -0.2, 0]
-_DEFAULT = np.array([*_LEG, *_LEG, 0, 0, 0, 0, 0.4, 0, 1.2, 0, 0, 0, 0, -0.4, 0, 1.2, 0, 0, 0])
+_DEFAULT = bent_pose(hip_pitch=-0.2, knee=0.4, ankle_pitch=-0.2, shoulder_roll=0.4, elbow=1.2)
 _VELOCITY_SCALE = np.array([0 if "ankle" in name else 0.05 for name in JOINTS])
 _GYRO_SCALE, _ACTION_SCALE, _ACTION_LIMIT = 0.25, 0.5, 10
 
@@ -30,7 +30,7 @@ class Twist2:
             [
                 root.linear_velocity[:, :2],
                 root.position[:, 2],
-                [_roll_pitch(*quaternion) for quaternion in reference.qpos[:, 3:7].tolist()],
+                [roll_pitch(pose) for pose in reference.qpos],
                 root.angular_velocity[:, 2],
                 reference.qpos[:, 7:],
             ]
@@ -39,15 +39,10 @@ class Twist2:
         self.action = np.zeros(len(JOINTS))
 
     def step(self, frame: int, qpos: Array, qvel: Array) -> tuple[Array, Array]:
-        goal, tilt = self.goals[frame], _roll_pitch(*qpos[3:7].tolist())
+        goal, tilt = self.goals[frame], roll_pitch(qpos)
         joints = (qpos[7:] - _DEFAULT, qvel[6:] * _VELOCITY_SCALE)
         row = np.concatenate([goal, qvel[3:6] * _GYRO_SCALE, tilt, *joints, self.action])
         self.action = self.policy(np.concatenate([row, self.history, goal]))
         self.history = np.concatenate([self.history[_ROW:], row])
         clipped = np.minimum(np.maximum(self.action, -_ACTION_LIMIT), _ACTION_LIMIT)  # Quicker than clip.
         return self.action, _DEFAULT + _ACTION_SCALE * clipped
-
-
-def _roll_pitch(w: float, x: float, y: float, z: float) -> tuple[float, float]:
-    roll = math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
-    return roll, math.asin(max(-1, min(1, 2 * (w * y - z * x))))

@@ -210,7 +210,7 @@ def test_a_faulty_tracker_gets_a_message(simulate, old, new, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--tracker", "twist"], "twist2, wbc, exported"),
+        (["--tracker", "twist"], "sonic, humanoid-gpt or FILE.py:Class"),
         (["--tracker", "gone.py:Mine"], "gone.py"),
         (["--tracker", "wbc"], "--policy FILE"),
         (["--tracker", "wbc", "--policy", "gone.onnx"], "gone.onnx: no such file"),
