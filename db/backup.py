@@ -25,7 +25,7 @@ def copy_workspace(source: Workspace, root: Path, url: str | None = None) -> Non
 
     A study with a damaged database, rollout or model is refused, so a copy that exists is whole.
     """
-    kept = (source.rollouts, source.models, source.reports, source.runs)
+    kept = (source.rollouts, source.models, source.reports, source.runs, source.robot_files)
     if any(root.resolve().is_relative_to(folder.resolve()) for folder in kept):
         raise HumanScoreError(f"{root}: this lies inside the study's own files. Choose another folder.")
     source.database.check_pages()

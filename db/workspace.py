@@ -4,14 +4,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Row
+from sqlalchemy import Row, exists, select
 
 from db.copying import copy_database, start_database
 from db.engine import Database
 from db.network_disk import claim_for_this_machine
 from db.schema import VERSIONS, stored_version, upgrade
+from db.settings import get_setting, set_setting
+from db.tables import rollouts
 from rollouts.clips import Clip, stored_path
 from rollouts.robots import G1, Robot
+from rollouts.robots.kept import keep_robot, kept_robot
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 
@@ -36,6 +39,7 @@ class Workspace:
         self.rollouts = self.root / "rollouts"
         self.models = self.root / "models"
         self.reports = self.root / "reports"
+        self.robot_files = self.root / "robot"
         self.runs = self.root / "runs"
         self.videos = self.root / "videos"
         self.features = self.root / "features"
@@ -56,15 +60,31 @@ class Workspace:
         if version != VERSIONS[-1]:
             self._migrate(version)
         self.database.prepare()
+        with self.read() as connection:
+            name = get_setting(connection, "robot")
+        if name and not self.robot_files.exists():
+            self.close()
+            raise HumanScoreError(
+                f"{self.robot_files}: this study's copy of its robot, {name}, is missing. Copy the study "
+                "again, or bring a backup back with `humanscore restore`."
+            )
 
     @property
     def robot(self) -> Robot:
         """The robot of every rollout in the study."""
-        return G1
+        return kept_robot(self.robot_files) or G1
 
     def use_robot(self, robot: Robot | None) -> Robot:
-        """Call this before storing rollouts of `robot`. An empty study takes it; another must match it."""
-        self.robot.require(robot or self.robot, f"the workspace {self.root}", "What you are adding")
+        """The robot to store and measure rollouts of `robot` with. An empty study takes a copy of it.
+
+        Any other study keeps its own, and refuses one that does not match.
+        """
+        if robot is not None and robot != self.robot:
+            with self.write() as connection:
+                if not connection.scalar(select(exists(rollouts.select()))):
+                    keep_robot(robot, self.robot_files)
+                    set_setting(connection, "robot", robot.name)
+            self.robot.require(robot, f"the workspace {self.root}", "What you gave")
         return self.robot
 
     def clip(self, content_id: str, start: int, end: int) -> Clip:

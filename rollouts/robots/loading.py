@@ -1,5 +1,6 @@
 """Finding the robot that a user or a file names."""
 
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.public import public
 
 RobotLike = Robot | str | PathLike[str] | None
-BUILT_IN = ("g1",)
+BUILT_IN = {"g1": G1.mjcf, "h1": Path("unitree_h1/scene.xml"), "t1": Path("booster_t1/scene.xml")}
+"""The built-in robots, and their models in MuJoCo Menagerie."""
 
 
 @public
@@ -16,11 +18,26 @@ def load_robot(robot: RobotLike = None) -> Robot:
     """A built-in robot by its name, or the robot of an MJCF or a description file. None gives the G1."""
     if isinstance(robot, Robot):
         return robot
-    if robot is None or robot == "g1":
-        return G1
+    if robot is None or (isinstance(robot, str) and robot.lower() in BUILT_IN):
+        return _built_in((robot or G1.name).lower())
+    path = Path(robot).expanduser()
+    if not path.is_file():
+        raise HumanScoreError(
+            f"{robot}: no such robot. Name one of {', '.join(BUILT_IN)}, an MJCF file or a description file."
+        )
+    from rollouts.robots.description import read_description
     from rollouts.robots.inference import infer_robot
 
-    return infer_robot(Path(robot).absolute())
+    return read_description(path) if path.suffix.lower() in (".yaml", ".yml") else infer_robot(path.resolve())
+
+
+@cache
+def _built_in(name: str) -> Robot:
+    if name == G1.name:
+        return G1
+    from rollouts.robots.description import read_trusted
+
+    return read_trusted(Path(__file__).with_name("descriptions") / f"{name}.yaml")
 
 
 def recorded_robot(name: str | None, asked: Robot | None) -> Robot:

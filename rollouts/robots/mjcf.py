@@ -18,14 +18,36 @@ def robot_spec(robot: Robot = G1, *, visuals: bool = True) -> mujoco.MjSpec:
 
     Without `visuals`, meshes that neither collide nor weigh are dropped, and it compiles far faster.
     """
-    path = MENAGERIE / robot.mjcf
-    try:
-        spec = mujoco.MjSpec.from_file(str(path))
-    except ValueError as error:
-        raise HumanScoreError(f"{path}: not an MJCF file that MuJoCo can load: {error}") from error
+    spec = read_mjcf(robot.mjcf)
     if not visuals:
         _drop_visuals(spec)
     return spec
+
+
+def read_mjcf(path: Path) -> mujoco.MjSpec:
+    """A model with every body and joint named, and without anything that moves but the robot."""
+    try:
+        spec = mujoco.MjSpec.from_file(str(MENAGERIE / path))
+    except ValueError as error:
+        raise HumanScoreError(f"{path}: not an MJCF file that MuJoCo can load: {error}") from error
+    moving = [body for body in spec.worldbody.bodies if body.find_all("joint")]
+    objects = sorted(moving, key=lambda body: len(body.find_all("joint")))[:-1]
+    for item in [*spec.keys, *objects] if objects else ():
+        spec.delete(item)
+    kinds = [joint.type for joint in spec.joints]
+    if len(kinds) < 2 or kinds[0] != mujoco.mjtJoint.mjJNT_FREE:
+        raise HumanScoreError(f"{path}: not a humanoid. It needs a <freejoint/> in its root body, and limbs.")
+    if mujoco.mjtJoint.mjJNT_BALL in kinds:
+        raise HumanScoreError(f"{path}: it has a ball joint. Replace each with three hinges.")
+    for kind, items in (("body", spec.bodies), ("joint", spec.joints)):
+        for index, item in enumerate(items):
+            item.name = item.name or f"{kind}_{index}"
+    return spec
+
+
+def joint_names(spec: mujoco.MjSpec) -> tuple[str, ...]:
+    """The joints after the free one, as `Robot.joints` has them."""
+    return tuple(joint.name.removesuffix("_joint") for joint in spec.joints[1:])
 
 
 def compile_robot(spec: mujoco.MjSpec) -> mujoco.MjModel:
@@ -44,8 +66,13 @@ def bare_model(robot: Robot = G1) -> mujoco.MjModel:
 
 def foot_geoms(model: mujoco.MjModel, robot: Robot) -> list[list[int]]:
     """For the left and the right foot, the ids in `model` of its geoms, with those of any toes."""
-    feet = [bodies_under(model, model.body(foot).id) for foot in robot.feet]
-    return [[geom for geom, body in enumerate(model.geom_bodyid) if body in foot] for foot in feet]
+    return [geoms_under(model, foot) for foot in robot.feet]
+
+
+def geoms_under(model: mujoco.MjModel, top: str | int) -> list[int]:
+    """The ids of the geoms of a body and of all that hang from it."""
+    bodies = set(bodies_under(model, model.body(top).id))
+    return [geom for geom, body in enumerate(model.geom_bodyid.tolist()) if body in bodies]
 
 
 def bodies_under(model: mujoco.MjModel, top: int) -> list[int]:

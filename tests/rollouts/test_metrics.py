@@ -97,4 +97,4 @@ def test_metrics_takes_the_good_files_and_names_the_bad(tmp_path, cli):
 def test_a_robot_that_is_not_a_g1_is_refused(tmp_path, cli):
     (robot := tmp_path / "ball.xml").write_text("<mujoco><worldbody><geom size='1'/></worldbody></mujoco>")
     rollout = save_rollout(make_rollout(), tmp_path)
-    assert "not a 29-joint G1" in cli("metrics", rollout, "--robot", robot, ok=False).stderr
+    assert "not a humanoid" in cli("metrics", rollout, "--robot", robot, ok=False).stderr
