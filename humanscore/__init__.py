@@ -17,6 +17,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from humanscore.api.comparisons import compare as compare
+    from humanscore.api.models import calibrate as calibrate
+    from humanscore.api.models import export_model as export_model
+    from humanscore.api.scores import score as score
     from humanscore.api.simulations import simulate as simulate
     from humanscore.study.demo import demo as demo
     from humanscore.study.study import Study as Study
@@ -35,11 +38,14 @@ _HOMES = {
     "Score": "rm.scoring",
     "Scorer": "rm.scoring",
     "Study": "humanscore.study.study",
+    "calibrate": "humanscore.api.models",
     "compare": "humanscore.api.comparisons",
     "demo": "humanscore.study.demo",
+    "export_model": "humanscore.api.models",
     "load_model": "rm.scoring",
     "read_motion": "rollouts.motions",
     "read_rollout": "rollouts.files",
+    "score": "humanscore.api.scores",
     "show_progress": "rollouts.utils.progress",
     "simulate": "humanscore.api.simulations",
 }

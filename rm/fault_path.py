@@ -31,7 +31,7 @@ class FaultPath(nn.Module):
 
     def forward(self, tokens: Tensor, weights: Tensor, hidden: Tensor | None) -> Tensor:
         """Windows x members, from unscaled tokens and their weights. Hidden faults count as typical."""
-        sizes = (tokens * self.fault).expm1() / self.typical
+        sizes = ((tokens * self.fault).exp() - 1) / self.typical
         if hidden is not None:
             sizes = sizes.masked_fill(hidden, 1)
         shares = self.blend.masked_fill(~self.fault[:, None], -torch.inf).softmax(dim=0)

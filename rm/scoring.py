@@ -21,6 +21,7 @@ from rm.reward import Reward, Scale
 from rm.timeline import describe_moments, moments
 from rollouts.clips import Clip
 from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_source
+from rollouts.flags import Flag, find_flags
 from rollouts.robots import Robot, RobotLike, load_robot
 from rollouts.robots.loading import BUILT_IN
 from rollouts.robots.rotations import Array
@@ -45,6 +46,7 @@ class Score:
     `uncertainty` is the standard deviation of the ensemble's scores, or None for a single network. `coverage`
     is the share of the reference that was recorded, `worst_start` the first frame of the worst window, and
     `reward` the frame-weighted mean before scaling. `timeline`, when asked for, is `describe_moments`.
+    `flags` are the frames in which it floats, sinks, jumps or does not move. Stored clips get none here.
     """
 
     humanscore: float
@@ -55,6 +57,7 @@ class Score:
     label_origin: str
     warnings: tuple[str, ...] = ()
     timeline: dict[str, Any] | None = None
+    flags: tuple[Flag, ...] = ()
 
 
 class _Windows(NamedTuple):
@@ -107,7 +110,7 @@ class Scorer:
             )
         if robot is not None:
             skeleton = skeleton_of(robot := load_robot(robot))
-            for note in Scorer(self.model, any_robot=True)._robot_notes(robot):
+            for note in Scorer(self.model, any_robot=True).robot_notes(robot):
                 warn(note, stacklevel=3)
         floor = calibration.penalize_missing_frames(np.full((1, 1), -np.inf), np.ones(1), np.ones(1)).item()
         return Reward(
@@ -140,7 +143,7 @@ class Scorer:
         rollout = source.load() if isinstance(source, Clip) else read_source(source, options)
         name = source.path if isinstance(source, Clip) else source
         try:
-            notes = self._robot_notes(rollout.robot)
+            notes = self.robot_notes(rollout.robot)
             self._check_signals(rollout)
         except HumanScoreError as error:
             name = name if isinstance(name, str | PathLike) else "The rollout's arrays"
@@ -148,9 +151,10 @@ class Scorer:
         return _cut(rollout, windows(rollout.frames)), {
             "warnings": rollout.warnings + notes,
             "timeline": self._timeline(rollout) if timeline else None,
+            "flags": () if isinstance(source, Clip) else find_flags(rollout),
         }
 
-    def _robot_notes(self, robot: Robot) -> tuple[str, ...]:
+    def robot_notes(self, robot: Robot) -> tuple[str, ...]:
         """A warning for a robot that the model did not learn from, or its refusal."""
         if (robot.name, list(robot.joints)) == (self.robot, list(self.model.skeleton.joints)):
             return ()

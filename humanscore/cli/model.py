@@ -1,19 +1,15 @@
 """Commands that train, validate and use HumanScore."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
 
 from humanscore.cli import options
 from humanscore.cli.options import open_study
-from humanscore.cli.output import finish_batch, print_json, print_table, show
-from humanscore.results.terminal import say, warn
+from humanscore.cli.output import show
 from rm.settings import Preset
-from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.wording import counted, origin_note
 
 app = typer.Typer()
 
@@ -105,123 +101,3 @@ def ablate(
 ) -> None:
     """Run the paper's studies: which signals and how much context the align rate depends on."""
     show(open_study(workspace).ablate(model, retrain=retrain, plot=plot), json)
-
-
-@app.command()
-def score(
-    paths: options.RolloutPaths,
-    model: ModelFile = None,
-    timeline: Annotated[bool, Option("--timeline", help="Also find the moments that cost the most.")] = False,
-    plot: Annotated[
-        Path | None, Option(help="Draw one rollout's timeline to this file.", metavar="FILE")
-    ] = None,
-    fps: options.Fps = None,
-    quat: options.Quat = None,
-    jobs: options.Jobs = None,
-    ray: options.Ray = None,
-    json: options.Json = False,
-    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
-) -> None:
-    """Give rollout files their HumanScore, from 0 to 100."""
-    from rollouts.files import ReadOptions, find_rollouts
-    from rollouts.utils.parallel import Workers
-    from rollouts.utils.progress import progress
-
-    files, stated = find_rollouts(paths), ReadOptions(fps=fps, quat=quat)
-    if plot and len(files) != 1:
-        raise HumanScoreError(
-            f"--plot draws one rollout's timeline, and {len(files):,} were named. Name one file."
-        )
-    model = model or _latest_model(workspace)
-    from rm.scoring import score_all
-
-    rows, refused = [], []
-    results = score_all(model, files, Workers(jobs, ray), stated, timelines=timeline or bool(plot))
-    for file, result in progress(results, "Scoring", len(files)):
-        if isinstance(result, HumanScoreError):
-            refused.append(result)
-        else:
-            rows.append({"file": str(file), **asdict(result)})
-    for warning in (warning for row in rows for warning in row["warnings"]):
-        warn(warning)
-    if plot and rows:
-        from humanscore.results.charts import save_chart, timeline_chart
-
-        save_chart(timeline_chart(rows[0]["timeline"]), plot)
-    (print_json if json else _print_scores)(rows)
-    finish_batch(refused)
-
-
-@app.command()
-def calibrate(
-    paths: options.RolloutPaths,
-    name: Annotated[
-        str | None, Option(help="What to call this set.", show_default="its paths' names")
-    ] = None,
-    model: ModelFile = None,
-    out: Annotated[
-        Path | None, Option(help="Write the model here.", metavar="FILE", show_default="a new latest model")
-    ] = None,
-    fps: options.Fps = None,
-    quat: options.Quat = None,
-    jobs: options.Jobs = None,
-    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
-) -> None:
-    """Refit the 0-100 scale so that these rollouts have a median of 50. The old model stays as it is."""
-    from db.workspace import Workspace
-    from humanscore.study.calibration import add_recalibrated, recalibrated
-    from rm.model import save_model
-    from rollouts.files import ReadOptions, find_rollouts
-    from rollouts.utils.parallel import Workers
-    from rollouts.utils.wording import some
-
-    if model and not out:
-        raise HumanScoreError("With --model FILE, say where the new model goes: --out FILE.")
-    if out and out.exists():
-        raise HumanScoreError(f"{out}: already there. Choose another name for the new model.")
-    files, model = find_rollouts(paths), model or _latest_model(workspace)
-    name = name or some(["/".join(path.resolve().parts[-2:]) for path in paths])
-    name += f" ({counted(len(files), 'rollout')})"
-    refitted = recalibrated(model, files, name, Workers(jobs), ReadOptions(fps=fps, quat=quat))
-    if out:
-        save_model(refitted, out)
-    else:
-        out = add_recalibrated(Workspace(workspace), model.stem, refitted)
-    say(f"Fitted the scale on {name}. Saved {out}")
-    if note := origin_note(refitted.label_origin):
-        say(note)
-
-
-def _latest_model(workspace: Path) -> Path:
-    from db.models import latest_model
-    from db.workspace import Workspace
-
-    if not workspace.exists() or (path := latest_model(Workspace(workspace))) is None:
-        raise HumanScoreError(
-            f"{workspace}: no model here. Run `humanscore train`, or give one with --model FILE."
-        )
-    return path
-
-
-def _print_scores(rows: list[dict[str, Any]]) -> None:
-    if not rows:
-        return
-    cells = [
-        [
-            row["file"],
-            f"{row['humanscore']:.1f}"
-            + ("" if row["uncertainty"] is None else f" ± {row['uncertainty']:4.1f}"),
-            f"{int(100 * row['coverage'])} %",
-            *([_moments(row["timeline"]["worst"])] if row["timeline"] else []),
-        ]
-        for row in rows
-    ]
-    print_table(["File", "HumanScore", "Coverage", "Costliest moments"][: len(cells[0])], cells)
-    if note := origin_note(rows[0]["label_origin"]):
-        say(note)
-
-
-def _moments(worst: list[dict[str, Any]]) -> str:
-    return ", ".join(
-        f"{moment['start']:.1f}-{moment['end']:.1f} s ({moment['humanscore']:.0f})" for moment in worst
-    )

@@ -17,11 +17,14 @@ from db.workspace import Workspace
 from humanscore.datasets.options import ExportOptions, Format, Unit
 from humanscore.study.supervision import Supervision
 from render.look import PainterName
+from rollouts.robots import G1
 from rollouts.utils.parallel import Workers
 from rollouts.utils.public import public
 from rollouts.utils.wording import one_or_more
 
 if TYPE_CHECKING:
+    from humanscore.api.models import Calibrated, ExportedModel
+    from humanscore.api.scores import Scores
     from humanscore.datasets.exports import Exported
     from humanscore.datasets.imports import Imported
     from humanscore.results.ablation import Ablation
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
     from humanscore.study.scripted_labels import JudgeResult
     from humanscore.study.status import Status
     from rollouts.files import RolloutSources
+    from rollouts.robots import RobotLike
 
 FilePath = str | PathLike[str]
 Names = str | Sequence[str]
@@ -271,6 +275,48 @@ class Study(Supervision):
         from humanscore.study.ablations import ablate
 
         return ablate(self.workspace, model, retrain=retrain, plot=Path(plot) if plot else None)
+
+    @public
+    def score(self, rollouts: RolloutSources, *, model: FilePath | None = None, **options: Any) -> Scores:
+        """As `humanscore.score`, with the study's robot. `model` is a file or a name, or else the latest."""
+        from humanscore.api.scores import score
+        from humanscore.study.scoring import model_file
+        from humanscore.study.trust import model_notes
+
+        file = model_file(self.workspace, model)
+        if self.workspace.robot != G1 and not (options.get("robot") or options.get("any_robot")):
+            options["robot"] = self.workspace.robot
+        return score(rollouts, file, notes=model_notes(file, self.workspace), **options)
+
+    @public
+    def calibrate(
+        self,
+        rollouts: RolloutSources,
+        *,
+        name: str | None = None,
+        out: FilePath | None = None,
+        **options: Any,
+    ) -> Calibrated:
+        """As `humanscore.calibrate` for the latest model. Without `out`, the result is the new latest."""
+        from humanscore.api.models import calibrate
+        from humanscore.study.scoring import add_recalibrated, model_file
+
+        options["robot"] = options.get("robot") or self.workspace.robot
+        if out is None:
+            return add_recalibrated(self.workspace, rollouts, name, options)
+        return calibrate(rollouts, model_file(self.workspace, None), out, name=name, **options)
+
+    @public
+    def export_model(
+        self, out: FilePath, *, model: FilePath | None = None, robot: RobotLike = None
+    ) -> ExportedModel:
+        """As `humanscore.export_model`. `model` is a file or a name, by default the latest."""
+        from humanscore.api.models import write_reward
+        from humanscore.study.scoring import model_file
+        from humanscore.study.trust import model_notes
+
+        file = model_file(self.workspace, model)
+        return write_reward(file, Path(out), robot, model_notes(file, self.workspace))
 
     # Rankings
 

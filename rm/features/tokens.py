@@ -68,7 +68,7 @@ def encode_all(windows: Sequence[Rollout], recipe: Recipe, mirrored: bool = Fals
     """`encode` for many windows, which for `fast` is several times quicker than one by one."""
     if recipe.inputs != "fast":
         return [_published_tokens(window, recipe, mirrored) for window in windows]
-    by_robot, tokens = defaultdict(list), {}
+    by_robot, tokens = defaultdict(list), dict[Rollout, Array]()
     for window in sorted(windows, key=lambda window: -window.recorded):
         by_robot[window.robot].append(window)
     for waiting in by_robot.values():
