@@ -131,3 +131,7 @@ class Workspace:
                 with atomic_path(backup) as partial, closing(Database(partial)) as copy:
                     copy_database(self.database, copy)
             upgrade(connection)
+            if version and version <= "0002":
+                from db.regrouping import regroup
+
+                regroup(connection, self.rollouts, self.robot)

@@ -3,10 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from rollouts.robots import G1, Robot
 from rollouts.robots.rotations import Array, aligned, mirror_joints
 
 JOINT_TOLERANCE = 0.01
@@ -23,8 +25,6 @@ _SLOWEST = 0.7
 _FEWEST_FRAMES = 35
 _LARGEST_OFFSET = 0.05  # Radians, as a mean over the joints, between two retargetings of one recording.
 _LARGEST_RESIDUAL = 0.15  # As a share of how much the joints move.
-# Fixed directions in joint space. Stored landmarks depend on them, so a change needs a migration.
-_DIRECTIONS = np.cos(np.outer(np.arange(1, 30) ** 2, np.sqrt([2, 3, 5, 7, 11]))) / np.sqrt(14.5)
 _MIRROR_WORD = re.compile(r"[\W_]*flipped|[\W_]+mirror(ed)?$|^mirror(ed)?[\W_]+")
 
 
@@ -48,17 +48,21 @@ def source_key(name: str) -> str:
     return _MIRROR_WORD.sub("", name.casefold()).strip("_- ") or name
 
 
-def find_landmarks(reference: Array) -> Array:
+@cache
+def _directions(joints: int) -> Array:
+    """Fixed directions in joint space. Stored landmarks depend on them, so a change needs a migration."""
+    return np.cos(np.outer(np.arange(1, joints + 1) ** 2, np.sqrt([2, 3, 5, 7, 11]))) / np.sqrt(joints / 2)
+
+
+def find_landmarks(reference: Array, robot: Robot = G1) -> Array:
     """Turning points of a motion, which a cut, renamed or mirrored copy has too.
 
     Each row is a frame number and ten figures that describe the poses around it. The first row, with
     frame -1, describes the whole motion, so that one with no turning point is still recognised.
     """
     joints = reference[:, 7:].astype(np.float64)
-    mirrored = mirror_joints(joints)
-    traces = (
-        np.hstack([(joints + mirrored) @ _DIRECTIONS[:, :3], (joints - mirrored) @ _DIRECTIONS[:, 3:]]) / 2
-    )
+    mirrored, directions = mirror_joints(joints, robot), _directions(len(robot.joints))
+    traces = np.hstack([(joints + mirrored) @ directions[:, :3], (joints - mirrored) @ directions[:, 3:]]) / 2
     traces[:, 3:] = np.abs(traces[:, 3:])
     rows = [np.hstack([-1, traces.mean(axis=0), traces.std(axis=0)])[None]]
     if len(traces) >= 2 * _REACH + 5:
@@ -101,7 +105,7 @@ def likely_overlaps(
             yield motion, other, int(frame[a]), int(frame[b])
 
 
-def frames_overlap(first: Array, second: Array, frame: int, other_frame: int) -> bool:
+def frames_overlap(first: Array, second: Array, frame: int, other_frame: int, robot: Robot = G1) -> bool:
     """Whether two references move alike around these frames.
 
     One may be mirrored, resampled, lightly smoothed, played at another speed or retargeted with small joint
@@ -109,13 +113,15 @@ def frames_overlap(first: Array, second: Array, frame: int, other_frame: int) ->
     """
     mine, theirs = first[:, 7:], second[:, 7:]
     if frame < 0:
-        copies = (theirs, mirror_joints(theirs)) if len(mine) == len(theirs) else ()
+        copies = (theirs, mirror_joints(theirs, robot)) if len(mine) == len(theirs) else ()
         if any(np.abs(mine - copy).max() < JOINT_TOLERANCE for copy in copies):
             return True
         frame, other_frame = len(mine) // 2, len(theirs) // 2
     start = max(frame - _REACHES[-1], 0)
     mine = mine[start : frame + _REACHES[-1]]
-    return any(_follows(copy, theirs, frame - start, other_frame) for copy in (mine, mirror_joints(mine)))
+    return any(
+        _follows(copy, theirs, frame - start, other_frame) for copy in (mine, mirror_joints(mine, robot))
+    )
 
 
 def _follows(mine: Array, theirs: Array, frame: int, other_frame: int) -> bool:

@@ -7,18 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from filelock import FileLock
 from sqlalchemy import Connection
 
 from db.benchmark import apply_benchmark
-from db.catalogue import RolloutKey, rollout_keys, save_motions, save_rollouts, stored_motions
+from db.catalogue import RolloutKey, rollout_keys, save_motions, save_rollouts
 from db.groups import join_groups
+from db.regrouping import Motion, groups_to_join, read_motions
 from db.workspace import Workspace
 from humanscore.results.result import Result
-from humanscore.study.groups import Motion, groups_to_join
 from rollouts.clips import store, stored_path, stored_reference
-from rollouts.duplicates import LANDMARK_WIDTH, find_landmarks, same_reference
+from rollouts.duplicates import find_landmarks, same_reference
 from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_named_rollout, source_name
 from rollouts.metrics import measure
 from rollouts.readers.names import family_key
@@ -133,7 +132,12 @@ def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSou
     }
     source = rollout.source or rollout.motion
     return ParsedRollout(
-        rollout.motion, rollout.family, source, find_landmarks(rollout.ref_qpos), rollout.warnings, row
+        rollout.motion,
+        rollout.family,
+        source,
+        find_landmarks(rollout.ref_qpos, rollout.robot),
+        rollout.warnings,
+        row,
     )
 
 
@@ -142,9 +146,9 @@ class Catalogue:
 
     def __init__(self, workspace: Workspace, replacing: bool) -> None:
         self.replacing = replacing
-        self.folder = workspace.rollouts
+        self.folder, self.robot = workspace.rollouts, workspace.robot
         with workspace.read() as connection:
-            self.motions = list(map(_stored_motion, stored_motions(connection, with_landmarks=True)))
+            self.motions = read_motions(connection)
             self.stored = rollout_keys(connection)
         self.families = {family_key(motion.family): motion.family for motion in self.motions}
         self.stored_motions = len(self.motions)
@@ -180,7 +184,7 @@ class Catalogue:
             self.new_rows[key] = parsed.row | {"motion_id": motion.id}
 
     def groups_to_join(self) -> dict[int, int]:
-        return groups_to_join(self.motions, self.changed, self.folder) if self.changed else {}
+        return groups_to_join(self.motions, self.changed, self.folder, self.robot) if self.changed else {}
 
     def save(self, connection: Connection) -> None:
         """Write the changes."""
@@ -226,10 +230,3 @@ class Catalogue:
 
 def _row(motion: Motion) -> dict[str, Any]:
     return vars(motion) | {"points": motion.landmarks.astype("<f4").tobytes()}
-
-
-def _stored_motion(row: Any) -> Motion:
-    points = np.frombuffer(row.points, "<f4").reshape(-1, LANDMARK_WIDTH)
-    return Motion(
-        row.id, row.name, row.family, row.source, row.frames, row.reference, row.source_group, points
-    )
