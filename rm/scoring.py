@@ -123,7 +123,7 @@ class Scorer:
         self, sources: Iterable[Source], options: ReadOptions = AS_FOUND, timelines: bool = False
     ) -> Iterator[Score | HumanScoreError]:
         """Each source's score, or why it was refused. Windows of different rollouts share batches."""
-        if options.robot is None and not self.any_robot and self.robot in BUILT_IN[1:]:
+        if options.robot is None and not self.any_robot and self.robot in set(BUILT_IN) - {"g1"}:
             options = replace(options, robot=load_robot(self.robot))
         waiting: list[tuple[_Windows, dict[str, Any]]] = []
         for source in sources:
