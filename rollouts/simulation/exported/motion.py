@@ -27,12 +27,17 @@ def embedded_poses(policy: Path) -> Array | None:
 @lru_cache(maxsize=1)
 def _poses(network: OnnxNetwork) -> Array:
     """The length is not stored. Past the end the last frame repeats, so read until it has for good."""
-    last = _pose(network, _LONGEST)
-    poses: list[Array] = []
-    while len(poses) < _LONGEST:
-        poses.append(_pose(network, len(poses)))
-        later = (len(poses) - 1 + 2**power for power in range(_PROBES))
-        if np.array_equal(poses[-1], last) and all(np.array_equal(_pose(network, t), last) for t in later):
+    outputs = [name for name in network.outputs if name.startswith(("joint_", "body_"))]
+
+    def distance(frame: int) -> float:
+        pairs = zip(network.embedded_frame(frame, outputs), last, strict=True)
+        return max(np.abs(now - end).max() for now, end in pairs)
+
+    final, last, poses = _pose(network, _LONGEST), network.embedded_frame(_LONGEST, outputs), []
+    for frame in range(_LONGEST):
+        poses.append(pose := _pose(network, frame))
+        later = (distance(frame + 2**power) for power in range(_PROBES))
+        if np.array_equal(pose, final) and distance(frame) == 0 and max(later) < 1e-5:
             break
     if not 1 < len(poses) < _LONGEST or not np.isfinite(poses).all():
         raise HumanScoreError(f"{network.path}: its motion is empty, over an hour long or not finite.")

@@ -1,5 +1,7 @@
 """The `simulate` command, with small trackers of our own and with the two public policies."""
 
+import pickle
+import random
 import re
 import shlex
 import shutil
@@ -7,12 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
+import humanscore
 from demo_motions.interaction import wave
 from rollouts.files import read_rollout
 from rollouts.metrics import measure
 from rollouts.released import RELEASED_KEYS, released_arrays
 from rollouts.robots.mjcf import MENAGERIE_G1
+from rollouts.simulation import Reference
 from tests.support import make_reference, run
 
 DOCS = Path(__file__).parents[3] / "docs/trackers.md"
@@ -246,3 +251,73 @@ def test_a_policy_must_fit_its_tracker_and_wbc_needs_its_config(simulate, real_d
     shutil.copy(real_data / "policies/wbc/policy.onnx", ".")
     assert "needs 1432 inputs" in simulate("--tracker", "twist2", "--policy", "policy.onnx", ok=False).stderr
     assert "config.yaml" in simulate("--tracker", "wbc", "--policy", "policy.onnx", ok=False).stderr
+
+
+SETTABLE = """
+class Mine:
+    kp, kd = 300, 8
+
+    def __init__(self, reference, policy, bias=0.0, *, label="", on=False):
+        self.joints, self.seen = reference.qpos[:, 7:] + bias, [self.kp, bias, len(label), on]
+
+    def step(self, frame, qpos, qvel):
+        return self.seen, self.joints[frame]
+"""
+
+
+def test_settings_reach_keywords_and_attributes_and_are_not_resumed_across(simulate):
+    Path("mine.py").write_text(SETTABLE)
+
+    def seen(*settings):
+        simulate(*(word for setting in settings for word in ("--set", setting)))
+        return read_rollout(Path("out/Mine/Daily/sway.npz")).signals["action"][0].tolist()
+
+    assert seen("kp=200", "bias=1e-2", "label=a b=c", "on=true") == pytest.approx([200, 0.01, 5, 1])
+    assert seen("on=False") == [300, 0, 0, 0]
+    assert seen("on=True") == [300, 0, 0, 1]
+    refusal = simulate("--set", "gain=2", ok=False).stderr
+    assert refusal == "Error: Mine has no setting 'gain'. It has: bias, label, on, kd, kp.\n"
+    assert "NAME=VALUE" in simulate("--set", "kp", ok=False).stderr
+
+
+def test_repeats_are_paired_like_for_like_and_count_as_one_source_group(simulate):
+    simulate("--repeats", 2)
+    assert "Simulated 2 episodes into out/Mine; 4 already there" in simulate("--repeats", 3).stdout
+    simulate("--repeats", 3, "--name", "noisy", "--noise", 0.02)
+    simulate("--repeats", 3, "--seed", 1, "--out", "other")
+    assert len(set(contents("out/Mine").values())) == 6
+    assert set(contents("out/Mine")) == set(contents("out/noisy"))
+    assert not set(contents("out/Mine")) & set(contents("other/Mine"))
+    with humanscore.Study("study") as study:
+        assert study.add("out", jobs=1).added == 12
+        study.pair()
+        status = study.status()
+    assert (status.motions, status.source_groups, status.pairs) == (6, 2, 6)
+
+
+def test_the_function_takes_a_class_prints_nothing_and_leaves_the_generators_alone(capfd):
+    class Drawing:
+        kp, kd = 300, 8
+
+        def __init__(self, reference, policy):
+            self.joints = reference.qpos[:, 7:]
+
+        def step(self, frame, qpos, qvel):
+            return [random.random(), np.random.random(), torch.rand(1).item()], self.joints[frame]
+
+    def states():
+        return pickle.dumps([random.getstate(), np.random.get_state(), torch.get_rng_state().tolist()])
+
+    draws = []
+    for _ in range(2):
+        before = states()
+        result = humanscore.simulate("motions", tracker=Drawing, out="out", jobs=1)
+        assert states() == before
+        draws.append(read_rollout(result.files[0]).signals["action"])
+        Drawing.step(Drawing(Reference(make_reference(0)), None), 0, None, None)
+    assert np.array_equal(*draws)
+    assert (result.simulated, result.replaced) == (2, 2)
+    assert result.to_pandas()["motion"].tolist() == ["sway", "wave"]
+    assert capfd.readouterr() == ("", "")
+    with pytest.raises(humanscore.HumanScoreError, match=r"^vary_mass= must be from 0 to 0\.9"):
+        humanscore.simulate("motions", tracker=Drawing, out="out", vary_mass=2)
