@@ -21,17 +21,20 @@ _SECONDS_BETWEEN_PUSHES = (1, 3)
 
 @dataclass(frozen=True)
 class Setup:
-    """How the simulator is run. `torque_limits` replace the model's, in N m, in joints with these endings.
+    """How the simulator is run. The last three fields change the G1's model.
 
     With `implicit_damping`, MuJoCo integrates the motors' damping, which is stable for any gains. Otherwise
     the torque is held for each physics step. `from_rest` starts at rest at x = y = 0 and at the reference's
-    height, in place of with the reference's velocity and on the floor.
+    height, in place of with the reference's velocity and on the floor. `torque_limits` (N m) and `armatures`
+    (kg m²) are by the ending of a joint's name, and `bodies` gives a body's mass and its centre.
     """
 
     substeps: int = 10
     implicit_damping: bool = True
     from_rest: bool = False
     torque_limits: Mapping[str, float] = field(default_factory=dict)
+    armatures: Mapping[str, float] = field(default_factory=dict)
+    bodies: Mapping[str, tuple[float, tuple[float, ...]]] = field(default_factory=dict)
 
 
 SETUPS = {
@@ -42,9 +45,14 @@ SETUPS = {
         from_rest=True,
         torque_limits={"hip_pitch": 139, "wrist_pitch": 13.4, "wrist_yaw": 13.4}
         | dict.fromkeys(("ankle_pitch", "ankle_roll", "waist_roll", "waist_pitch"), 35),
+        armatures={"hip_pitch": 0.025101925, "wrist_pitch": 0.01, "wrist_yaw": 0.01},
+        bodies={
+            "left_wrist_pitch_link": (0.684, (0.0273524, -0.0005404, -0.0005414)),
+            "right_wrist_pitch_link": (0.684, (0.0273524, 0.0005404, -0.0005414)),
+        },
     ),
 }
-"""`released` is the G1 as the HumanTracker authors' code runs it."""
+"""`released` is the G1 as the HumanTracker authors' code runs it. Its armatures best fit their rollouts."""
 
 
 @dataclass(frozen=True)

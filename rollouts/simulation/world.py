@@ -5,6 +5,7 @@ import hashlib
 import math
 from collections.abc import Mapping
 from functools import cache
+from itertools import product
 
 import mujoco
 import numpy as np
@@ -34,7 +35,7 @@ def motor_model(robot: Robot, setup: str) -> mujoco.MjModel:
     MuJoCo runs the PD loop itself, so a control step is one call.
     """
     spec, bare, settings = robot_spec(robot, visuals=False), bare_model(robot), SETUPS[setup]
-    if settings.torque_limits and not robot.is_g1:
+    if setup != "default" and not robot.is_g1:
         raise HumanScoreError(f"--setup {setup} is for the robot g1, not {robot.name}.")
     for item in (*spec.keys, *spec.sensors, *spec.actuators):
         spec.delete(item)
@@ -48,6 +49,11 @@ def motor_model(robot: Robot, setup: str) -> mujoco.MjModel:
             forcerange=[-limit, limit],
             ctrllimited=False,
         )
+    for hinge, (ending, armature) in product(spec.joints, settings.armatures.items()):
+        if hinge.name.removesuffix("_joint").endswith(ending):
+            hinge.armature = armature
+    for name, (mass, centre) in settings.bodies.items():
+        spec.body(name).mass, spec.body(name).ipos = mass, centre
     if not any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
         floor = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
         floor.contype, floor.conaffinity, floor.condim = 1, 1, 3

@@ -8,22 +8,17 @@ import numpy as np
 from rollouts.g1 import JOINTS
 from rollouts.robots import G1
 from rollouts.robots.kinematics import CHUNK, body_poses
-from rollouts.robots.mjcf import bare_model
 from rollouts.robots.rotations import Array, about_z
 from rollouts.simulation.attitude import gravity_in_root, yaw
 from rollouts.simulation.policy import load_policy
 from rollouts.simulation.reference import Reference
 from rollouts.simulation.trackers.g1_motors import bent_pose, motors
+from rollouts.simulation.world import motor_model
 
 _INPUTS = 136
 _DEFAULT = bent_pose(
     hip_pitch=-0.1, knee=0.3, ankle_pitch=-0.2, shoulder_pitch=0.2, shoulder_roll=0.3, elbow=1.28
 )
-_HEAVIER_WRISTS = {
-    "left_wrist_pitch_link": (0.684, (0.0273524, -0.0005404, -0.0005414)),
-    "right_wrist_pitch_link": (0.684, (0.0273524, 0.0005404, -0.0005414)),
-}
-"""The mass and centre of the only bodies in which the authors' G1 differs from Menagerie's."""
 
 
 class HumanoidGpt:
@@ -59,11 +54,9 @@ class HumanoidGpt:
 
 
 def _centre_of_mass(qpos: Array) -> Array:
-    model = bare_model(G1)
-    masses, centres = model.body_mass.copy(), model.body_ipos.copy()
-    for name, (mass, centre) in _HEAVIER_WRISTS.items():
-        masses[model.body(name).id], centres[model.body(name).id] = mass, centre
-    shares, parts = masses[1:] / masses.sum(), []
+    """With the masses of the authors' G1, in whichever set-up the tracker runs."""
+    model = motor_model(G1, "released")
+    shares, centres, parts = model.body_mass[1:] / model.body_mass.sum(), model.body_ipos, []
     for start in range(0, len(qpos), CHUNK):
         bodies = body_poses(qpos[start : start + CHUNK], range(1, model.nbody), G1)
         parts.append(shares @ (bodies.position + np.einsum("fbij,bj->fbi", bodies.rotation, centres[1:])))

@@ -281,6 +281,8 @@ def test_settings_reach_keywords_and_attributes_and_are_not_resumed_across(simul
 
 
 def test_repeats_are_paired_like_for_like_and_count_as_one_source_group(simulate):
+    save_motion(Path("motions/Daily/sway.npz"), 0, frames=50)
+    save_motion(Path("motions/Interaction/wave.npz"), 1, frames=50)
     simulate("--repeats", 2)
     assert "Simulated 2 episodes into out/Mine; 4 already there" in simulate("--repeats", 3).stdout
     simulate("--repeats", 3, "--name", "noisy", "--noise", 0.02)

@@ -119,4 +119,4 @@ def test_the_released_setup_moves_as_the_authors_simulator_did(real_data):
         for setup in ("released", "default")
     )
     print(released, default)
-    assert released < min(0.003, default / 2)
+    assert released < min(0.002, default / 5)
