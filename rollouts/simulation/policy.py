@@ -33,7 +33,8 @@ class OnnxNetwork:
             raise HumanScoreError(
                 f"{path}: not an ONNX policy that can be loaded. Download or export it again. ({error})"
             ) from error
-        self.path = path
+        self.path, self._pruned = path, onnxruntime.RunOptions()
+        self._pruned.only_execute_path_to_fetches = True  # Reading a frame need not run the policy.
         self.metadata: dict[str, str] = self.session.get_modelmeta().custom_metadata_map
         inputs = {item.name: item.shape for item in self.session.get_inputs()}
         self.outputs = [item.name for item in self.session.get_outputs()]
@@ -58,7 +59,9 @@ class OnnxNetwork:
     def embedded_frame(self, frame: int, outputs: list[str]) -> list[Array]:
         """These outputs at one frame of the embedded motion."""
         feed = {self._input: np.zeros((1, self.width or 1), np.float32)}
-        return self.session.run(outputs, feed | {"time_step": np.full((1, 1), frame, np.float32)})
+        return self.session.run(
+            outputs, feed | {"time_step": np.full((1, 1), frame, np.float32)}, self._pruned
+        )
 
 
 class ScriptNetwork:

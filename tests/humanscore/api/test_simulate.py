@@ -12,6 +12,7 @@ import pytest
 import torch
 
 import humanscore
+from db.groups import source_groups
 from demo_motions.interaction import wave
 from rollouts.files import read_rollout
 from rollouts.metrics import measure
@@ -293,8 +294,9 @@ def test_repeats_are_paired_like_for_like_and_count_as_one_source_group(simulate
     with humanscore.Study("study") as study:
         assert study.add("out", jobs=1).added == 12
         study.pair()
-        status = study.status()
-    assert (status.motions, status.source_groups, status.pairs) == (6, 2, 6)
+        with study.workspace.read() as connection:
+            assert len(source_groups(connection)) == 2
+        assert (study.status().motions, study.status().pairs) == (6, 6)
 
 
 def test_the_function_takes_a_class_prints_nothing_and_leaves_the_generators_alone(capfd):

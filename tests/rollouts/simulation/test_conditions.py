@@ -118,5 +118,4 @@ def test_the_released_setup_moves_as_the_authors_simulator_did(real_data):
         ).mean()
         for setup in ("released", "default")
     )
-    print(released, default)
-    assert released < min(0.002, default / 5)
+    assert released < min(0.001, default / 10)

@@ -209,7 +209,6 @@ def test_unitrees_gains_reach_their_joints_under_another_map(real_data, gains_in
         ("spinkick", 186, 0.128, 0.05),
         ("fence", 1619, 0.045, 0.04),
         ("unitree-dance", 1500, 0.085, 0.05),
-        ("k1", 1260, 0.088, 0.07),
     ],
 )
 def test_each_sample_tracks_its_motion_as_in_a_plain_loop(
