@@ -91,7 +91,7 @@ def bare_seconds(options: dict, path: Path) -> float:
 def one_core(name: str, out: Path) -> None:
     """Time reading, simulating and writing, after a first run that pays for imports and for loading."""
     options = CASES[name] | {"jobs": 1, "robot": load_robot(CASES[name].get("robot"))}
-    humanscore.simulate(**options | {"paths": [], "out": out})
+    humanscore.simulate(**options | {"paths": [] if "paths" in options else None, "out": out / "first"})
     start = time.process_time()
     paths = humanscore.simulate(**options, out=out).files
     seconds = time.process_time() - start
@@ -111,8 +111,9 @@ def samples(out: Path) -> None:
         rollout = read_rollout(path, ReadOptions(robot=robot))
         poses = [q[: 1500 if name == "unitree-dance" else None] for q in (rollout.qpos, rollout.ref_qpos)]
         actual, wanted = (body_poses(q, [robot.torso], robot).position[..., 2] for q in poses)
+        error = np.abs(poses[0] - poses[1])[:, 7:].mean()
         print(
-            f"{name}: {len(actual):,} frames, joint error {np.abs(poses[0] - poses[1])[:, 7:].mean():.3f} rad, "
+            f"{name}: {len(actual):,} frames, joint error {error:.3f} rad, "
             f"largest height error of the anchor {np.abs(actual - wanted).max():.3f} m"
         )
 

@@ -18,9 +18,10 @@ from rollouts.rollout import Rollout
 from rollouts.simulation import resume
 from rollouts.simulation.conditions import IDEAL, Conditions
 from rollouts.simulation.episode import run_episode
-from rollouts.simulation.exported.motion import content_name
+from rollouts.simulation.exported.motion import content_name, embedded_motion
 from rollouts.simulation.reference import Reference
 from rollouts.simulation.tracker import TrackerSource
+from rollouts.simulation.trackers.exported import Exported
 from rollouts.simulation.world import model_digest
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_map
@@ -41,7 +42,12 @@ class Simulation:
         """The motion in a file, or with None the one inside the policy."""
         if file:
             return read_motion(file, replace(self.reading, robot=self.robot))
-        qpos = self.tracker.own_motion(self.robot)
+        tracker = self.tracker
+        policy = tracker.policy if tracker.given is Exported else None
+        if (qpos := policy and embedded_motion(policy, self.robot, tracker.settings)) is None:
+            raise HumanScoreError(
+                f"{policy or tracker.name} holds no motion. Name the motion files to track."
+            )
         name = clean_name(self.reading.motion or content_name(qpos))
         return Motion(qpos, name, family_name(self.reading.family or OTHER_FAMILY), name, robot=self.robot)
 

@@ -118,16 +118,7 @@ class TrackerSource:
             raise HumanScoreError(f"{self.name} drives the robot g1, not {robot.name}.")
         with self.loaded() as make_tracker:
             if self.is_built_in:
-                make_tracker(_standing(robot))
-
-    def own_motion(self, robot: Robot) -> Array:
-        """The `qpos` of the motion inside the policy."""
-        if self.given is Exported:
-            with self.loaded() as make_tracker:
-                tracker = make_tracker(_standing(robot))
-            if isinstance(tracker, Exported) and (qpos := tracker.own_motion()) is not None:
-                return qpos
-        raise HumanScoreError(f"{self.policy or self.name} holds no motion. Name the motion files to track.")
+                make_tracker(Reference(np.tile(bare_model(robot).qpos0, (2, 1)), robot=robot))
 
     def _class_among(self, defined: Mapping[str, Any]) -> type:
         names = [
@@ -175,10 +166,6 @@ def _named(tracker: str | type) -> tuple[str, type | None, Path | None]:
 
 def _terms_among(defined: Mapping[str, Any]) -> dict[str, Term]:
     def flat(function: Term, state: State) -> Array:
-        return np.ravel(function(state))
+        return np.array(function(state), float).ravel()
 
     return {name: partial(flat, value) for name, value in defined.items() if inspect.isfunction(value)}
-
-
-def _standing(robot: Robot) -> Reference:
-    return Reference(np.tile(bare_model(robot).qpos0, (2, 1)), robot=robot)

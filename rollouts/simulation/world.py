@@ -37,7 +37,9 @@ def motor_model(robot: Robot, setup: str) -> mujoco.MjModel:
     spec, bare, settings = robot_spec(robot, visuals=False), bare_model(robot), SETUPS[setup]
     if setup != "default" and not robot.is_g1:
         raise HumanScoreError(f"--setup {setup} is for the robot g1, not {robot.name}.")
-    for item in (*spec.keys, *spec.sensors, *spec.actuators):
+    for material in spec.materials:  # Each episode copies the model, and textures would be most of it.
+        material.textures = [""] * len(material.textures)
+    for item in (*spec.keys, *spec.sensors, *spec.actuators, *spec.textures):
         spec.delete(item)
     for joint, limit in enumerate(_torque_limits(robot, settings.torque_limits), start=1):
         spec.joint(bare.joint(joint).name).actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE

@@ -19,8 +19,10 @@ from pydantic import (
 
 from rollouts.g1 import FPS
 from rollouts.robots import Robot
+from rollouts.robots.rotations import Array
 from rollouts.simulation.policy import load_network
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import some
 
 Keys = dict[str, Any]
 
@@ -105,6 +107,19 @@ def describe(policy: Path, robot: Robot, overrides: Mapping[str, Any]) -> Descri
     except ValidationError as error:
         missing = [str(fault["loc"][0]) for fault in error.errors() if fault["type"] == "missing"]
         raise HumanScoreError(lacking(policy, *missing) if missing else _invalid(policy, error)) from error
+
+
+def joint_indices(policy: Path, description: Description, robot: Robot) -> Array:
+    """The robot's index of each of the policy's joints."""
+    names = [name.removesuffix("_joint") for name in description.joint_names]
+    if unknown := [name for name in names if name not in robot.joints]:
+        raise HumanScoreError(
+            f"{policy}: it drives joints that the robot {robot.name} lacks: {some(unknown)}. Name its own "
+            "with --robot."
+        )
+    if len(set(names)) < len(names):
+        raise HumanScoreError(f"{policy}: joint_names holds {max(names, key=names.count)} twice.")
+    return np.array([robot.joints.index(name) for name in names])
 
 
 def lacking(policy: Path, *keys: str) -> str:

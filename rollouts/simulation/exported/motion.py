@@ -1,13 +1,17 @@
 """The motion inside a BeyondMimic or mjlab export."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rollouts.g1 import FPS
+from rollouts.robots import Robot
 from rollouts.robots.rotations import Array
+from rollouts.simulation.exported.description import describe, joint_indices
 from rollouts.simulation.policy import OnnxNetwork, load_network
 from rollouts.utils.errors import HumanScoreError
 
@@ -18,10 +22,20 @@ _SAME = 0.05
 """The mean difference of joint angles, in rad, within which two motions are one."""
 
 
-def embedded_poses(policy: Path) -> Array | None:
-    """Frames of the root's pose and the joint angles in the policy's order, if the file holds a motion."""
+def embedded_motion(policy: Path, robot: Robot, overrides: Mapping[str, Any]) -> Array | None:
+    """The `qpos` of the motion inside a policy, if there is one. Joints that it does not drive are zero."""
     network = load_network(policy)
-    return _poses(network) if isinstance(network, OnnxNetwork) and network.has_motion else None
+    if not (isinstance(network, OnnxNetwork) and network.has_motion):
+        return None
+    description, poses = describe(policy, robot, overrides), _poses(network)
+    if description.body_names[:1] not in ([], [robot.root]):
+        raise HumanScoreError(
+            f"{policy}: body_names begins with {description.body_names[0]}, not with the root, {robot.root}, "
+            "so the motion inside it cannot be used. Name the motion's file."
+        )
+    qpos = np.zeros((len(poses), robot.qpos_width), np.float32)
+    qpos[:, np.r_[:7, 7 + joint_indices(policy, description, robot)]] = poses
+    return qpos
 
 
 @lru_cache(maxsize=1)
@@ -58,7 +72,7 @@ def made_for_another(policy: Path, joint_pos: Array) -> bool:
     network = load_network(policy)
     if not (isinstance(network, OnnxNetwork) and network.has_motion):
         return False
-    frames = np.linspace(0, len(joint_pos) - 1, _PROBES).astype(int)
+    frames = range(0, len(joint_pos), 1 + len(joint_pos) // _PROBES)
     return bool(np.abs([_pose(network, frame)[7:] - joint_pos[frame] for frame in frames]).mean() > _SAME)
 
 

@@ -28,6 +28,7 @@ class State:
         self.action = np.zeros(len(joints))
         self._anchor_name, self._angles, self._speeds = anchor, joints + 7, joints + 6
         self._posed: Array | None = None
+        self._bodies: dict[str, tuple[Array, Array]] = {}
         self.ref_joint_pos, self.ref_joint_vel = (
             reference.qpos[:, self._angles],
             reference.qvel[:, self._speeds],
@@ -51,19 +52,22 @@ class State:
         return self.body(self._anchor_name())
 
     def body(self, name: str) -> tuple[Array, Array]:
-        """The world position and rotation matrix of one of the robot's bodies."""
+        """The world position and rotation matrix of any body. The next step overwrites them."""
         model, data = self._physics
         if self._posed is not self.qpos:
             data.qpos = self._posed = self.qpos
             mujoco.mj_kinematics(model, data)
-        index = mujoco.mj_name2id(model, _BODY, name)
-        if index < 0:
-            raise ValueError(f"the robot has no body {name!r}")
-        return data.xpos[index].copy(), data.xmat[index].reshape(3, 3).copy()
+        if name not in self._bodies:
+            self._bodies[name] = data.body(name).xpos, data.body(name).xmat.reshape(3, 3)
+        return self._bodies[name]
 
     @cached_property
     def _physics(self) -> tuple[mujoco.MjModel, mujoco.MjData]:
         return (model := bare_model(self.reference.robot)), mujoco.MjData(model)
+
+    @cached_property
+    def ref_command(self) -> Array:
+        return np.hstack([self.ref_joint_pos, self.ref_joint_vel])
 
     @cached_property
     def ref_wbc_command(self) -> Array:
@@ -73,7 +77,6 @@ class State:
 
 
 Term = Callable[[State], ArrayLike]
-_BODY = int(mujoco.mjtObj.mjOBJ_BODY)
 
 
 def _anchor_position(state: State) -> Array:
@@ -86,7 +89,7 @@ def _anchor_orientation(state: State) -> Array:
 
 
 TERMS: dict[str, Term] = {
-    "command": lambda s: np.concatenate([s.ref_joint_pos[s.frame], s.ref_joint_vel[s.frame]]),
+    "command": lambda s: s.ref_command[s.frame],
     "motion_anchor_pos_b": _anchor_position,
     "motion_anchor_ori_b": _anchor_orientation,
     "base_lin_vel": lambda s: s.qvel[:3].dot(root_matrix(s.qpos)),

@@ -8,8 +8,8 @@ import numpy as np
 
 from rollouts.robots.mjcf import bare_model
 from rollouts.robots.rotations import Array
-from rollouts.simulation.exported.description import describe, lacking
-from rollouts.simulation.exported.motion import embedded_poses, made_for_another
+from rollouts.simulation.exported.description import describe, joint_indices, lacking
+from rollouts.simulation.exported.motion import made_for_another
 from rollouts.simulation.exported.terms import TERMS, State, Term
 from rollouts.simulation.history import History
 from rollouts.simulation.policy import load_policy
@@ -29,7 +29,7 @@ class Exported:
     ) -> None:
         self.path, self.reference = policy, reference
         self.description = described = describe(policy, reference.robot, overrides)
-        self.joints = self._joint_indices()
+        self.joints = joint_indices(policy, described, reference.robot)
         self.kp, self.kd = (
             self._per_joint(described.joint_stiffness),
             self._per_joint(described.joint_damping),
@@ -64,21 +64,6 @@ class Exported:
             row = row * self.scales
         return self.history.after(row) if self.history else row
 
-    def own_motion(self) -> Array | None:
-        """The `qpos` of the motion inside the policy, if there is one."""
-        poses = embedded_poses(self.path)
-        if poses is None:
-            return None
-        root, listed = self.reference.robot.root, self.description.body_names
-        if listed and listed[0] != root:
-            raise HumanScoreError(
-                f"{self.path}: body_names begins with {listed[0]}, not with the root, {root}, so the motion "
-                "inside it cannot be used. Name the motion's file."
-            )
-        qpos = np.zeros((len(poses), 7 + len(self.kp)), np.float32)
-        qpos[:, np.r_[:7, 7 + self.joints]] = poses
-        return qpos
-
     def _lay_out(self, table: Mapping[str, Term]) -> None:
         described, names = self.description, self.description.observation_names
         if unknown := [name for name in names if name not in table]:
@@ -105,18 +90,6 @@ class Exported:
         )
         advice = f"Its terms: {', '.join(parts)}. Check their names and history lengths."
         self.policy = load_policy(self.path, int(np.dot(widths, lengths)), len(self.joints), advice=advice)
-
-    def _joint_indices(self) -> Array:
-        robots = self.reference.robot.joints
-        names = self.description.joint_names
-        if unknown := [name for name in names if name.removesuffix("_joint") not in robots]:
-            raise HumanScoreError(
-                f"{self.path}: it drives joints that the robot lacks: {some(unknown)}. Name its robot "
-                "with --robot."
-            )
-        if len(set(names)) < len(names):
-            raise HumanScoreError(f"{self.path}: joint_names holds {max(names, key=names.count)} twice.")
-        return np.array([robots.index(name.removesuffix("_joint")) for name in names])
 
     def _per_joint(self, values: list[float]) -> Array:
         row = np.full(len(self.reference.robot.joints), np.median(values))
