@@ -9,7 +9,7 @@ from render.opengl import choose_backend
 from render.painter import GHOST_INK, KEY_LIGHT, ROBOT_INK, Painter
 from render.raster import NEAR
 from render.shot import Take
-from render.simplify import geom_grey, visible_geoms
+from render.simplify import geom_greys, visible_geoms
 from rollouts.robots.mjcf import compile_robot, robot_spec
 from rollouts.robots.rotations import Array
 
@@ -74,8 +74,7 @@ def _keyed_model(look: Look) -> mujoco.MjModel:
     spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, **light)
     model = compile_robot(spec)
     shown = visible_geoms(model, look.robot)
-    for geom in shown:
-        model.geom_rgba[geom] = [*[geom_grey(model, geom)] * 3, 1]
+    model.geom_rgba[shown, :3], model.geom_rgba[shown, 3] = geom_greys(model, look.robot)[shown, None], 1
     model.geom_matid[shown] = -1
     model.geom_group[:] = model.site_group[:] = mujoco.mjNGROUP - 1
     model.geom_group[[*shown, model.geom("key").id]] = 0

@@ -22,8 +22,8 @@ _FEWEST_FACES = 24
 _LETTERING = "logo_link"
 """Its strokes are narrower than a pixel, and would only flicker."""
 _STAND_IN = [0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1], [0, 2, 1, 0, 1, 3, 0, 3, 2, 1, 2, 3]
-_DARKEST = 0.2
-"""A black robot would show no shape."""
+_DARKEST, _DARKEST_ROBOT, _LIGHTEST = 0.2, 0.45, 0.75
+"""A black robot would show no shape, and a white one would be lost in the backdrop."""
 _VISIBLE_GROUPS = 3
 """MuJoCo shows geom groups 0 to 2 unless told otherwise."""
 
@@ -67,11 +67,13 @@ def visible_geoms(model: mujoco.MjModel, robot: Robot) -> Array:
     return np.flatnonzero(shown if shown.any() else drawable)
 
 
-def geom_grey(model: mujoco.MjModel, geom: int) -> float:
-    """How light a geom is, 0 to 1. Robots are drawn in grey, so that colour always means the reference."""
-    material = model.geom_matid[geom]
-    colour = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
-    return max(float(colour[:3].mean()), _DARKEST)
+def geom_greys(model: mujoco.MjModel, robot: Robot) -> Array:
+    """How light each geom is, 0 to 1. Robots are drawn in grey, so that colour always means the reference."""
+    colours, painted = model.geom_rgba.copy(), model.geom_matid >= 0
+    colours[painted] = model.mat_rgba[model.geom_matid[painted]]
+    greys = colours[:, :3].mean(axis=1)
+    lift = max(_DARKEST_ROBOT - np.median(greys[visible_geoms(model, robot)]), 0)
+    return np.clip(greys + lift, _DARKEST, _LIGHTEST)
 
 
 def _parts(robot: Robot) -> list[_Part]:
@@ -109,7 +111,9 @@ def _part(model: mujoco.MjModel, robot: Robot, geom: int, points: Array, faces: 
     rotation = np.empty(9)
     mujoco.mju_quat2Mat(rotation, model.geom_quat[geom])
     points = (points @ rotation.reshape(3, 3).T + model.geom_pos[geom]) / robot.scale
-    return _Part(model.geom_bodyid[geom] - model.body(robot.root).id, geom_grey(model, geom), points, faces)
+    return _Part(
+        model.geom_bodyid[geom] - model.body(robot.root).id, geom_greys(model, robot)[geom], points, faces
+    )
 
 
 def _decimated(part: _Part, budget: int) -> _Part:
