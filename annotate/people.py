@@ -6,12 +6,13 @@ import time
 import unicodedata
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
 from db.label_tables import annotators, links
 from db.labels import ensure_annotators
 from db.overlap import refresh_queue
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.wording import some
 
 ROLES = ("annotator", "researcher")
 MAX_NAME = 100
@@ -39,31 +40,61 @@ def list_people(connection: Connection) -> list[Person]:
     return [Person(*row) for row in connection.execute(_PEOPLE.order_by(annotators.c.name))]
 
 
-def invite(connection: Connection, name: str, role: str | None = None) -> str:
-    """The token of a new link for this person, who is created if new. It cannot be read back later.
+def find_person(connection: Connection, name: str) -> Person:
+    """The person of exactly this name."""
+    if row := connection.execute(_PEOPLE.where(annotators.c.name == name.replace("\0", ""))).first():
+        return Person(*row)
+    names = some([person.name for person in list_people(connection)], 20)
+    raise HumanScoreError(f"Nobody here is called {name!r}. The people are: {names or 'none yet'}.")
 
-    A name that differs only in case is the same person. With no `role`, a known person keeps theirs.
+
+def invite(connection: Connection, name: str, role: str | None = None, *, new: bool = False) -> str:
+    """The token of a new link for this person, who is created if unknown. It cannot be read back later.
+
+    With no `role`, a known person keeps theirs. A known name is refused for someone `new`, and so is always
+    one that differs from a known name only in case, since nothing says whether the same person is meant.
     """
     name = unicodedata.normalize("NFC", " ".join(name.split()))
     if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise HumanScoreError(f"{name[:MAX_NAME]!r} is not a name. Use 1 to {MAX_NAME} printable characters.")
     known = ensure_annotators(connection, [])
-    if name not in known:
-        name = next((other for other in known if other.casefold() == name.casefold()), name)
+    alike = [other for other in known if other.casefold() == name.casefold()]
+    if alike and (new or name not in alike):
+        again = "choose them below and press New link" if new else "spell the name just so"
+        raise HumanScoreError(
+            f"{alike[0]} is in this study already. Give someone new another name. "
+            f"To let {alike[0]} in again, {again}."
+        )
+    return add_link(connection, name, role)[1]
+
+
+def add_link(connection: Connection, name: str, role: str | None, salt: str | None = None) -> tuple[int, str]:
+    """The id and token of a new link. One with a `salt` can be closed without signing anyone out."""
     person_id = ensure_annotators(connection, [name])[name]
     if role:
         set_role(connection, person_id, role)
     token = secrets.token_hex(24)
-    link = {"annotator_id": person_id, "digest": _digest(_digest(token)), "created_at": time.time()}
-    connection.execute(insert(links), link)
-    return token
+    link = {"annotator_id": person_id, "digest": _digest(_digest((salt or "") + token)), "salt": salt}
+    added = insert(links).values(**link, created_at=time.time()).returning(links.c.id)
+    return connection.execute(added).scalar_one(), token
 
 
 def list_links(connection: Connection) -> list[Row[Any]]:
-    """Links, newest first: id, annotator_id, name, role, created_at, used_at (last) and revoked_at."""
-    columns = links.c["id", "annotator_id", "created_at", "used_at", "revoked_at"]
+    """Links, newest first: id, annotator_id, name, role, created_at, used_at (last), revoked_at and salt."""
+    columns = links.c["id", "annotator_id", "created_at", "used_at", "revoked_at", "salt"]
     query = select(*columns, annotators.c.name, annotators.c.role).join(annotators)
     return list(connection.execute(query.order_by(links.c.id.desc())))
+
+
+def open_salts(connection: Connection) -> dict[int, str]:
+    """The salts of the links that have yet to be closed, by link."""
+    return dict(connection.execute(select(*links.c["id", "salt"]).where(links.c.salt != "")).all())
+
+
+def close_link(connection: Connection, link_id: int) -> None:
+    """Let no more browsers in by a salted link. Those that came in by it stay signed in."""
+    connection.execute(update(links).where(links.c.id == link_id).values(salt=""))
+    connection.execute(delete(links).where(links.c.id == link_id, links.c.used_at.is_(None)))
 
 
 def revoke_link(connection: Connection, link_id: int) -> None:
@@ -86,10 +117,13 @@ def set_excluded(connection: Connection, person_id: int, excluded: bool) -> None
 
 
 def redeem(connection: Connection, token: str) -> str | None:
-    """The cookie for a link's token, or None for a bad one. A link works until it is revoked."""
-    cookie = _digest(token)
-    standing = update(links).where(links.c.digest == _digest(cookie), links.c.revoked_at.is_(None))
-    return cookie if connection.execute(standing.values(used_at=time.time())).rowcount else None
+    """The cookie for a link's token, or None for a bad one. A link works until it is revoked or closed."""
+    for salt in ("", *open_salts(connection).values()):
+        cookie = _digest(salt + token)
+        standing = update(links).where(links.c.digest == _digest(cookie), links.c.revoked_at.is_(None))
+        if connection.execute(standing.values(used_at=time.time())).rowcount:
+            return cookie
+    return None
 
 
 def signed_in(connection: Connection, cookie: str) -> Person | None:

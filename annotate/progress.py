@@ -15,15 +15,16 @@ STAGES = ("Done", "Needs more votes", "Scripted labels only", "No label")
 """A pair is done when it has all the human votes asked for, or a ruling."""
 
 _STEPS = 120
+_ANSWERED = labels.c.kind != "ruling"
 
 
 @dataclass(frozen=True)
 class Progress:
-    """The pool's pairs at each of `STAGES`: in all, by family, and by the two trackers in order of name."""
+    """The pool's pairs at each of `STAGES`: in all, by family, and by `tracker / tracker`."""
 
     overall: Counter[str]
     families: dict[str, Counter[str]]
-    tracker_pairs: dict[tuple[str, str], Counter[str]]
+    tracker_pairs: dict[str, Counter[str]]
 
 
 class Step(NamedTuple):
@@ -56,24 +57,32 @@ def pool_progress(connection: Connection) -> Progress:
     )
     found = Progress(Counter(), defaultdict(Counter), defaultdict(Counter))
     for family, a, b, index, count in connection.execute(select(each, func.count()).group_by(*each.c)):
-        for tally in (found.overall, found.families[family], found.tracker_pairs[min(a, b), max(a, b)]):
+        for tally in (found.overall, found.families[family], found.tracker_pairs[" / ".join(sorted((a, b)))]):
             tally[STAGES[index]] += count
     return found
 
 
 def label_counts(connection: Connection) -> dict[str, Counter[int]]:
-    """For each origin that has standing labels, how many each annotator id gave."""
+    """For each origin that has standing labels, how many each annotator id gave. Rulings are not counted."""
     keys = labels.c.origin, labels.c.annotator_id
-    query = select(*keys, func.count()).where(labels.c.retracted_at.is_(None)).group_by(*keys)
+    query = (
+        select(*keys, func.count().filter(_ANSWERED)).where(labels.c.retracted_at.is_(None)).group_by(*keys)
+    )
     counts: dict[str, Counter[int]] = {}
     for origin, person, count in connection.execute(query):
         counts.setdefault(origin, Counter())[person] = count
-    return dict(sorted(counts.items()))
+    return {origin: +each for origin, each in sorted(counts.items())}
+
+
+def count_rulings(connection: Connection) -> int:
+    """How many rulings count."""
+    standing = select(func.count()).select_from(labels.join(annotators)).where(*counted("all"), ~_ANSWERED)
+    return connection.execute(standing).scalar_one()
 
 
 def label_history(connection: Connection) -> list[Step]:
-    """The growth of each origin's standing labels, in a hundred or so steps."""
-    standing = labels.c.retracted_at.is_(None)
+    """The growth of each origin's standing labels, rulings aside, in a hundred or so steps."""
+    standing = labels.c.retracted_at.is_(None) & _ANSWERED
     times = labels.c.created_at
     first, last = connection.execute(select(func.min(times), func.max(times)).where(standing)).one()
     if first is None:

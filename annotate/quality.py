@@ -1,5 +1,6 @@
 """How far labels can be trusted: agreement overall and by family, and a record of each annotator."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -10,13 +11,18 @@ from sqlalchemy import Connection, case, func, literal, select
 
 from annotate.alpha import Alpha, nominal_alpha
 from annotate.people import Person, list_people
+from db.counts import list_families
 from db.label_tables import labels, pairs
+from db.retirement import BY_RESEARCHER
 from db.tables import motions
 from db.verdicts import KINDS, VERDICTS
 from rollouts.robots.rotations import Array
 
-FEWEST_CHECKS = 5
+FEWEST_CHECKS, FEWEST_VOTES = 5, 10
 LOW_SHARE = 0.6
+CHANCE_SHARE = 1 / 3
+"""Clicking at random among four answers agrees one time in four."""
+HASTY_SECONDS, LOW_WATCHED = 1.0, 0.2
 _VOTE, _REPEAT, _RULING = map(KINDS.index, ("vote", "repeat", "ruling"))
 _B, _NO_ANSWER = VERDICTS.index("b"), VERDICTS.index("cannot_compare")
 
@@ -38,7 +44,8 @@ class Record:
 
     `agreement`: over the pairs that others voted on too, the share of those others who said the same.
     `gold`: later votes that match a gold pair's ruling. `repeats`: second showings that got the first answer.
-    `left`: votes for a winner that went to the one shown on the left. `seconds`: the median time a label.
+    `left`: votes for a winner that went to the one shown on the left. `seconds` and `watched`: the medians of
+    the time a label and the share of its clip that played. `usual_agreement`: that of the median annotator.
     """
 
     person: Person
@@ -48,20 +55,37 @@ class Record:
     repeats: Share
     left: Share
     seconds: float | None
+    watched: float | None = None
+    usual_agreement: float = 0
 
     @property
     def concerns(self) -> list[str]:
-        """Reasons to look at this person's work. A bias must be both large and three standard errors wide."""
+        """Reasons to look at this person's work. Each needs enough votes not to be bad luck."""
         checks = {"misses golds": self.gold, "contradicts self": self.repeats}
         found = [
             name
             for name, (hits, count) in checks.items()
             if count >= FEWEST_CHECKS and hits < LOW_SHARE * count
         ]
+        hits, count = self.agreement
+        expected = self.usual_agreement * count
+        if count >= FEWEST_VOTES and (hits < CHANCE_SHARE * count or _far(expected - hits, count, 0.15)):
+            found.append("disagrees with others")
         lean = self.left.hits - self.left.total / 2
-        if abs(lean) > max(1.5 * self.left.total**0.5, 0.1 * self.left.total):
+        if _far(abs(lean), self.left.total, 0.1):
             found.append("favours left" if lean > 0 else "favours right")
+        haste = (
+            ("answers too fast", self.seconds, HASTY_SECONDS),
+            ("barely watches", self.watched, LOW_WATCHED),
+        )
+        if self.votes >= FEWEST_VOTES:
+            found += [name for name, median, least in haste if median is not None and median < least]
         return found
+
+
+def _far(gap: float, count: int, share: float) -> bool:
+    """Whether a gap in `count` trials is both this share of them and three standard errors wide."""
+    return gap > max(1.5 * count**0.5, share * count)
 
 
 @dataclass(frozen=True)
@@ -77,19 +101,18 @@ class Quality:
 def label_quality(connection: Connection, origin: str) -> Quality:
     """Measure the standing labels of one origin, for `human` and `scripted` ones are never mixed.
 
-    Excluded people keep their own record, and count in nobody else's figures. Votes on a gold pair that came
+    Retired pairs count nowhere, and excluded people only in their own record. Votes on a gold pair that came
     after its ruling are left out of agreement, since a few clear pairs shown to everyone would inflate it.
-    Those that came before are left out of gold accuracy, since the pair was picked with them in view.
+    Gold accuracy leaves out whoever first voted before the standing ruling, which was made with that in view.
     """
     people = list_people(connection)
-    families = sorted(connection.scalars(select(motions.c.family).distinct()))
+    families = list_families(connection)
     found = _read(connection, origin, families, people)
     excluded = np.array([person.excluded for person in people], dtype=bool)[found.person]
     answered = found.verdict != _NO_ANSWER
     votes = answered & (found.kind == _VOTE)
-    gold_answer, gold_ruler, since = _golds(connection, found, excluded)
-    free = votes & (found.id < since)
-    checks = votes & ~free & (gold_answer >= 0) & (gold_ruler != found.person)
+    dealt_as_gold, gold_answer = _golds(connection, found, people, origin)
+    free, checks = votes & ~dealt_as_gold, votes & (gold_answer >= 0)
 
     counts = np.zeros((found.pair.max(initial=0) + 1, len(VERDICTS)), dtype=int)
     np.add.at(counts, (found.pair[free & ~excluded], found.verdict[free & ~excluded]), 1)
@@ -103,15 +126,18 @@ def label_quality(connection: Connection, origin: str) -> Quality:
         sums = (np.bincount(found.person[chosen], weights, len(people)) for weights in (hits[chosen], None))
         return [Share(float(hit), int(count)) for hit, count in zip(*sums, strict=True)]
 
+    agreements = shares(free & (others > 0), alike)
+    counting = (share for share, person in zip(agreements, people, strict=True) if not person.excluded)
+    usual = float(np.median([share.hits / share.total for share in counting if share.total] or [0]))
     columns = (
         np.bincount(found.person[found.kind == _VOTE], minlength=len(people)).tolist(),
-        shares(free & (others > 0), alike),
+        agreements,
         shares(checks, found.verdict == gold_answer),
         shares(answered & (found.kind == _REPEAT) & (first >= 0), found.verdict == first),
         shares(votes & (found.verdict <= _B), (found.verdict == _B) == found.swapped),
-        _median_seconds(found, len(people)),
+        *(_medians(found, values, len(people)) for values in (found.seconds, found.watched)),
     )
-    records = [Record(*row) for row in zip(people, *columns, strict=True)]
+    records = [Record(*row, usual_agreement=usual) for row in zip(people, *columns, strict=True)]
     return Quality(
         nominal_alpha(counts),
         nominal_alpha(np.c_[counts[:, : _B + 1], counts[:, _B + 1 :].sum(axis=1)]),
@@ -131,6 +157,7 @@ class _Labels(NamedTuple):
     swapped: Array
     family: Array
     seconds: Array
+    watched: Array
 
 
 def _read(connection: Connection, origin: str, families: Sequence[str], people: Sequence[Person]) -> _Labels:
@@ -144,27 +171,55 @@ def _read(connection: Connection, origin: str, families: Sequence[str], people: 
         labels.c.swapped,
         place(motions.c.family, families),
         func.coalesce(labels.c.seconds, -1),
+        func.coalesce(labels.c.watched, -1),
     ).select_from(labels.join(pairs).join(motions))
-    rows = connection.execute(query.where(labels.c.retracted_at.is_(None), labels.c.origin == origin))
+    rows = connection.execute(
+        query.where(labels.c.retracted_at.is_(None), labels.c.origin == origin, ~BY_RESEARCHER)
+    )
     table = np.fromiter(chain.from_iterable(rows), float).reshape(-1, len(_Labels._fields)).T
-    found = _Labels._make((*table[:-1].astype(int), table[-1]))
+    found = _Labels._make((*table[:-2].astype(int), *table[-2:]))
     ids = np.array([person.id for person in people])
     return found._replace(person=np.argsort(ids)[np.searchsorted(np.sort(ids), found.person)])
 
 
-def _golds(connection: Connection, found: _Labels, excluded: Array) -> tuple[Array, Array, Array]:
-    """For each label on a gold pair: the right answer, who gave it, and the id of the pair's first ruling."""
-    size = found.pair.max(initial=0) + 1
-    answer, ruler, since = np.full(size, -1), np.full(size, -1), np.full(size, np.inf)
-    first = select(labels.c.pair_id, func.min(labels.c.id)).join(pairs).group_by(labels.c.pair_id)
-    for pair_id, label in connection.execute(first.where(pairs.c.gold, labels.c.kind == "ruling")):
-        if pair_id < size:
-            since[pair_id] = label
-    rulings = (found.kind == _RULING) & ~excluded & np.isfinite(since[found.pair])
-    for index in sorted(np.flatnonzero(rulings), key=found.id.__getitem__):
-        answer[found.pair[index]], ruler[found.pair[index]] = found.verdict[index], found.person[index]
-    answer[answer == _NO_ANSWER] = -1
-    return answer[found.pair], ruler[found.pair], since[found.pair]
+def _golds(
+    connection: Connection, found: _Labels, people: Sequence[Person], origin: str
+) -> tuple[Array, Array]:
+    """For each label: whether it is a vote on a pair that was gold already, and its right answer or -1."""
+    excluded = {person.id for person in people if person.excluded}
+    query = select(labels).join(pairs).where(pairs.c.gold, labels.c.kind != "repeat").order_by(labels.c.id)
+    rulings, first_at, votes = defaultdict(list), {}, []
+    for label in connection.execute(query):
+        if label.kind == "ruling":
+            rulings[label.pair_id].append(label)
+        else:  # A vote that was saved again, or changed, dates from its first version.
+            votes.append((label, first_at.setdefault((label.pair_id, label.annotator_id), label.created_at)))
+    standing = {pair: _standing(given, excluded, origin) for pair, given in rulings.items()}
+    later, answers = [], {}
+    for vote, time in votes:
+        if vote.pair_id in rulings and time > rulings[vote.pair_id][0].created_at:
+            later.append(vote.id)
+            ruling, since = standing[vote.pair_id]
+            if time > since and ruling.annotator_id != vote.annotator_id:
+                answers[vote.id] = VERDICTS.index(ruling.verdict)
+    right, checked = np.full(len(found.id), -1), np.isin(found.id, list(answers))
+    right[checked] = [answers[label] for label in found.id[checked]]
+    return np.isin(found.id, later), right
+
+
+def _standing(rulings: Sequence[Any], excluded: set[int], origin: str) -> tuple[Any, float]:
+    """The ruling that counts, and since when its verdict has stood. Editing its note does not move that."""
+    counted = [
+        r for r in rulings if not r.retracted_at and r.annotator_id not in excluded and r.origin == origin
+    ]
+    if not counted or counted[-1].verdict == "cannot_compare":
+        return None, np.inf
+    ruling, since = counted[-1], counted[-1].created_at
+    for earlier in reversed(rulings[: rulings.index(ruling)]):
+        if earlier.verdict != ruling.verdict or (earlier.retracted_at or since) < since:
+            break
+        since = earlier.created_at
+    return ruling, since
 
 
 def _first_answers(found: _Labels, votes: Array) -> Array:
@@ -177,9 +232,8 @@ def _first_answers(found: _Labels, votes: Array) -> Array:
     return first[task]
 
 
-def _median_seconds(found: _Labels, people: int) -> list[float | None]:
-    timed = (found.seconds >= 0) & (found.kind != _RULING)
-    person, seconds = found.person[timed], found.seconds[timed]
-    ends = np.cumsum(np.bincount(person, minlength=people))
-    each = np.split(seconds[np.argsort(person)], ends)[:people]
+def _medians(found: _Labels, values: Array, people: int) -> list[float | None]:
+    known = (values >= 0) & (found.kind != _RULING)
+    person, values = found.person[known], values[known]
+    each = np.split(values[np.argsort(person)], np.cumsum(np.bincount(person, minlength=people)))[:people]
     return [float(np.median(own)) if len(own) else None for own in each]

@@ -18,8 +18,9 @@ def settle(
     """
     if verdict not in VERDICTS:
         raise HumanScoreError(f"{verdict!r} is not a verdict. Choose from {', '.join(VERDICTS)}.")
-    _retract_rulings(connection, pair_id)
+    # Made before the earlier ruling ends, which tells a replacement from a ruling after a withdrawal.
     ruling = NewLabel(pair_id, person_id, verdict, False, "human", kind="ruling", note=note or None)
+    _retract_rulings(connection, pair_id)
     add_labels(connection, [ruling])
 
 

@@ -169,12 +169,20 @@ class Study(Supervision):
 
     @public
     def invite(
-        self, name: str, *, role: Literal["annotator", "researcher"] | None = None, url: str | None = None
+        self,
+        name: str,
+        *,
+        role: Literal["annotator", "researcher"] | None = None,
+        url: str | None = None,
+        new: bool = False,
     ) -> Invitation:
-        """A sign-in link for one person. `url` is the server's address, if not the one that it last had."""
+        """A sign-in link for one person. `url` is the server's address, if not the one that it last had.
+
+        A known name signs in that same person, unless `new` is set, which refuses it.
+        """
         from humanscore.study.invitations import invite
 
-        return invite(self.workspace, name, role, url)
+        return invite(self.workspace, name, role, url, new)
 
     @public
     def serve(self, **options: Any) -> None:

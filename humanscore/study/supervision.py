@@ -2,25 +2,113 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from sqlalchemy import Connection
 
+from annotate import people
 from db.counts import count_action
+from db.pairs import check_pairs
 from db.workspace import Workspace
 from rollouts.utils.public import public
 from rollouts.utils.wording import one_or_more
 
 if TYPE_CHECKING:
+    from humanscore.study.monitoring import ProgressResult, QualityResult
+    from humanscore.study.people import People
     from humanscore.study.retirement import Retired
+    from humanscore.study.review import PairList, PairReview
+    from humanscore.study.settings import StudySettings
 
 
 class Supervision:
     """A part of `Study`. Pairs are given by their numbers, and people by their names."""
 
     workspace: Workspace
+
+    # Watching
+
+    @public
+    def progress(self) -> ProgressResult:
+        """How much of the pool is labelled: in all, by family and by tracker pair."""
+        from humanscore.study.monitoring import study_progress
+
+        with self.workspace.read() as connection:
+            return study_progress(connection)
+
+    @public
+    def quality(self, labels: str = "human") -> QualityResult:
+        """Agreement, and each annotator's record with any concerns."""
+        from humanscore.study.monitoring import study_quality
+
+        with self.workspace.read() as connection:
+            return study_quality(connection, labels)
+
+    # Pairs
+
+    @public
+    def review(self, name: str = "disputed", *, labels: str = "human") -> PairList:
+        """The pairs that are disputed, agreed, settled, gold, skipped, handled or retired, or have notes."""
+        from humanscore.study.review import pair_list
+
+        with self.workspace.read() as connection:
+            return pair_list(connection, name, labels)
+
+    @public
+    def review_pair(self, pair: int) -> PairReview:
+        """One pair with its votes, skips and ruling."""
+        from humanscore.study.review import review_pair
+
+        with self.workspace.read() as connection:
+            return review_pair(connection, int(pair))
+
+    @public
+    def settle(
+        self,
+        pair: int,
+        verdict: str,
+        *,
+        by: str = "owner",
+        note: str = "",
+        gold: bool | None = None,
+        replace: bool | int = False,
+    ) -> None:
+        """Give a pair the ruling `a`, `b`, `both_good` or `both_bad`, which overrides its votes.
+
+        A pair that has a ruling is refused, unless `replace` is True or that ruling's id.
+        """
+        from humanscore.study.review import settle
+
+        with self._acting() as connection:
+            settle(connection, int(pair), verdict, by, note, gold, replace)
+
+    @public
+    def unsettle(self, pair: int, *, ruling: int | None = None) -> None:
+        """Withdraw a pair's ruling, so that its votes count again. With `ruling`, only if that is its id."""
+        from humanscore.study.review import unsettle
+
+        with self._acting() as connection:
+            unsettle(connection, int(pair), ruling)
+
+    @public
+    def gold(self, pair: int, *, undo: bool = False) -> None:
+        """Check annotators against a settled pair's ruling, or stop doing so."""
+        from humanscore.study.review import mark_gold
+
+        with self._acting() as connection:
+            mark_gold(connection, int(pair), not undo)
+
+    @public
+    def mark_handled(self, pair: int, *, until: float | None = None, undo: bool = False) -> None:
+        """Take a pair off the lists of disputes, skips and notes, but for what came after `until`."""
+        from annotate.review import set_handled
+
+        with self._acting() as connection:
+            check_pairs(connection, [int(pair)])
+            set_handled(connection, int(pair), None if undo else until or time.time())
 
     @public
     def retire(
@@ -47,6 +135,52 @@ class Supervision:
 
         with self.workspace.read() as connection:
             return list_retired(connection)
+
+    # People and settings
+
+    @public
+    def people(self) -> People:
+        """Everyone, with their role, their labels and their working links."""
+        from humanscore.study.people import study_people
+
+        with self.workspace.read() as connection:
+            return study_people(connection)
+
+    @public
+    def set_role(self, name: str, role: Literal["annotator", "researcher"]) -> None:
+        """Change a person's role, in browsers that are signed in too."""
+        with self.workspace.write() as connection:
+            people.set_role(connection, people.find_person(connection, name).id, role)
+
+    @public
+    def exclude(self, name: str, *, undo: bool = False) -> None:
+        """Leave a person's labels out of agreement, training, rankings and exports, or `undo` that."""
+        with self._acting() as connection:
+            people.set_excluded(connection, people.find_person(connection, name).id, not undo)
+
+    @public
+    def revoke(self, name: str, *, link: int | None = None) -> None:
+        """End all of a person's links, or the one with this id, and sign out whoever came in by them."""
+        from humanscore.study.people import revoke
+
+        with self.workspace.write() as connection:
+            revoke(connection, name, link)
+
+    @public
+    def settings(self) -> StudySettings:
+        """The overlap, the rates of checks and the annotators' guide."""
+        from humanscore.study.settings import read_settings
+
+        with self.workspace.read() as connection:
+            return read_settings(connection)
+
+    @public
+    def configure(self, *, seen: StudySettings | None = None, **changes: float | str) -> StudySettings:
+        """Change fields of `settings()`. Given the settings as `seen`, refuse to undo another's change."""
+        from humanscore.study.settings import configure
+
+        with self._acting() as connection:
+            return configure(connection, changes, seen)
 
     @contextmanager
     def _acting(self) -> Iterator[Connection]:

@@ -15,24 +15,23 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit import config
 
-from annotate.addresses import set_url, sign_in_link
+from annotate.addresses import set_url
 from annotate.desk import Desk, ensure_study_id
 from annotate.guard import Guard
 from annotate.page import labelling_page
-from annotate.people import Person, invite
+from annotate.people import Person
 from annotate.routes import ERROR_HANDLERS, DeskRoutes
 from db.workspace import Workspace
 from humanscore.jobs.runs import kept_running
 from humanscore.results.terminal import say, warn
 from humanscore.study import videos
+from humanscore.study.invitations import OWNER, owners_link
 from humanscore.web.files import file_routes
 from humanscore.web.pages import PAGES, ResearcherPage
 from humanscore.web.widgets.actions import show_outcome
 from humanscore.web.widgets.memory import close_page, open_page
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.public import messages_as_written
-
-OWNER = "owner"
 
 STREAMLIT_OPTIONS = {
     "browser.gatherUsageStats": False,
@@ -68,11 +67,11 @@ def assemble(desk: Desk, url: str, *, render: bool = True, open_browser: bool = 
         config.set_option(name, value)
     with desk.workspace.write() as connection:
         set_url(connection, url)
-        link = sign_in_link(url, invite(connection, OWNER, "researcher"))
 
     @asynccontextmanager
     async def lifespan(_: Any) -> AsyncIterator[None]:
-        with kept_running(desk.workspace, ["render", "--ahead"], warn) if render else nullcontext():
+        renderer = kept_running(desk.workspace, ["render", "--ahead"], warn) if render else nullcontext()
+        with owners_link(desk.workspace, url) as link, renderer:
             _welcome(desk.workspace, link, open_browser)
             yield
 
@@ -98,7 +97,7 @@ def _host_config(app: ASGIApp) -> ASGIApp:
 def _welcome(workspace: Workspace, link: str, open_browser: bool) -> None:
     say(f"Serving {workspace.root}. Stop with Ctrl+C.")
     say(f"Let others in with `humanscore invite NAME -w {shlex.quote(str(workspace.root))}`.")
-    say(f"Your own link, which signs in as the researcher {OWNER!r}:\n{link}")
+    say(f"Your own link, which signs in as the researcher {OWNER!r} while this server runs:\n{link}")
     if open_browser:
         Thread(target=webbrowser.open, args=[link], daemon=True).start()
 

@@ -7,6 +7,7 @@ import pytest
 from annotate import people
 from annotate.addresses import checked_url, server_url
 from db.label_tables import links
+from humanscore.study.invitations import owners_link
 from rollouts.utils.errors import HumanScoreError
 from tests.annotate.desk_support import change
 from tests.labelling import label_pairs, table_rows
@@ -34,7 +35,9 @@ def test_a_link_signs_in_until_it_is_revoked_and_is_stored_hashed(tmp_path, data
 def test_inviting_a_known_name_is_the_same_person_with_the_same_role(study):
     label_pairs(study, {1: "a"}, annotator="Zoë Li", origin="human")
     change(study, people.invite, "Zoë Li", "researcher")
-    change(study, people.invite, "  zoe\u0308   li ")
+    change(study, people.invite, "  Zoe\u0308   Li ")
+    with pytest.raises(HumanScoreError, match="Zoë Li is in this study already"):
+        change(study, people.invite, "zoë li", "annotator")
     assert change(study, people.list_people) == [people.Person(1, "Zoë Li", "researcher", False)]
 
 
@@ -69,3 +72,19 @@ def test_an_address_for_links_must_be_a_whole_site(url):
 def test_a_server_on_every_interface_goes_by_the_computers_name():
     assert server_url("0.0.0.0", 80) == f"http://{socket.gethostname()}:80"
     assert server_url("::1", 8501) == "http://[::1]:8501"
+
+
+def test_a_servers_link_ends_with_it_and_its_browsers_stay_signed_in(study):
+    def redeem(link):
+        return change(study, people.redeem, link.rpartition("/")[2])
+
+    with owners_link(study, "http://one.test") as first, owners_link(study, "http://two.test") as second:
+        cookie = redeem(first)
+        assert cookie and redeem(second), "both servers' links work"
+    assert redeem(first) is redeem(second) is None
+    assert change(study, people.signed_in, cookie).is_researcher
+    killed = change(study, people.add_link, "owner", None, "salt")[1]
+    for _ in range(3):
+        with owners_link(study, "http://one.test"):
+            assert redeem(killed) is None
+    assert len(table_rows(study, links)) == 2, "links that nobody opened leave nothing behind"

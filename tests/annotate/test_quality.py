@@ -9,9 +9,11 @@ from annotate.people import Person, set_excluded
 from annotate.progress import label_counts, label_history, pool_progress
 from annotate.quality import Record, Share, label_quality
 from annotate.review import listed_pairs
-from annotate.rulings import set_gold, settle
+from annotate.rulings import set_gold, settle, unsettle
 from db.labels import NewLabel, add_labels, ensure_annotators, retract_label
 from db.overlap import set_overlap
+from humanscore import Study
+from tests.annotate.desk_support import Seat, skip, without_checks
 from tests.labelling import all_pairs, label_pairs
 from tests.support import make_study
 
@@ -185,6 +187,83 @@ def test_progress_counts_scripted_labels_apart(study):
     assert progress.overall == {"Done": 1, "Needs more votes": 1, "Scripted labels only": 1, "No label": 9}
     first = all_pairs(study)[0]
     assert progress.families[first.family]["Done"] == 1
-    assert progress.tracker_pairs[tuple(sorted((first.tracker_a, first.tracker_b)))]["Done"] == 1
+    assert progress.tracker_pairs[" / ".join(sorted((first.tracker_a, first.tracker_b)))]["Done"] == 1
     assert [tally.total() for tally in progress.tracker_pairs.values()] == [4, 4, 4]
     assert {step.origin: step.labels for step in read(study, label_history)} == {"human": 3, "scripted": 3}
+
+
+def test_gold_counts_only_first_votes_since_the_standing_verdict(study):
+    def rule(verdict, note=None):
+        with study.write() as connection:
+            settle(connection, 1, person(connection, "boss"), verdict, note)
+            set_gold(connection, 1, True)
+
+    def checked():
+        return {name: record.gold for name, record in records(study).items() if record.gold.total}
+
+    vote(study, "saved again", {1: "b"})
+    rule("a")
+    vote(study, "between", {1: "b"})
+    assert checked() == {"between": (0, 1)}
+    rule("b")
+    vote(study, "after", {1: "b"})
+    with study.write() as connection:
+        retract_label(connection, 1, person(connection, "saved again"), "vote")
+    vote(study, "saved again", {1: "b"})
+    rule("b", "only the note is new")
+    assert checked() == {"after": (1, 1)}
+    with study.write() as connection:
+        unsettle(connection, 1)
+    rule("b")
+    assert checked() == {}
+
+
+def test_careless_work_raises_concerns_and_careful_work_none(study):
+    truth = dict(zip(range(1, 13), ["a", "b"] * 6, strict=True))
+    guesses = dict(zip(truth, ["a", "a", "both_bad", "b", "both_good", "a"] * 2, strict=True))
+    with study.write() as connection:
+        for name, verdicts, seconds, watched in [
+            *((n, truth, 6, 1) for n in "abc"),
+            ("x", guesses, 0.3, 0.05),
+        ]:
+            who = person(connection, name)
+            more = {"seconds": seconds, "watched": watched}
+            add_labels(connection, [NewLabel(p, who, v, False, "human", **more) for p, v in verdicts.items()])
+    table = Study(study).quality().to_pandas().set_index("name")
+    assert table.concerns["x"] == ["disagrees with others", "answers too fast", "barely watches"]
+    assert not any(table.concerns[list("abc")])
+    Study(study).retire(pair=[1, 2])
+    assert Study(study).quality().to_json()["alpha"]["pairs"] == 10
+
+
+def test_progress_counts_rulings_apart(study):
+    vote(study, "amy", {1: "a"})
+    vote(study, "boss", {1: "b", 2: "a"}, kind="ruling")
+    progress = Study(study).progress()
+    assert (progress.labels, progress.annotators, progress.rulings) == ({"human": 1}, {"human": 1}, 2)
+    assert progress.history[-1].labels == 1 and progress.to_pandas()["Done"].sum() == 2
+    assert "1 human label, and 2 rulings" in str(progress)
+
+
+def test_a_handled_pair_leaves_its_lists_until_something_new_comes(study):
+    def lists():
+        return [name for name in ("disputed", "skipped", "notes", "handled") if 1 in api.review(name).pairs]
+
+    def pass_on(name, note):
+        seat = Seat(study, name)
+        seat.sync(skip(seat.sync()[0], note=note))
+
+    api = Study(without_checks(study, overlap=9))
+    vote(study, "one", {1: "a"})
+    vote(study, "two", {1: "b"})
+    pass_on("three", "too dark")
+    assert lists() == ["disputed", "skipped", "notes"]
+    seen = api.review_pair(1)
+    assert list(seen.to_pandas().note) == ["", "", "too dark"]
+    pass_on("four", "")
+    api.mark_handled(1, until=seen.read_at)
+    assert lists() == ["skipped", "handled"], "a skip that nobody has read stays"
+    vote(study, "five", {1: "b"})
+    assert "disputed" in lists()
+    api.mark_handled(1, undo=True)
+    assert lists() == ["disputed", "skipped", "notes"]

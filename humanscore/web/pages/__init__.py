@@ -20,6 +20,7 @@ class ResearcherPage(NamedTuple):
 
 
 PAGES = (
+    ResearcherPage("Rollouts", ":material/directions_walk:", "rollouts"),
     ResearcherPage("Progress", ":material/donut_large:", "progress"),
     ResearcherPage("Quality", ":material/verified:", "quality"),
     ResearcherPage("Review", ":material/gavel:", "review"),

@@ -15,7 +15,7 @@ from humanscore.study.downloads import list_downloads, remove_unfinished, write_
 from humanscore.web.files import export_url
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.figures import Figures
-from humanscore.web.widgets.markup import ago, aside, download_link, heading, note, one_page, tag
+from humanscore.web.widgets.markup import ago, aside, download_link, heading, note, one_page, row_text, tag
 from humanscore.web.widgets.memory import kept
 from humanscore.web.widgets.origins import SELECTIONS, selections
 from humanscore.web.widgets.runs import follow, is_running, launch, show_end
@@ -89,8 +89,7 @@ def _downloads(workspace: Workspace) -> None:
         aside("Exports appear here, and stay in the workspace's exports folder until you delete them.")
     for path, size, created_at, names in one_page(downloads, FILES_A_PAGE, "files"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            about = tag("b", _PEOPLE[names]), f", {decimal(size)}, {ago(created_at)}"
-            st.html(tag("div", path.name, tag("p", *about, class_="hs-aside"), class_="hs-file"))
+            row_text(path.name, tag("b", _PEOPLE[names]), f", {decimal(size)}, {ago(created_at)}")
             download_link("Download", export_url(workspace, path))
             delete = doing("The export is deleted.", path.unlink, missing_ok=True)
             st.button("Delete", f"delete-{path.name}", type="tertiary", on_click=delete)

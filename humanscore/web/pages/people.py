@@ -1,143 +1,126 @@
 """The page of people: invitations, links, roles and exclusion."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 import streamlit as st
-from sqlalchemy import Row
 
-from annotate.addresses import get_url, sign_in_link
-from annotate.people import (
-    MAX_NAME,
-    ROLES,
-    Person,
-    invite,
-    list_links,
-    list_people,
-    revoke_link,
-    set_excluded,
-    set_role,
-)
-from annotate.progress import label_counts
+from annotate.people import MAX_NAME, ROLES, Person
 from db.workspace import Workspace
-from humanscore.web.widgets.figures import Figures, changing
-from humanscore.web.widgets.markup import ago, aside, choices, heading, note, one_page, picked, tag
-from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.wording import counted
+from humanscore.study.people import Link, Member
+from humanscore.study.study import Study
+from humanscore.web.widgets.actions import doing
+from humanscore.web.widgets.markup import ago, aside, choices, heading, note, one_page, picked, row_text, tag
+from humanscore.web.widgets.memory import kept, recall, remember
+from rollouts.utils.wording import labels_by_origin
 
 PEOPLE_A_PAGE = 8
 LINKS_A_PAGE = 5
+_LINKS = {
+    "invitation": "Link",
+    "server": "A server's own link, which works while it runs",
+    "closed": "Browsers that an earlier server's link signed in",
+}
 
 
 def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
-    corner = heading("People", "Who can sign in, and whose labels count.")
-    figures = Figures(workspace)
-    counts = figures.read(label_counts)
-    with workspace.read() as connection:
-        people, links = list_people(connection), list_links(connection)
-    _invitation(workspace)
-    chosen = next((other for other in people if other.id == st.session_state.get("person")), person)
+    heading("People", "Who can sign in, and whose labels count.")
+    study = Study(workspace)
+    members = {member.id: member for member in study.people().members}
+    _invitation(study)
+    chosen = members[recall("person", person.id, members)]
     left, right = st.columns([2, 3])
     with left.card("Everyone") as card:
         search = card.header_extras.text_input(
-            "Find", placeholder="Find", label_visibility="collapsed", width=160
+            "Find", placeholder="Find", label_visibility="collapsed", width=160, **kept("find", "")
         )
         place = st.container()
-        found = [other for other in people if search.casefold() in other.name.casefold()]
-        options = [(p.id, p.name, _about(p, counts)) for p in one_page(found, PEOPLE_A_PAGE, "people-page")]
+        found = [other for other in members.values() if search.casefold() in other.name.casefold()]
+        options = [(p.id, p.name, _about(p)) for p in one_page(found, PEOPLE_A_PAGE, "people-page")]
         with place:
             if clicked := picked(choices(options, chosen.id), "people"):
-                st.session_state["person"] = int(clicked)
+                remember("person", clicked)
                 st.rerun()
     with right.container(border=True, height="stretch"):
-        st.html(tag("b", chosen.name, " (you)" * (chosen.id == person.id), data_person=chosen.id))
-        _standing(workspace, chosen, chosen.id == person.id)
-        _links(
-            workspace,
-            chosen,
-            [link for link in links if link.annotator_id == chosen.id],
-            chosen.id == person.id,
-        )
-    figures.offer_refresh(corner)
+        own = chosen.id == person.id
+        st.html(tag("b", chosen.name, " (you)" * own, data_person=chosen.id))
+        _standing(study, chosen, own)
+        _links(study, chosen, own)
 
 
-def _about(person: Person, counts: Mapping[str, Counter[int]]) -> str:
-    given = [
-        counted(each[person.id], f"{origin} label") for origin, each in counts.items() if each[person.id]
-    ]
-    return ", ".join([person.role.capitalize(), *(given or ["no label"]), *["excluded"] * person.excluded])
+def _about(member: Member) -> str:
+    return f"{member.role.capitalize()}, {labels_by_origin(member.labels)}{', excluded' * member.excluded}"
 
 
-def _invitation(workspace: Workspace) -> None:
-    with st.form("invite", clear_on_submit=True), st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input(
-            "Name", max_chars=MAX_NAME, placeholder="Someone new, or someone who lost their link"
-        )
-        role = st.selectbox("Role", ROLES, format_func=str.capitalize, width=200)
-        asked = st.form_submit_button("Invite", type="primary")
-    if asked:
-        with changing(workspace, "The link is ready.", figures=False) as connection:
-            known = {person.id for person in list_people(connection)}
-            token = invite(connection, name)
-            invited = list_links(connection)[0]
-            if invited.annotator_id not in known:
-                set_role(connection, invited.annotator_id, role)
-            elif invited.role == "researcher" != role:
-                raise HumanScoreError(
-                    f"{invited.name} is a researcher here, so this link would show tracker names. "
-                    "Give someone new another name, or choose Researcher to invite the same person again."
-                )
-            st.session_state["person"] = invited.annotator_id
-            st.session_state["link"] = invited.id, sign_in_link(get_url(connection) or "", token)
+def _invitation(study: Study) -> None:
+    def invite_newcomer() -> None:
+        _invite(study, st.session_state["new-name"], role=st.session_state["new-role"], new=True)
+        st.session_state.update({"new-name": "", "new-role": ROLES[0]})
+
+    with st.form("invite"), st.container(horizontal=True, vertical_alignment="bottom"):
+        st.text_input("Name", max_chars=MAX_NAME, key="new-name", placeholder="Someone new")
+        st.selectbox("Role", ROLES, format_func=str.capitalize, key="new-role", width=200)
+        st.form_submit_button("Invite", type="primary", on_click=doing("The link is ready.", invite_newcomer))
 
 
-def _standing(workspace: Workspace, person: Person, own: bool) -> None:
-    other = next(role for role in ROLES if role != person.role)
+def _invite(study: Study, name: str, **options: Any) -> None:
+    invitation = st.session_state["invitation"] = study.invite(name, **options)
+    remember("person", next(each.id for each in study.people().members if each.name == invitation.name))
+
+
+def _standing(study: Study, member: Member, own: bool) -> None:
+    other = next(role for role in ROLES if role != member.role)
     with st.container(horizontal=True):
-        if st.button(
+        st.button(
+            "New link", f"link-{member.id}", on_click=doing("The link is ready.", _invite, study, member.name)
+        )
+        st.button(
             f"Make {other}",
-            f"role-{person.id}-{other}",
+            f"role-{member.id}-{other}",
             help="Only another researcher can change your role." if own else None,
             disabled=own,
-        ):
-            with changing(workspace, "The role is changed.", figures=False) as connection:
-                set_role(connection, person.id, other)
-        action = "Count their labels again" if person.excluded else "Exclude their labels"
-        if st.button(action, f"exclude-{person.id}-{person.excluded}"):
-            done = "Their labels count again." if person.excluded else "Their labels are excluded."
-            with changing(workspace, done) as connection:
-                set_excluded(connection, person.id, not person.excluded)
+            on_click=doing("The role is changed.", study.set_role, member.name, other),
+        )
+        done = "Their labels count again." if member.excluded else "Their labels are excluded."
+        st.button(
+            "Count their labels again" if member.excluded else "Exclude their labels",
+            f"exclude-{member.id}-{member.excluded}",
+            on_click=doing(done, study.exclude, member.name, undo=member.excluded),
+        )
     aside(
-        "Researchers see tracker names and every page. Excluded labels are kept, but left out of agreement, "
-        "training, rankings and exports, and their pairs go to others."
+        "Researchers see tracker names and every page. An excluded person gets no pairs. Their labels are "
+        "kept, but left out of agreement, training, rankings and exports, and their pairs go to others."
     )
 
 
-def _links(workspace: Workspace, person: Person, links: Sequence[Row[Any]], own: bool) -> None:
-    standing = [link for link in links if link.revoked_at is None]
-    new_id, address = st.session_state.get("link", (None, ""))
-    if any(link.id == new_id for link in standing):
+def _links(study: Study, member: Member, own: bool) -> None:
+    new = st.session_state.get("invitation")
+    if new and any(link.id == new.link_id for link in member.links):
         note(
-            f"Send this link to {person.name} ({person.role}) alone. Copy it now: it is not stored.",
+            f"Send this link to {member.name} ({member.role}) alone. Copy it now: it is not stored.",
             tone="good",
         )
-        st.code(address, language=None, wrap_lines=True)
-        if urlsplit(address).hostname in ("127.0.0.1", "localhost", "::1"):
+        st.code(new.link, language=None, wrap_lines=True)
+        if urlsplit(new.link).hostname in ("127.0.0.1", "localhost", "::1"):
             aside("It works on the server's computer or through a tunnel. For others, serve with --host.")
-    if not standing:
-        aside("No working link. Invite this name to make one.")
-    in_use = max(standing, key=lambda link: link.used_at or 0) if own and standing else None
-    for link in one_page(standing, LINKS_A_PAGE, f"links-{person.id}"):
+    if not member.links:
+        aside("No working link.")
+    in_use = max(member.links, key=lambda link: link.used_at or 0) if own and member.links else None
+    for link in one_page(member.links, LINKS_A_PAGE, f"links-{member.id}"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            used = f"last opened {ago(link.used_at)}" if link.used_at else "not opened yet"
-            st.html(tag("span", f"Link made {ago(link.created_at)}, {used}"))
-            reason = (
-                "You opened this one last, so revoking it could lock you out." if link is in_use else None
+            row_text(_LINKS[link.kind], _age(link))
+            st.button(
+                "Revoke",
+                f"revoke-{link.id}",
+                help="You opened this one last, so revoking it could lock you out."
+                if link is in_use
+                else None,
+                disabled=link is in_use,
+                on_click=doing("The link is revoked.", study.revoke, member.name, link=link.id),
             )
-            revoke = st.button("Revoke", f"revoke-{link.id}", help=reason, disabled=link is in_use)
-        if revoke:
-            with changing(workspace, "The link is revoked.", figures=False) as connection:
-                revoke_link(connection, link.id)
+
+
+def _age(link: Link) -> str:
+    used = f"last opened {ago(link.used_at)}" if link.used_at else "not opened yet"
+    return f"Made {ago(link.created_at)}, {used}"

@@ -1,17 +1,18 @@
 """The page that says how far labelling has come, and adds pairs."""
 
-from collections import Counter
-
 import streamlit as st
 
-from annotate.people import Person, list_people
-from annotate.progress import STAGES, Progress, label_counts, label_history, pool_progress
+from annotate.people import Person
+from annotate.progress import STAGES
 from db.models import latest_model
-from db.overlap import get_overlap
 from db.workspace import Workspace
+from humanscore.study.monitoring import ProgressResult
+from humanscore.study.settings import StudySettings
+from humanscore.study.status import Status
+from humanscore.study.study import Study
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.figures import Figures
-from humanscore.web.widgets.markup import aside, heading, note, tiles
+from humanscore.web.widgets.markup import aside, heading, note, tag, tiles
 from humanscore.web.widgets.runs import follow, is_running, launch, show_end
 from rollouts.utils.wording import counted
 
@@ -26,51 +27,59 @@ def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
     corner = heading("Progress", "How much of the pool is labelled.")
     figures = Figures(workspace)
-    progress = figures.read(pool_progress)
+    study = Study(workspace)
+    progress = figures.get("progress", study.progress)
     if progress.overall:
-        _headlines(figures, progress)
+        _headlines(progress, study.settings())
         _breakdown(progress)
     else:
-        note("There are no pairs yet. Take in rollouts with `humanscore add ROLLOUTS`, then add pairs here.")
+        _first_step(figures.get("status", study.status))
     left, right = st.columns(2)
-    if history := figures.read(label_history):
+    if progress.history:
         with left.card("Labels over time"):
-            plots.growth(history)
-    with (right if history else left).card("Add pairs"):
+            plots.growth(progress.history)
+    with (right if progress.history else left).card("Add pairs"):
         _add_pairs(workspace)
     figures.offer_refresh(corner)
 
 
-def _headlines(figures: Figures, progress: Progress) -> None:
-    with figures.workspace.read() as connection:
-        overlap = get_overlap(connection)
-        excluded = [person.id for person in list_people(connection) if person.excluded]
-    counts = {"human": Counter[int]()} | figures.read(label_counts)
+def _first_step(status: Status) -> None:
+    if status.trackers > 1:
+        held = f"{counted(status.rollouts, 'rollout')} of {status.trackers} trackers"
+        note(f"There are no pairs yet. The study has {held}: add pairs of them below.")
+    else:
+        needed = "a second tracker's rollouts" if status.trackers else "rollouts of two trackers"
+        link = tag("a", "Rollouts page", href="/rollouts")
+        note(tag("span", f"There are no pairs yet. Add {needed} on the ", link, ", then add pairs here."))
+
+
+def _headlines(progress: ProgressResult, settings: StudySettings) -> None:
     total, done = progress.overall.total(), progress.overall[STAGES[0]]
-    share = "each" if overlap.share == 1 or overlap.labels == 1 else f"for {overlap.share:.0%} of them"
+    share = "each" if settings.share == 1 or settings.overlap == 1 else f"for {settings.share:.0%} of them"
     sources = {"human": "annotator", "scripted": "scripted judge"}
 
-    def given(origin: str, each: Counter[int]) -> tuple[str, str, str]:
-        remark = f"from {counted(len(each), sources[origin])}"
-        if left_out := sum(each[person] for person in excluded):
+    def given(origin: str) -> tuple[str, str, str]:
+        remark = f"from {counted(progress.annotators[origin], sources[origin])}"
+        if left_out := progress.excluded[origin]:
             remark += f", with {counted(left_out, 'label')} excluded"
-        return f"{origin.capitalize()} labels", f"{each.total():,}", remark
+        return f"{origin.capitalize()} labels", f"{progress.labels[origin]:,}", remark
 
     tiles(
-        ("Pairs in the pool", f"{total:,}", f"{counted(overlap.labels, 'human vote')} wanted {share}"),
+        ("Pairs in the pool", f"{total:,}", f"{counted(settings.overlap, 'human vote')} wanted {share}"),
         ("Done", f"{100 * done // total}%", f"{counted(done, 'pair')}, {total - done:,} to go"),
-        *(given(origin, each) for origin, each in counts.items()),
+        *map(given, progress.labels),
+        *[("Rulings", f"{progress.rulings:,}", "by researchers")] * bool(progress.rulings),
     )
 
 
-def _breakdown(progress: Progress) -> None:
+def _breakdown(progress: ProgressResult) -> None:
     left, right = st.columns(2)
     with left.card("By family"):
         plots.stages(dict(sorted(progress.families.items())))
     with right.card("By tracker pair"):
         tallies = progress.tracker_pairs
         behind = sorted(tallies, key=lambda names: tallies[names][STAGES[0]] / tallies[names].total())
-        plots.stages({" / ".join(names): tallies[names] for names in sorted(behind[:TRACKER_PAIRS_SHOWN])})
+        plots.stages({names: tallies[names] for names in sorted(behind[:TRACKER_PAIRS_SHOWN])})
         if len(behind) > TRACKER_PAIRS_SHOWN:
             aside(f"The {TRACKER_PAIRS_SHOWN} that are furthest behind, of {len(behind):,}.")
 
@@ -83,5 +92,6 @@ def _add_pairs(workspace: Workspace) -> None:
             strategy = st.selectbox("Chosen", strategies, format_func=_STRATEGIES.__getitem__)
         if st.form_submit_button("Add pairs", type="primary", disabled=is_running(workspace, "pair")):
             launch(workspace, ["pair", f"--count={count}", f"--strategy={strategy}"])
+            st.rerun()
     if run := follow(workspace, ["pair"], "Adding pairs"):
         show_end(run, "Adding pairs", run.output())

@@ -7,10 +7,11 @@ import streamlit as st
 from annotate.alpha import Alpha
 from annotate.people import Person
 from annotate.progress import label_counts
-from annotate.quality import Quality, Record, Share, label_quality
+from annotate.quality import Quality, Record, Share
 from db.workspace import Workspace
 from humanscore.results.colours import OURS, WARNING
 from humanscore.results.interval_chart import Estimate
+from humanscore.study.study import Study
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.figures import Figures
 from humanscore.web.widgets.markup import (
@@ -26,6 +27,7 @@ from humanscore.web.widgets.markup import (
     tag,
     tiles,
 )
+from humanscore.web.widgets.memory import kept
 from humanscore.web.widgets.origins import choose_origin
 from rollouts.utils.statistics import wilson
 from rollouts.utils.wording import counted
@@ -44,7 +46,7 @@ def show(workspace: Workspace, person: Person) -> None:
     corner = heading("Quality", "Whether annotators agree, and who needs a closer look.")
     figures = Figures(workspace)
     origin = choose_origin(corner, figures.read(label_counts))
-    quality = figures.read(label_quality, origin)
+    quality = figures.get(("quality", origin), lambda: Study(workspace).quality(origin))
     if quality.annotators:
         _headlines(quality, origin)
         shown = _annotators(quality.annotators, origin)
@@ -83,10 +85,26 @@ def _annotators(records: list[Record], origin: str) -> Sequence[Record]:
         )
 
     with st.card("Annotators" if origin == "human" else "Scripted judges") as card:
-        order = card.header_extras.selectbox("Order", _ORDERS, label_visibility="collapsed", width=220)
+        order = card.header_extras.selectbox(
+            "Order",
+            _ORDERS,
+            label_visibility="collapsed",
+            width=220,
+            **kept("order", next(iter(_ORDERS)), _ORDERS),
+        )
         place = st.container()
         shown = one_page(sorted(records, key=_ORDERS[order]), ANNOTATORS_A_PAGE, f"annotators-{origin}")
-        header = ["Name", "Concerns", "Votes", "Agreement", "Gold", "Repeats", "Chose left", "Time a label"]
+        header = [
+            "Name",
+            "Concerns",
+            "Votes",
+            "Agreement",
+            "Gold",
+            "Repeats",
+            "Chose left",
+            "Time a label",
+            "Watched",
+        ]
         rows = [
             [
                 record.person.name + " (excluded)" * record.person.excluded,
@@ -94,13 +112,14 @@ def _annotators(records: list[Record], origin: str) -> Sequence[Record]:
                 f"{record.votes:,}",
                 *map(share, (record.agreement, record.gold, record.repeats, record.left)),
                 MISSING if record.seconds is None else f"{record.seconds:.1f} s",
+                number(record.watched, ".0%"),
             ]
             for record in shown
         ]
         place.html(table(header, rows, names=2))
         aside(
             "Agreement is the share of other votes on the same pairs that match. Sides are random, so "
-            "Chose left should be near 50%. Time is the median. Exclude someone on the People page."
+            "Chose left should be near 50%. Time and Watched are medians. Exclude someone on the People page."
         )
     return shown
 

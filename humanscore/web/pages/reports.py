@@ -10,6 +10,7 @@ from humanscore.results.interval_chart import Estimate
 from humanscore.results.rates import Rate
 from humanscore.results.report import Report, TrackerPair
 from humanscore.study.reports import load_ablation, load_report
+from humanscore.study.study import Study
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.markup import (
     MISSING,
@@ -87,7 +88,7 @@ def mistakes(workspace: Workspace, report: Report) -> None:
             f"{getattr(row, f'tracker_{s}')}: {label if s == row.label else 'preferred by the model'}"
             for s in "ab"
         ]
-        pair_video(workspace, row.pair_id, row.key, captions)
+        pair_video(workspace, Study(workspace).review_pair(row.pair_id), captions)
         aside(
             f"Pair {row.pair_id}: {row.motion}, {stretch(row.start_frame, row.end_frame)}. "
             "Correcting only the test labels that a model disputes would flatter its next report."

@@ -1,162 +1,216 @@
-"""The page on which a researcher watches pairs, settles them and makes gold pairs."""
+"""The page on which a researcher watches pairs, and settles, retires or ticks them off."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
-from sqlalchemy import Row
 
-from annotate.answers import MAX_NOTE, SKIP_REASONS
+from annotate.answers import MAX_NOTE
 from annotate.people import Person
 from annotate.progress import label_counts
-from annotate.review import LISTS, listed_pairs, pair_labels, pair_skips
-from annotate.rulings import set_gold, settle, unsettle
-from db.label_tables import pairs
-from db.pairs import pair_details, pairs_by_id
+from annotate.review import LISTS
 from db.workspace import Workspace
-from humanscore.web.widgets.figures import Figures, changing
-from humanscore.web.widgets.markup import aside, choices, heading, note, one_page, picked, table, tag
+from humanscore.study.retirement import MAX_REASON
+from humanscore.study.review import VERDICT_WORDS, PairReview
+from humanscore.study.study import Study
+from humanscore.web.widgets.actions import doing
+from humanscore.web.widgets.answers import answers_table, tally
+from humanscore.web.widgets.figures import Figures
+from humanscore.web.widgets.markup import aside, choices, heading, note, one_page, picked, tag
+from humanscore.web.widgets.memory import kept, recall, remember
 from humanscore.web.widgets.origins import choose_origin
 from humanscore.web.widgets.videos import pair_video, stretch
+from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted
 
 PAIRS_A_PAGE = 8
-_ANY = "Any pair"
-_RULINGS = {"a": "Left", "b": "Right", "both_good": "Both good", "both_bad": "Both bad"}
-_ANSWERS = _RULINGS | {"similar": "Similar", "cannot_compare": "Cannot compare"}
+ANY = "Any pair"
+_RULINGS = ("a", "b", "both_good", "both_bad")
 
 
 def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
-    corner = heading("Review", "Settle disputes, choose gold pairs, and read skips and notes.")
-    figures = Figures(workspace)
+    corner = heading("Review", "Settle disputes, choose gold pairs, read skips and notes, and retire pairs.")
+    study, figures = Study(workspace), Figures(workspace)
     origin = choose_origin(corner, figures.read(label_counts))
     left, right = st.columns([1, 3], gap="medium")
-    pair_id: int | None
     with left:
-        name = st.selectbox("List", [*LISTS, _ANY], key="list", label_visibility="collapsed")
-        if name == _ANY:
-            pair_id = st.number_input("Pair number", 1, 2**31 - 1)
+        names = [*LISTS, ANY]
+        name = st.selectbox("List", names, label_visibility="collapsed", **kept("list", names[0], names))
+        if st.session_state.get("listed", (name, origin)) != (name, origin) and name != ANY:
+            _open(None)
+        st.session_state["listed"] = name, origin
+        if name == ANY:
+            pair_id = st.number_input("Pair number", step=1, **kept("pair", 1))
         else:
-            pair_id = _choose(workspace, figures.read(listed_pairs, name, origin), name, origin)
+            ids = figures.get((name, origin), lambda: study.review(name, labels=origin)).pairs
+            pair_id = _choose(study, ids, name, origin)
     with right:
-        if pair_id is None:
-            note("There is no pair in this list.", LISTS[name])
+        if pair_id:
+            _pair(study, person, pair_id)
         else:
-            _pair(workspace, person, pair_id)
+            note("There is no pair in this list.", LISTS.get(name, ""))
     figures.offer_refresh(corner)
 
 
-def _choose(workspace: Workspace, ids: list[int], name: str, origin: str) -> int | None:
-    """The pair on show stays while votes reorder the list. When it leaves, the one in its place follows."""
-    if not ids:
-        return None
-    key = f"{name}-{origin}"
+def _open(pair_id: int | str | None, position: int = 0) -> None:
+    remember("pair", pair_id)
+    st.session_state["position"] = position
+
+
+def _choose(study: Study, ids: list[int], name: str, origin: str) -> int:
+    """The pair on show stays whatever others do. The next comes when one takes it off the list oneself."""
+    acted, position = st.session_state.pop("acted", False), st.session_state.get("position", 0)
+    if not (current := recall("pair", 0)) or (acted and current not in ids):
+        _open(ids[min(position, len(ids) - 1)] if ids else None)
+        current = recall("pair", 0)
+    if current in ids:
+        st.session_state["position"] = ids.index(current)
     aside(f"{counted(len(ids), 'pair')}. {LISTS[name]}")
     place = st.container()
-    shown = list(one_page(ids, PAIRS_A_PAGE, f"page-{key}"))
-    current, position = st.session_state.get(key, (None, 0))
-    if current not in ids:
-        current = ids[min(position, len(ids) - 1)]
-    st.session_state[key] = current, ids.index(current)
-    with workspace.read() as connection:
-        rows, labels = pairs_by_id(connection, shown), pair_labels(connection, shown)
-    votes = [
-        label for label in labels if label.kind == "vote" and label.origin == origin and not label.excluded
-    ]
-    options = [
-        (row.pair_id, row.motion, _tally([vote for vote in votes if vote.pair_id == row.pair_id]))
-        for row in rows
-    ]
+    shown = [study.review_pair(each) for each in one_page(ids, PAIRS_A_PAGE, f"page-{name}-{origin}")]
+    options = [(each.pair, f"{each.pair}: {each.motion}", _about(each, name, origin)) for each in shown]
     with place:
         if clicked := picked(choices(options, current), "pairs"):
-            st.session_state[key] = int(clicked), position
+            _open(clicked, position)
             st.rerun()
     return current
 
 
-def _tally(votes: Sequence[Row[Any]]) -> str:
-    counts = Counter(vote.verdict for vote in votes)
-    return (
-        ", ".join(f"{word} {counts[verdict]}" for verdict, word in _ANSWERS.items() if counts[verdict])
-        or "No vote"
+def _about(review: PairReview, name: str, origin: str) -> str:
+    """A row's reason for being in its list, and its latest note."""
+    why, notes = tally(review.votes(origin)), [answer.note for answer in review.answers if answer.note]
+    skips = [answer for answer in review.answers if answer.kind == "skip"]
+    if name == "Retired":
+        why, notes = "Retired", [part.retirement for part in (review.a, review.b, review) if part.retirement]
+    elif skips and (name == "Skipped" or not review.votes(origin)):
+        why = f"Skipped: {skips[-1].words}"
+    elif name in ("Settled", "Gold"):
+        why = f"{review.ruling.words}, by {review.ruling.name}" if review.ruling else "No ruling that counts"
+    return "\n".join([why, *(f"\u201c{text}\u201d" for text in notes[-1:])])
+
+
+def _pair(study: Study, person: Person, pair_id: int) -> None:
+    try:
+        review = study.review_pair(pair_id)
+    except HumanScoreError as error:
+        note(str(error))
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        about = f"{review.family}, {stretch(review.start_frame, review.end_frame)}" + ", gold" * review.gold
+        title = tag("b", f"Pair {pair_id}: {review.motion}")
+        st.html(tag("div", title, f" \N{MIDDLE DOT} {about}", data_pair=pair_id))
+        named = st.toggle(
+            "Show trackers", help="Names can sway a ruling.", **kept("trackers", False, link=False)
+        )
+        _handled_button(study, review)
+        _retire_menu(study, review)
+    pair_video(study.workspace, review, (review.a.tracker, review.b.tracker) if named else ("Left", "Right"))
+    if not _retirements(study, review):
+        if person.excluded:
+            note("You are excluded, so a ruling of yours would not count. Change that on the People page.")
+        else:
+            _rule(study, person, review)
+    answers_table(review.answers)
+
+
+def _acting(done: str, action: Callable[..., Any], *arguments: Any, **keywords: Any) -> Callable[[], None]:
+    def act() -> None:
+        action(*arguments, **keywords)
+        st.session_state["acted"] = True
+
+    return doing(done, act)
+
+
+def _handled_button(study: Study, review: PairReview) -> None:
+    undo = review.handled and st.session_state["listed"][0] in ("Handled", ANY)
+    done = f"Pair {review.pair} is {'back in its lists' if undo else 'marked as handled'}."
+    st.button(
+        "Mark as not handled" if undo else "Mark as handled",
+        f"handled-{review.pair}-{undo}",
+        on_click=_acting(done, study.mark_handled, review.pair, until=review.read_at, undo=undo),
     )
 
 
-def _pair(workspace: Workspace, person: Person, pair_id: int) -> None:
-    with workspace.read() as connection:
-        pair = connection.execute(pair_details().where(pairs.c.id == pair_id)).first()
-        labels, skips = pair_labels(connection, [pair_id]), pair_skips(connection, pair_id)
-    if pair is None:
-        note(f"No pair has the number {pair_id}.")
-        return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        about = f" \N{MIDDLE DOT} {pair.family}, {stretch(pair.start_frame, pair.end_frame)}, pair {pair_id}"
-        st.html(tag("div", tag("b", pair.motion), about, ", gold" * pair.gold, data_pair=pair_id))
-        named = st.toggle("Show trackers", key="named", help="Hidden at first, so that names sway no ruling.")
-    pair_video(workspace, pair_id, pair.key, (pair.tracker_a, pair.tracker_b) if named else ("Left", "Right"))
-    rulings = [label for label in labels if label.kind == "ruling" and not label.excluded]
-    if person.excluded:
-        note("You are excluded, so a ruling of yours would not count. Change that on the People page.")
-    else:
-        _rule(workspace, person, pair, rulings[-1] if rulings else None)
-    _answers(labels, skips)
+def _parts(review: PairReview) -> list[tuple[str, str | None, dict[str, int]]]:
+    """What can be retired here: its name, its retirement, and the keyword that means it."""
+    return [
+        ("this pair", review.retirement, {"pair": review.pair}),
+        ("the left rollout", review.a.retirement, {"rollout": review.a.rollout}),
+        ("the right rollout", review.b.retirement, {"rollout": review.b.rollout}),
+    ]
 
 
-def _rule(workspace: Workspace, person: Person, pair: Row[Any], ruling: Row[Any] | None) -> None:
-    """The form is keyed by its pair, so that a late click cannot settle the next one."""
-    key = f"{pair.pair_id}-{ruling and ruling.id}-{pair.gold}"
-    earlier = ruling.verdict if ruling and ruling.verdict in _RULINGS else None
-    with st.form(f"ruling-{key}", border=False), st.container(horizontal=True, vertical_alignment="center"):
-        verdict = st.segmented_control(
+def _retire_menu(study: Study, review: PairReview) -> None:
+    def retire(**what: Any) -> None:
+        study.retire(reason=st.session_state[f"reason-{review.pair}"], **what)
+        st.session_state[f"menu-{review.pair}"] = False
+
+    menu = st.popover("Retire", key=f"menu-{review.pair}", on_change="rerun")
+    with menu, st.form(f"retire-{review.pair}", border=False, enter_to_submit=False, width=300):
+        aside("It leaves queues, training, rankings and exports until it is brought back. Labels are kept.")
+        st.text_input("Reason", max_chars=MAX_REASON, key=f"reason-{review.pair}", placeholder="Optional")
+        for name, retirement, what in _parts(review):
+            action = _acting(f"{name.capitalize()} is retired.", retire, **what)
+            st.form_submit_button(
+                f"Retire {name}", on_click=action, disabled=retirement is not None, width="stretch"
+            )
+
+
+def _retirements(study: Study, review: PairReview) -> bool:
+    retired = [part for part in _parts(review) if part[1] is not None]
+    for name, reason, what in retired:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            note(f"{name.capitalize()} is retired{f': {reason}' if reason else '.'}", tone="warning")
+            action = _acting(f"{name.capitalize()} is back.", study.retire, undo=True, **what)
+            st.button("Bring back", f"back-{review.pair}-{name}", on_click=action)
+    return bool(retired)
+
+
+def _rule(study: Study, person: Person, review: PairReview) -> None:
+    """The form keeps what was typed when someone else rules first, and the buttons know what was on show."""
+    pair, ruling, state = review.pair, review.ruling, st.session_state
+    verdict, remark, gold, gold_seen = (f"{name}-{pair}" for name in ("verdict", "note", "gold", "gold-seen"))
+    if verdict not in state:
+        state[verdict] = ruling.verdict if ruling and ruling.verdict in _RULINGS else None
+        state[remark] = ruling.note if ruling else ""
+        state[gold] = state[gold_seen] = review.gold
+
+    def settle() -> None:
+        if not state[verdict]:
+            raise HumanScoreError("Choose Left, Right, Both good or Both bad first.")
+        wanted, seen = (
+            None if state[gold] == state[gold_seen] else state[gold],
+            (ruling and ruling.id) or False,
+        )
+        study.settle(pair, state[verdict], by=person.name, note=state[remark], gold=wanted, replace=seen)
+        del state[verdict]
+
+    def withdraw() -> None:
+        study.unsettle(pair, ruling=ruling and ruling.id)
+        del state[verdict]
+
+    with st.form(f"ruling-{pair}", border=False), st.container(horizontal=True, vertical_alignment="center"):
+        st.segmented_control(
             "Ruling",
             _RULINGS,
-            default=earlier,
-            format_func=_RULINGS.__getitem__,
-            key=f"verdict-{key}",
+            format_func=VERDICT_WORDS.__getitem__,
+            key=verdict,
             label_visibility="collapsed",
         )
-        remark = st.text_input(
+        st.text_input(
             "Note",
-            (ruling and ruling.note) or "",
-            MAX_NOTE,
-            f"note-{key}",
+            max_chars=MAX_NOTE,
+            key=remark,
             placeholder="Note (optional)",
             label_visibility="collapsed",
-        ).strip()
-        gold = st.checkbox("Gold", pair.gold, f"gold-{key}", help="Check annotators against this ruling.")
-        save = st.form_submit_button("Save" if ruling else "Settle", type="primary")
-        withdraw = ruling and st.form_submit_button("Withdraw")
-    if withdraw:
-        with changing(workspace, f"Pair {pair.pair_id} goes by its votes again.") as connection:
-            unsettle(connection, pair.pair_id)
-    elif save and verdict:
-        with changing(workspace, f"Pair {pair.pair_id} is settled.") as connection:
-            if not ruling or (verdict, remark) != (ruling.verdict, ruling.note or ""):
-                settle(connection, pair.pair_id, person.id, verdict, remark)
-            set_gold(connection, pair.pair_id, gold)
-    elif save:
-        note("Choose Left, Right, Both good or Both bad first.", tone="warning")
-
-
-def _answers(labels: Sequence[Row[Any]], skips: Sequence[Row[Any]]) -> None:
-    def remark(text: str | None, swapped: bool) -> str:
-        return f"{text}{' (written with the sides the other way round)' * swapped}" if text else ""
-
-    rows = [
-        [
-            label.name + " (excluded)" * label.excluded,
-            f"{label.origin} {label.kind}".capitalize(),
-            _ANSWERS[label.verdict],
-            remark(label.note, label.swapped),
-            "" if label.seconds is None else f"{label.seconds:.1f} s",
-        ]
-        for label in labels
-    ]
-    rows += [
-        [skip.name, "Skip", SKIP_REASONS[skip.skip_reason], remark(skip.skip_note, skip.swapped), ""]
-        for skip in skips
-    ]
-    if rows:
-        st.html(table(["Who", "Kind", "Answer, by the sides above", "Note", "Time"], rows, names=4))
+        )
+        st.checkbox("Gold", key=gold, help="Check annotators against this ruling.")
+        label = "Settle" if not ruling else "Save" if ruling.name == person.name else "Replace their ruling"
+        key = f"{pair}-{ruling and ruling.id}"
+        st.form_submit_button(
+            label, key=f"settle-{key}", type="primary", on_click=_acting(f"Pair {pair} is settled.", settle)
+        )
+        if ruling:
+            action = _acting(f"Pair {pair} goes by its votes again.", withdraw)
+            st.form_submit_button("Withdraw", key=f"withdraw-{key}", on_click=action)

@@ -7,20 +7,16 @@ changes or a researcher acts. While only votes arrive it is renewed in the backg
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-import streamlit as st
-from sqlalchemy import Connection
 from streamlit.delta_generator import DeltaGenerator
 
 from db.counts import change_marks
 from db.workspace import Workspace
-from humanscore.web.widgets.markup import ago, note
-from rollouts.utils.errors import HumanScoreError
+from humanscore.web.widgets.markup import ago
 
 Value = TypeVar("Value")
 
@@ -105,24 +101,6 @@ class Figures:
 def forget(workspace: Workspace) -> None:
     """Have every figure of this study worked out again when it is next shown."""
     _actions[workspace.root] += 1
-
-
-@contextmanager
-def changing(workspace: Workspace, done: str, *, figures: bool = True) -> Iterator[Connection]:
-    """A researcher's action. It ends by drawing the page again and saying `done`, or by showing its error.
-
-    Pass `figures=False` for one that can change no figure.
-    """
-    try:
-        with workspace.write() as connection:
-            yield connection
-    except HumanScoreError as error:
-        note(str(error), tone="error")
-        return
-    if figures:
-        forget(workspace)
-    st.toast(done, icon=":material/check:")
-    st.rerun()
 
 
 def _keep(key: Hashable, entry: _Entry) -> None:

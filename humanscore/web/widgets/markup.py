@@ -57,6 +57,11 @@ def aside(text: str) -> None:
     st.html(tag("p", text, class_="hs-aside"))
 
 
+def row_text(title: str, *detail: object) -> None:
+    """What a row with buttons is about, over a line of small print."""
+    st.html(tag("div", title, tag("p", *detail, class_="hs-aside"), class_="hs-row"))
+
+
 def download_link(label: str, url: str) -> None:
     """A link that looks like a button, and saves a file."""
     st.html(tag("a", label, href=url, download="", class_="hs-download"), width="content")

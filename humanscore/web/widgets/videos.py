@@ -6,23 +6,48 @@ from pathlib import Path
 import streamlit as st
 
 from db.workspace import Workspace
+from humanscore.study.review import PairReview
 from humanscore.study.videos import clip_video_path, video_path
 from humanscore.web.files import video_url
-from humanscore.web.widgets.markup import tag
+from humanscore.web.widgets.markup import script, tag
 from humanscore.web.widgets.runs import obtain
 from render.mp4 import is_whole
 from rollouts.g1 import FPS
 
+_BUTTONS = {"play": "Pause", "back": "Frame back", "forward": "Next frame", "speed": "1\u00d7 speed"}
+_BUTTONS |= {"out": "Zoom out", "in": "Zoom in"}
 
-def pair_video(workspace: Workspace, pair_id: int, key: str, captions: Sequence[str]) -> None:
-    """A pair, with candidate a on the left and a caption over each side."""
-    _show(workspace, video_path(workspace, key), f"--pair={pair_id}", captions)
+
+def pair_video(workspace: Workspace, pair: PairReview, captions: Sequence[str]) -> None:
+    """A pair, with candidate a on the left and a caption over each side. It steps by frames and zooms."""
+    if not (url := _url(workspace, video_path(workspace, pair.key), f"--pair={pair.pair}")):
+        return
+    frames = pair.end_frame - pair.start_frame
+    controls = (
+        *(tag("button", label, data_do=action) for action, label in _BUTTONS.items()),
+        tag("input", type="range", max=frames - 1, value=0, aria_label="Frame"),
+        tag("output", aria_live="off"),
+    )
+    markup = tag(
+        "figure",
+        tag("figcaption", tag("span"), tag("span")),
+        tag("div", *[tag("div", tag("canvas"))] * 2, class_="hs-stage"),
+        tag("div", *controls, class_="hs-controls"),
+        tag("video", src=url, muted="", playsinline="", preload="auto", hidden=""),
+        class_="hs-video",
+        tabindex=0,
+    )
+    data = {"markup": markup, "captions": list(captions), "fps": FPS, "frames": frames}
+    script("viewer")(key=f"viewer-{hash(url)}", data=data)
 
 
 def clip_video(workspace: Workspace, content_id: str, start: int, end: int, first: int) -> None:
     """Some frames of one rollout, which begin to play at the frame `first`."""
     path = clip_video_path(workspace, workspace.clip(content_id, start, end))
-    _show(workspace, path, f"--clip={content_id}:{start}:{end}", [stretch(start, end)], (first - start) / FPS)
+    if url := _url(workspace, path, f"--clip={content_id}:{start}:{end}"):
+        switches = dict.fromkeys(("controls", "autoplay", "loop", "muted", "playsinline"), "")
+        video = tag("video", src=f"{url}#t={(first - start) / FPS:g}", **switches)
+        st.html(tag("figure", tag("figcaption", tag("span", stretch(start, end))), video, class_="hs-video"))
 
 
 def stretch(start: int, end: int) -> str:
@@ -30,11 +55,8 @@ def stretch(start: int, end: int) -> str:
     return f"{start / FPS:g} to {end / FPS:g} s"
 
 
-def _show(workspace: Workspace, path: Path, option: str, captions: Sequence[str], seek: float = 0) -> None:
-    if not is_whole(path):
-        obtain(workspace, ["render", option, "--jobs=1"], "Rendering the video")
-        return
-    switches = dict.fromkeys(("controls", "autoplay", "loop", "muted", "playsinline"), "")
-    video = tag("video", src=f"{video_url(workspace, path)}#t={seek:g}", **switches)
-    above = tag("figcaption", *(tag("span", caption) for caption in captions))
-    st.html(tag("figure", above, video, class_="hs-video hs-two" if len(captions) == 2 else "hs-video"))
+def _url(workspace: Workspace, path: Path, option: str) -> str | None:
+    if is_whole(path):
+        return video_url(workspace, path)
+    obtain(workspace, ["render", option, "--jobs=1"], "Rendering the video")
+    return None
