@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rollouts.robots.rotations import Array
-
-RESAMPLES = 500
-FEWEST_FOR_INTERVAL = 10
+from rollouts.utils.statistics import Interval, Jackknife, as_interval, share_interval
 
 
 @dataclass(frozen=True)
@@ -15,30 +13,29 @@ class Alpha:
     """1 is full agreement and 0 is chance. `value` is None unless the `pairs` drew two different answers."""
 
     value: float | None
-    interval: tuple[float, float] | None
+    interval: Interval | None
     pairs: int
 
 
-def nominal_alpha(counts: Array) -> Alpha:
-    """Alpha from pairs x answers counts, over pairs with two or more. The 95 % interval resamples them."""
-    counts = counts[counts.sum(axis=1) > 1]
+def nominal_alpha(counts: Array, groups: Array | None = None) -> Alpha:
+    """Alpha from pairs x answers counts, over pairs with two or more. `groups` are their source groups."""
+    shared = counts.sum(axis=1) > 1
+    counts, groups = counts[shared], np.flatnonzero(shared) if groups is None else groups[shared]
     if np.count_nonzero(counts.sum(axis=0)) < 2:
         return Alpha(None, None, len(counts))
-    # Few patterns of counts occur, so drawing how often each does is far cheaper than drawing pairs.
-    codes = np.ravel_multi_index(tuple(counts.T), counts.max(axis=0) + 1)
-    _, first, often = np.unique(codes, return_index=True, return_counts=True)
-    drawn = np.random.default_rng(0).multinomial(len(counts), often / len(counts), RESAMPLES)
-    value, *samples = _alphas(counts[first], np.vstack([often, drawn]))
-    low, high = np.nanpercentile(samples, [2.5, 97.5])
-    interval = (float(low), float(high)) if len(counts) >= FEWEST_FOR_INTERVAL and low < high else None
-    return Alpha(float(value), interval, len(counts))
+    group, answers, discord = np.unique(groups, return_inverse=True)[1], counts.sum(axis=1), _discord(counts)
+    totals = np.stack([np.bincount(group, column) for column in counts.T], axis=1)
+    observed, expected = np.bincount(group, discord), _discord(totals.sum(axis=0))
+    value = 1 - observed.sum() / expected
+    without = 1 - (observed.sum() - observed) / np.maximum(_discord(totals.sum(axis=0) - totals), 1)
+    if interval := as_interval(Jackknife.of(value, value - without, totals.sum(axis=1)).bounds()):
+        # When the answers all but agree, leaving groups out shows no doubt. The share that differ still does.
+        differing = np.array(share_interval(discord / answers, group, answers)) * answers.sum() / expected
+        interval = max(-1, min(interval[0], 1 - differing[1])), min(1, max(interval[1], 1 - differing[0]))
+    return Alpha(float(value), interval and (float(interval[0]), float(interval[1])), len(counts))
 
 
-def _alphas(patterns: Array, weights: Array) -> Array:
-    """One alpha for each row of `weights`, which says how many pairs have each pattern."""
-    answers = patterns.sum(axis=1)
-    observed = weights @ ((answers**2 - (patterns**2).sum(axis=1)) / (answers - 1))
-    totals = weights @ patterns
-    overall = totals.sum(axis=1)
-    expected = (overall**2 - (totals**2).sum(axis=1)) / (overall - 1)
-    return 1 - observed / np.where(expected > 0, expected, np.nan)
+def _discord(counts: Array) -> Array:
+    """The sum, over a row's answers, of the share of its other answers that differ."""
+    answers = counts.sum(axis=-1)
+    return (answers**2 - (counts**2).sum(axis=-1)) / np.maximum(answers - 1, 1)

@@ -111,11 +111,11 @@ def _family_rows(judged: Sequence[Judgment]) -> list[str]:
 
 
 def _agreement(judged: Sequence[Judgment]) -> str:
-    shared = [judgment.votes for judgment in judged if len(judgment.votes) > 1]
+    shared = [judgment for judgment in judged if len(judgment.votes) > 1]
     if not shared:
         return "Agreement between annotators is not measured: no pair has two votes."
-    counts = np.array([[votes.count(verdict) for verdict in VERDICTS] for votes in shared])
-    alpha = nominal_alpha(counts)
+    counts = np.array([[judgment.votes.count(verdict) for verdict in VERDICTS] for judgment in shared])
+    alpha = nominal_alpha(counts, np.array([judgment.pair.source_group for judgment in shared]))
     figure = "undefined, since every vote is the same," if alpha.value is None else f"{alpha.value:.3f}"
     if alpha.interval:
         figure += " (95 % interval {:.3f} to {:.3f})".format(*alpha.interval)

@@ -7,7 +7,7 @@ import numpy as np
 
 from humanscore.study.leaderboard.episodes import Episode
 from humanscore.study.leaderboard.scores import Scores
-from rollouts.utils.statistics import Interval, middle, resampled_sums, wilson
+from rollouts.utils.statistics import Interval, Sums, as_interval, share_bounds, size_bounds
 
 METRICS = ("succ", "mpjpe", "humanscore")
 
@@ -48,15 +48,11 @@ def cells(episodes: Sequence[Episode], trackers: Sequence[str], scores: Scores |
     )
     total = sums.sum(axis=0)
     mean = total[:, 0] / total[:, 1]
-    drawn = resampled_sums(sums.reshape(len(groups), -1)).reshape(-1, *total.shape)
-    means = drawn[:, :, 0] / drawn[:, :, 1]
 
     def figure(tracker: int, metric: int) -> Figure:
-        value = float(mean[tracker, metric])
-        interval = (
-            wilson(value, len(groups)) if METRICS[metric] == "succ" else middle(means[:, tracker, metric])
-        )
-        return Figure(value, interval if len(groups) > 1 else None)
+        (totals, weights), most = sums[:, tracker, :, metric].T, (1, 1, 100)[metric]
+        bounds = (size_bounds if metric == 1 else share_bounds)(Sums(totals / most, weights))
+        return Figure(float(mean[tracker, metric]), as_interval(most * bounds))
 
     return {
         name: Cell(

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from db.judgments import Judgment
 from db.verdicts import origin_of
 from rollouts.robots.rotations import Array
-from rollouts.utils.statistics import Interval, middle, resampled_sums
+from rollouts.utils.statistics import Interval, Jackknife, as_interval
 
 PRIOR = 0.1
 """The precision of a normal prior on strengths. It keeps a tracker that never loses at a finite rating."""
@@ -54,20 +52,17 @@ def rank_by_labels(judged: Sequence[Judgment]) -> Ranking | None:
     if not games:
         return None
     names, players = np.unique([(j.pair.tracker_a, j.pair.tracker_b) for j, _ in games], return_inverse=True)
-    groups, group = np.unique([j.pair.source_group for j, _ in games], return_inverse=True)
+    group = np.unique([j.pair.source_group for j, _ in games], return_inverse=True)[1]
     share = np.array([sum(shares) / len(shares) for _, shares in games])
     (a, b), size = players.reshape(-1, 2).T, len(names)
-    cells = (np.r_[group, group], np.r_[a * size + b, b * size + a])
-    by_group = coo_array((np.r_[share, 1 - share], cells), shape=(len(groups), size * size)).tocsr()
-    wins = by_group.sum(axis=0).reshape(size, size)
+    wins = np.bincount(np.r_[a * size + b, b * size + a], np.r_[share, 1 - share], size**2).reshape(size, -1)
     played = wins + wins.T
-    rating = _ratings(wins[None])[0]
-    resampled = _ratings(resampled_sums(by_group).reshape(-1, size, size))
-    league = connected_components(played > 0)[1]
+    league = leagues(played)
+    fit = fit_ratings(a, b, share, group, size)
+    rating, bounds = fit.value, fit.bounds().T
     league_pairs = np.bincount(league, played.sum(axis=1))
     league = np.argsort(np.argsort(-league_pairs, kind="stable"))[league]
     order = np.lexsort((-rating, league))
-    sources = [len(np.unique(group[(a == index) | (b == index)])) for index in range(size)]
     return Ranking(
         origin_of(origin for j, _ in games for origin in j.origins),
         len(games),
@@ -75,7 +70,7 @@ def rank_by_labels(judged: Sequence[Judgment]) -> Ranking | None:
             Rating(
                 str(names[i]),
                 float(rating[i]),
-                middle(resampled[:, i]) if sources[i] > 1 else None,
+                as_interval(bounds[i]),
                 round(played[i].sum()),
                 int(league[i]) + 1,
             )
@@ -90,17 +85,35 @@ def rank_by_labels(judged: Sequence[Judgment]) -> Ranking | None:
     )
 
 
-def _ratings(wins: Array) -> Array:
-    """Newton's method on a batch of win matrices, each trackers x trackers."""
-    played, identity = wins + wins.swapaxes(1, 2), np.eye(wins.shape[1])
-    strength = np.zeros(wins.shape[:2])
-    for _ in range(100):
-        chance = expit(strength[:, :, None] - strength[:, None, :])
-        slope = (wins - played * chance).sum(axis=2) - PRIOR * strength
+def leagues(met: Array) -> Array:
+    """For each tracker, the first of those that it is linked to by a chain of meetings."""
+    linked = (met + np.eye(len(met)) > 0).astype(float)
+    for _ in range(len(met).bit_length()):
+        linked = np.minimum(linked @ linked, 1)
+    return linked.argmax(axis=1)
+
+
+def fit_ratings(a: Array, b: Array, share: Array, group: Array, size: int) -> Jackknife:
+    """The ratings of `size` trackers, from each pair's two trackers, the share that a won, and its group."""
+    wins = np.bincount(np.r_[a * size + b, b * size + a], np.r_[share, 1 - share], size**2).reshape(size, -1)
+    played, strength = wins + wins.T, np.zeros(size)
+    for _ in range(100):  # Newton's method.
+        chance = expit(strength[:, None] - strength)
         weight = played * chance * (1 - chance)
-        curvature = (weight.sum(axis=2, keepdims=True) + PRIOR) * identity - weight
-        step = np.linalg.solve(curvature, slope[..., None])[..., 0]
-        strength += step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
+        covariance = np.linalg.inv(np.diag(weight.sum(axis=1) + PRIOR) - weight)
+        step = covariance @ ((wins - played * chance).sum(axis=1) - PRIOR * strength)
+        strength += step / max(1, np.abs(step).max())
         if np.abs(step).max() < 1e-8:
             break
-    return _CENTRE + _POINTS * strength
+    # A league's mean is fixed by definition, so only differences from it are uncertain.
+    together = leagues(played)[:, None] == leagues(played)
+    covariance -= together / together.sum(axis=1) / PRIOR
+    groups, surprise = group.max() + 1, share - chance[a, b]
+    cells = np.r_[a, b] * groups + np.r_[group, group]
+    pull = np.bincount(cells, np.r_[surprise, -surprise], size * groups).reshape(size, -1)
+    pairs = np.bincount(cells, minlength=size * groups).reshape(size, -1)
+    totals = pairs.sum(axis=1, keepdims=True)
+    influence = covariance @ (pull * totals / np.maximum(totals - pairs, 1))
+    # Groups that happen to agree prove no more than independent pairs would.
+    least = np.sqrt(np.maximum(np.diag(covariance) - (influence**2).sum(axis=1), 0))
+    return Jackknife.of(_CENTRE + _POINTS * strength, _POINTS * influence, pairs, least=_POINTS * least)

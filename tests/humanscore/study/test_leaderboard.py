@@ -62,11 +62,11 @@ def test_a_worked_table(board):
     x, y = found["trackers"]
     assert (x["tracker"], found["motions"], found["left_out"]["motions"]) == ("x", 3, ["motion_004"])
     assert x["families"]["Daily"]["mpjpe"]["value"] == pytest.approx(0.025)
-    assert x["families"]["Daily"]["mpjpe"]["interval"] == pytest.approx([0.01, 0.03], rel=1e-4)
+    assert x["families"]["Daily"]["mpjpe"]["interval"] is None
     assert y["families"]["Daily"]["mpjpe"]["value"] == pytest.approx(0.03)
     assert x["overall"]["mpjpe"]["value"] == pytest.approx(0.024)
     assert y["overall"]["succ"]["value"] == pytest.approx(2 / 3)
-    assert y["overall"]["succ"]["interval"] == pytest.approx(binomtest(2, 3).proportion_ci(method="wilson"))
+    assert y["overall"]["succ"]["interval"] == pytest.approx(binomtest(2, 3).proportion_ci())
     assert y["families"]["Ground"]["succ"] == {"value": 1, "interval": None}
     assert x["overall"]["humanscore"] is None
     assert any("motion_004" in note for note in found["notes"])
@@ -155,7 +155,7 @@ def test_names_stay_text_in_every_format(board, tmp_path, cli):
         return cli("leaderboard", "--format", form, "-w", tmp_path / "w").stdout
 
     assert name in printed("table")
-    assert r"| =1\|[red]a\_b\&c% | 100.0 [34.2, 100.0] | 0.020 [0.020, 0.020] | - |" in printed("markdown")
+    assert r"| =1\|[red]a\_b\&c% | 100.0 [15.8, 100.0] | 0.020 | - |" in printed("markdown")
     assert r"=1\textbar{}{[}red{]}a\_b\&c\% & 100.0" in printed("latex")
     row = list(csv.DictReader(io.StringIO(printed("csv"))))[1]
     assert (row["tracker"], row["metric"], float(row["value"])) == (f"'{name}", "mpjpe", pytest.approx(0.02))

@@ -44,18 +44,20 @@ def test_a_worked_example():
     }
 
 
-def test_intervals_resample_motions_and_never_collapse():
+def test_intervals_count_source_groups_and_never_collapse():
     values = np.repeat([1.0] * 8 + [0.0] * 2, 100)
     clustered = Tally([pair(group=index // 100) for index in range(1000)]).rates(values)["interval"]
-    mixed = Tally([pair(group=index % 10) for index in range(1000)]).rates(values)["interval"]
+    mixed = Tally([pair(group=index % 100) for index in range(1000)]).rates(values)["interval"]
     assert clustered == pytest.approx([0.5, 1.0], abs=0.1)
-    assert mixed == pytest.approx([0.774, 0.824], abs=1e-3)  # Wilson's interval for 800 of 1,000.
-    assert Tally([pair()] * 5).rates(np.ones(5))["interval"] == pytest.approx([0.566, 1], abs=1e-3)
+    assert mixed == pytest.approx([0.8, 0.8], abs=0.03)
+    alone = Tally([pair(group=index) for index in range(5)]).rates(np.ones(5))["interval"]
+    assert alone == pytest.approx([0.025 ** (1 / 5), 1])
+    assert Tally([pair()] * 5).rates(np.ones(5))["interval"] is None
 
 
 def test_one_lucky_motion_is_no_proof_of_a_lead():
-    lead = Tally([pair()] * 2).lead(np.ones(2), np.array([1.0, 0.0]))
-    assert lead["lead"] == 0.5
+    lead = Tally([pair(group=index) for index in range(8)]).lead(np.ones(8), np.arange(8) > 0)
+    assert lead["lead"] == 0.125
     assert lead["lead_interval"][0] < 0
 
 
