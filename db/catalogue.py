@@ -18,6 +18,11 @@ def stored_motions(connection: Connection, *, with_landmarks: bool = False) -> S
     return connection.execute(query.order_by(motions.c.id)).all()
 
 
+def has_rollouts(connection: Connection) -> bool:
+    """Whether the study has any rollout."""
+    return connection.scalar(select(rollouts.c.id).limit(1)) is not None
+
+
 def rollout_keys(connection: Connection) -> dict[RolloutKey, bool]:
     """Whether each stored rollout is current."""
     return {row[:3]: row[3] for row in connection.execute(select(*rollouts.c[_KEY], rollouts.c.current))}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path, PureWindowsPath
@@ -9,13 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from rollouts.g1 import FAMILIES, FPS, JOINTS
+from rollouts.g1 import FAMILIES, FPS
 from rollouts.readers.fields import Fields, text
-from rollouts.readers.input_files import about, find_files
+from rollouts.readers.input_files import about
 from rollouts.readers.layouts import meta_beside, with_meta
 from rollouts.readers.names import OTHER_FAMILY, clean_name, family_name, folder_names
-from rollouts.readers.npz import open_npz
 from rollouts.readers.options import AS_FOUND, ReadOptions
+from rollouts.readers.parts import (
+    NAME,
+    SHARED,
+    SUFFIX,
+    find_parts,
+    load_part,
+    only_part,
+    part_name,
+    parts_of,
+    split_path,
+)
 from rollouts.readers.rollout_fields import assemble, is_humantracker
 from rollouts.rollout import Rollout
 from rollouts.utils.atomic import atomic_path
@@ -48,15 +59,25 @@ _RUN_FOLDER = re.compile(r"\d{8}_\d{6}_(.+)_\[.*\]")
 
 
 def find_rollouts(paths: Iterable[Path]) -> list[Path]:
-    """The files named, and the rollout files under the folders named, each once."""
-    return find_files(paths, (".npz",), "rollout")
+    """The files named, and the rollout files under the folders named, each once.
+
+    A file of many environments gives one path for each, FILE/env0 and so on.
+    """
+    return find_parts(paths, (".npz",), ("ref_qpos", "ref_pose"), "rollout")
 
 
 def find_sources(sources: RolloutSources) -> list[RolloutSource]:
     """The rollouts given, with each folder replaced by the files under it. Files come first, each once."""
     given = one_or_more(sources)
     files = find_rollouts(Path(source) for source in given if isinstance(source, str | PathLike))
-    return [*files, *(source for source in given if not isinstance(source, str | PathLike))]
+    return [*files, *(part for one in given if not isinstance(one, str | PathLike) for part in _parts(one))]
+
+
+def _parts(source: RolloutSource) -> list[RolloutSource]:
+    with suppress(HumanScoreError):  # Reading it will give the cause.
+        if isinstance(source, Mapping) and (parts := parts_of(source)):
+            return [dict(part()) for part in parts.values()]
+    return [source]
 
 
 def source_name(source: RolloutSource, number: int) -> str:
@@ -82,13 +103,15 @@ def read_source(source: RolloutSource, options: ReadOptions = AS_FOUND) -> Rollo
 def read_rollout(path: str | PathLike[str], options: ReadOptions = AS_FOUND) -> Rollout:
     """Read and check a plain or HumanTracker rollout. A tracker that nothing names is left empty."""
     path = Path(path)
-    with about(path), open_npz(path) as arrays:
-        meta = meta_beside(path)
+    file = split_path(path)[0]
+    with about(path):
+        arrays, meta = load_part(path), meta_beside(file)
         described = meta if is_humantracker(arrays) else {}
         diverged = described.get("truncated_nonfinite_at") is not None
         rollout = assemble(with_meta(arrays, meta), options, diverged=diverged)
-        tracker, family, motion = _names(path, described)
+        tracker, family, motion = _names(file, described)
         source = rollout.source or PureWindowsPath(text(described, "source_motion_path")).stem
+        source = source or text(described, "motion_id") or _source(arrays, motion)
     notes = rollout.warnings
     if diverged:
         notes += ("its simulation diverged, and its reference stops there too. It counts as failed.",)
@@ -96,8 +119,8 @@ def read_rollout(path: str | PathLike[str], options: ReadOptions = AS_FOUND) -> 
         rollout,
         tracker=clean_name(options.tracker or tracker),
         family=family_name(options.family or family) or OTHER_FAMILY,
-        motion=clean_name(options.motion or motion),
-        source=clean_name(source or text(described, "motion_id") or motion),
+        motion=part_name(arrays, options.motion, motion),
+        source=clean_name(source),
         warnings=tuple(f"{path}: {note}" for note in notes),
     )
 
@@ -112,7 +135,7 @@ def read_named_rollout(source: RolloutSource, options: ReadOptions = AS_FOUND) -
             )
         return replace(rollout, family=rollout.family or OTHER_FAMILY)
     path = Path(source)
-    folder = path.absolute().parent
+    folder = split_path(path)[0].absolute().parent
     # Under a folder that is no family, the folder that the user works in is no tracker either.
     at_hand = rollout.family not in FAMILIES and Path.cwd().is_relative_to(folder.parent)
     if not rollout.tracker or (at_hand and not options.tracker and rollout.tracker == folder.parent.name):
@@ -138,9 +161,22 @@ def rollout_from_arrays(arrays: Mapping[str, Any], options: ReadOptions = AS_FOU
     The keys `tracker`, `family` and `motion` may hold its names.
     """
     with about("The rollout's arrays"):
+        arrays = only_part(arrays, "Give one, or use a function")
         rollout = assemble(arrays, options)
         names: dict[str, Any] = {key: text(arrays, key) for key in ("tracker", "family", "motion")}
+        motion = options.motion or text(arrays, NAME) or names["motion"]
+        if SUFFIX in arrays and motion:
+            names |= {
+                "motion": part_name(arrays, motion, ""),
+                "source": rollout.source or _source(arrays, motion),
+            }
+            options = replace(options, motion=None)
     return _renamed(replace(rollout, **names), options)
+
+
+def _source(fields: Fields, motion: str) -> str:
+    """Environments that repeat one reference are of one source. Others may each follow another recording."""
+    return text(fields, NAME) or motion + text(fields, SUFFIX) * (not fields.get(SHARED, True))
 
 
 def _renamed(rollout: Rollout, options: ReadOptions) -> Rollout:
@@ -155,7 +191,7 @@ def _renamed(rollout: Rollout, options: ReadOptions) -> Rollout:
 def write_rollout(rollout: Rollout, path: Path, *, durable: bool = True) -> None:
     """Write a plain rollout file. `durable` is that of `atomic_path`."""
     content: dict[str, Any] = {**rollout.arrays, "fps": FPS, "source": rollout.source or rollout.motion}
-    content["joint_names"] = JOINTS  # Then no reader has to infer their order.
+    content |= {"robot": rollout.robot.name, "joint_names": rollout.robot.joints}
     if rollout.glitch:  # Resampling may have softened the jump past recognition.
         content["glitch"] = True
     with atomic_path(path, durable=durable) as partial, partial.open("wb") as file:

@@ -1,5 +1,6 @@
 """Reference motions, from the files that retargeting tools write."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -7,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from rollouts.checks.conventions import Recording, check_sound, joint_orders, settle, sound
+from rollouts.checks.conventions import Recording, check_sound, position_first, settle, sound
 from rollouts.checks.glitches import clean_span, describe_jumps, find_jumps
+from rollouts.readers.array_files import ARRAY_SUFFIXES, BARE
 from rollouts.readers.fields import Fields, is_given, same_length, series, text
-from rollouts.readers.input_files import about, find_files
-from rollouts.readers.layouts import find_recording, meta_beside, pickled_fields, with_meta
+from rollouts.readers.input_files import about
+from rollouts.readers.layouts import body_evidence, find_recording, meta_beside, with_meta
 from rollouts.readers.motion_lists import ListedMotion, listed_family, read_motion_list
 from rollouts.readers.names import OTHER_FAMILY, clean_name, family_name, folder_names
-from rollouts.readers.npz import open_npz
 from rollouts.readers.options import AS_FOUND, ReadOptions
+from rollouts.readers.parts import SUFFIX, find_parts, load_part, part_name, split_path
 from rollouts.readers.resampling import resample, resample_poses
 from rollouts.readers.tables import read_table
 from rollouts.robots import G1, Robot
@@ -23,15 +25,17 @@ from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.public import public
 
-__all__ = ["ListedMotion", "Motion", "find_motions", "read_motion", "read_motion_list"]
+__all__ = ["ListedMotion", "Motion", "find_motions", "motion_name", "read_motion", "read_motion_list"]
 
-_TABLES, _PICKLES = (".csv", ".tsv"), (".pkl", ".pickle")
-SUFFIXES = (*_TABLES, *_PICKLES, ".npz")
+_TABLES = (".csv", ".tsv")
+SUFFIXES = (*_TABLES, *ARRAY_SUFFIXES)
+_USUAL = (*_TABLES, ".npz", ".pkl", ".pickle")
+_KEYS = ("qpos", "ref_pose", "joint_pos", "dof_pos", "dof", BARE)
 
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """A reference at 50 Hz. `qpos` is finite float32, frames x 36, with at least two frames.
+    """A reference at 50 Hz. `qpos` is finite float32, frames x pose, with at least two frames.
 
     `source` names the recording. `foot_contact` is frames x 2, as 0 or 1, where the file has it. `warnings`
     are messages for the user, each naming the file; `glitch` says that an impossible jump is still in it.
@@ -48,44 +52,51 @@ class Motion:
 
 
 def find_motions(paths: Iterable[Path]) -> list[Path]:
-    """The files named, the motion files under the folders named, and those in the JSON lists named."""
+    """The files named, the motion files under the folders named, and those in the JSON lists named.
+
+    A file of many motions gives one path for each, FILE/PART.
+    """
     found: list[Path] = []
-    for path in find_files(paths, SUFFIXES, "motion"):
-        is_list = path.suffix.lower() == ".json"
+    for path in find_parts(paths, _USUAL, _KEYS, "motion"):
+        is_list = path.suffix.lower() == ".json" and not split_path(path)[1]
         found += [entry.path for entry in read_motion_list(path)] if is_list else [path]
     return list(dict.fromkeys(found))
+
+
+def motion_name(path: Path) -> str:
+    """The name that the motion at this path has, unless it is an environment that its file names."""
+    file, part = split_path(path)
+    return clean_name(f"{file.stem}_{part}" if re.fullmatch(r"env\d+", part) else part or file.stem)
 
 
 @public
 def read_motion(path: str | PathLike[str], options: ReadOptions = AS_FOUND) -> Motion:
     """Read and check a motion, trim impossible frames from its ends, and resample it."""
     path = Path(path)
-    suffix = path.suffix.lower()
+    file = split_path(path)[0]
     with about(path):
-        if suffix in (*_TABLES, ".txt"):
-            return _motion(path, read_table(path, options.fps), {}, options)
-        if suffix in _PICKLES:
-            fields = pickled_fields(path)
-            return _motion(path, find_recording(fields, options.fps), fields, options)
-        if suffix == ".npz":
-            with open_npz(path) as arrays:
-                fields = with_meta(arrays, meta_beside(path))
-                return _motion(path, find_recording(fields, options.fps), fields, options)
+        if file.suffix.lower() in (*_TABLES, ".txt"):
+            return _motion(path, read_table(file, options), {}, options)
+        if file.suffix.lower() in ARRAY_SUFFIXES:
+            fields = with_meta(load_part(path), meta_beside(file))
+            return _motion(path, find_recording(fields, options), fields, options)
         raise HumanScoreError(f"not a motion file. Its name must end in one of {', '.join(SUFFIXES)}.")
 
 
 def _motion(path: Path, recording: Recording, fields: Fields, options: ReadOptions) -> Motion:
-    frames, fps = len(recording.poses), recording.fps
-    joint_orders(recording.poses.shape[1], recording.joint_names)
+    frames, fps, file = len(recording.poses), recording.fps, split_path(path)[0]
+    _ = recording.orders
+    recording = position_first(recording, "it")
     first, last = _sound_span(recording.poses)
-    bodies = None if recording.bodies is None else recording.bodies[first:last]
-    convention = settle(replace(recording, poses=recording.poses[first:last], bodies=bodies), options.quat)
+    bodies = ["ref_body_pos_w"] if "ref_qpos" in fields else ["body_pos_w", "local_body_pos"]
+    evidence = next(filter(None, (body_evidence(fields, recording, name) for name in bodies)), None)
+    convention = settle(replace(recording, poses=recording.poses[first:last]), options.quat, evidence)
     qpos = convention.apply(recording.poses[first:last])
-    jumps = find_jumps(qpos, fps)
+    jumps = find_jumps(qpos, fps, recording.robot)
     start, end = clean_span(jumps, len(qpos), fps)
     inside = [jump for jump in jumps if start <= jump.frame < end - 1]
     notes = list(convention.notes)
-    if end - start < frames:
+    if end - start < (last - first if SUFFIX in fields else frames):  # Environments are padded on purpose.
         cause = describe_jumps([jump for jump in jumps if jump not in inside], first)
         notes.append(
             f"glitch at an end: {cause or 'frames hold no pose'}. It was trimmed to frames "
@@ -97,15 +108,16 @@ def _motion(path: Path, recording: Recording, fields: Fields, options: ReadOptio
     if len(qpos) < 2:
         raise HumanScoreError("it is shorter than two frames at 50 Hz. A motion needs more.")
     contact = _contact(fields, frames)
-    name = clean_name(path.stem)
+    name = part_name(fields, None, file.stem)
     return Motion(
         qpos,
         name,
-        family_name(options.family or listed_family(path) or folder_names(path)[1]) or OTHER_FAMILY,
+        family_name(options.family or listed_family(file) or folder_names(file)[1]) or OTHER_FAMILY,
         (clean_name(text(fields, "source")) if "ref_qpos" in fields else "") or name,
         None if contact is None else resample(contact[first + start : first + end], fps, nearest=True),
         tuple(f"{path}: {note}" for note in notes),
         bool(inside),
+        recording.robot,
     )
 
 

@@ -1,17 +1,21 @@
 """Taking rollouts into a workspace, and matching them with the motions and rollouts that it has."""
 
+import dataclasses
+import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock
 from sqlalchemy import Connection
 
 from db.benchmark import apply_benchmark
-from db.catalogue import RolloutKey, rollout_keys, save_motions, save_rollouts
+from db.catalogue import RolloutKey, has_rollouts, rollout_keys, save_motions, save_rollouts
 from db.groups import join_groups
 from db.regrouping import Motion, groups_to_join, read_motions
 from db.workspace import Workspace
@@ -20,16 +24,22 @@ from rollouts.clips import store, stored_path, stored_reference
 from rollouts.duplicates import find_landmarks, same_reference
 from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_named_rollout, source_name
 from rollouts.metrics import measure
+from rollouts.motions import motion_name
 from rollouts.readers.names import family_key
+from rollouts.readers.parts import split_path
+from rollouts.robots import G1, Robot
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import Workers, parallel_map
 from rollouts.utils.progress import progress
+from rollouts.utils.public import messages_as_written
 from rollouts.utils.wording import counted
 from rollouts.windows import fallen_windows
 
 Reader = Callable[[Any, ReadOptions], Rollout]
+
+_latest_landmarks: dict[bytes, Array] = {}
 
 
 @dataclass
@@ -51,12 +61,17 @@ class AddResult(Result):
 
 @dataclass(frozen=True)
 class ParsedRollout:
-    """A checked and stored file. `row` holds its columns of the `rollouts` table."""
+    """A checked and stored file. `row` holds its columns of the `rollouts` table.
+
+    `reference` is a digest of its `ref_qpos`. `robot` is None unless the file is of an unexpected one.
+    """
 
     motion: str
     family: str
     source: str
+    reference: bytes
     landmarks: Array
+    robot: Robot | None
     warnings: tuple[str, ...]
     row: dict[str, Any]
 
@@ -76,43 +91,55 @@ def add_rollouts(
     current one and do not take its place.
     """
     outcome = AddResult()
-    results = parallel_map(
-        partial(_receive, workspace.rollouts, read, options), files, Workers(jobs), quick=True
-    )
-    parsed_files: dict[str, ParsedRollout] = {}
-    first_file: dict[tuple[str, str, str], str] = {}
-    for number, (source, result) in enumerate(progress(results, "Reading rollouts", len(files)), 1):
-        path = source_name(source, number)
-        if isinstance(result, HumanScoreError):
-            outcome.refused.append(result)
-            continue
-        first = first_file.setdefault((result.row["tracker"], result.family, result.motion), path)
-        if replace and first != path and parsed_files[first].row["content_id"] != result.row["content_id"]:
-            outcome.refused.append(
-                HumanScoreError(
-                    f"{path}: {first} is also tracker {result.row['tracker']!r} on motion {result.motion!r}. "
-                    "Add this file alone, with --tracker NAME to keep both or without to replace the other."
-                )
-            )
-            continue
-        parsed_files[path] = result
-        outcome.warnings += result.warnings
+    options = dataclasses.replace(options, robot=_expected_robot(workspace, options.robot))
+    receive = partial(_receive, workspace.rollouts, read)
+    results = _receive_all(partial(receive, options), files, Workers(jobs))
     # The slow comparisons run under this lock, outside the database's, so that votes do not wait for them.
     with FileLock(workspace.root / "add.lock"):
-        catalogue = Catalogue(workspace, replace)
-        for path, parsed in parsed_files.items():
-            catalogue.take(path, parsed, options, outcome)
+        catalogue = Catalogue(workspace, options, outcome, replace)
+        # A refused file comes last, when the study may have its motion to settle what was in doubt.
+        for number in sorted(results, key=lambda n: (isinstance(results[n], HumanScoreError), n)):
+            source, parsed = files[number], results.pop(number)
+            if replace and (known := catalogue.other_references(source, parsed)):
+                with suppress(HumanScoreError), messages_as_written():
+                    parsed = receive(dataclasses.replace(options, known=known), source)
+            if isinstance(parsed, HumanScoreError):
+                outcome.refused.append(parsed)
+            else:
+                catalogue.take(source_name(source, number + 1), parsed)
         joined = catalogue.groups_to_join()
         with workspace.write() as connection:
             catalogue.save(connection)
             if joined and join_groups(connection, joined):
                 outcome.warnings.append(
-                    "New rollouts join motions from two sides of the split. They are now all in train and "
+                    "New rollouts join motions from two splits. They are now all in train and "
                     "older reports are stale: run `humanscore train` again."
                 )
             apply_benchmark(connection)
     outcome.warnings = list(dict.fromkeys(outcome.warnings))
     return outcome
+
+
+def _expected_robot(workspace: Workspace, asked: Robot | None) -> Robot | None:
+    """The robot to read files with. None leaves it to the files, in a study that has no robot yet."""
+    with workspace.read() as connection:
+        in_use = has_rollouts(connection)
+    return (
+        workspace.use_robot(asked)
+        if in_use
+        else asked or (None if workspace.robot == G1 else workspace.robot)
+    )
+
+
+def _receive_all(
+    receive: Callable[[RolloutSource], ParsedRollout], files: Sequence[RolloutSource], workers: Workers
+) -> dict[int, ParsedRollout | HumanScoreError]:
+    """Each file's result by its index. Files of one name are read in a row, to share work on a reference."""
+    names = [split_path(file)[0].name if isinstance(file, Path) else "" for file in files]
+    order = sorted(range(len(files)), key=names.__getitem__)
+    results = parallel_map(receive, [files[index] for index in order], workers, quick=True)
+    shown = progress(results, "Reading rollouts", len(files))
+    return {index: result for index, (_, result) in zip(order, shown, strict=True)}
 
 
 def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSource) -> ParsedRollout:
@@ -130,23 +157,26 @@ def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSou
         "mpjpe": metrics.mpjpe,
         "glitch": rollout.glitch,
     }
-    source = rollout.source or rollout.motion
-    return ParsedRollout(
-        rollout.motion,
-        rollout.family,
-        source,
-        find_landmarks(rollout.ref_qpos, rollout.robot),
-        rollout.warnings,
-        row,
-    )
+    reference = hashlib.sha256(np.ascontiguousarray(rollout.ref_qpos).data).digest()
+    if reference not in _latest_landmarks:
+        _latest_landmarks.clear()
+    landmarks = _latest_landmarks.get(reference)
+    if landmarks is None:
+        landmarks = _latest_landmarks[reference] = find_landmarks(rollout.ref_qpos, rollout.robot)
+    names = (rollout.motion, rollout.family, rollout.source or rollout.motion)
+    robot = None if rollout.robot == (options.robot or G1) else rollout.robot
+    return ParsedRollout(*names, reference, landmarks, robot, rollout.warnings, row)
 
 
 class Catalogue:
     """The workspace's motions and rollouts in memory, with the changes that new rollouts make to them."""
 
-    def __init__(self, workspace: Workspace, replacing: bool) -> None:
-        self.replacing = replacing
-        self.folder, self.robot = workspace.rollouts, workspace.robot
+    def __init__(
+        self, workspace: Workspace, options: ReadOptions, outcome: AddResult, replacing: bool
+    ) -> None:
+        self.workspace, self.options, self.outcome, self.replacing = workspace, options, outcome, replacing
+        self.folder = workspace.rollouts
+        self.robot: Robot | None = None
         with workspace.read() as connection:
             self.motions = read_motions(connection)
             self.stored = rollout_keys(connection)
@@ -158,13 +188,32 @@ class Catalogue:
         self.current = {key[:2]: key[2] for key, current in self.stored.items() if current}
         self.new_rows: dict[RolloutKey, dict[str, Any]] = {}
         self.changed: set[int] = set()
+        self.by_reference: dict[tuple[str, bytes], Motion] = {}
+        self.first_files: dict[tuple[str, str, str], tuple[str, str]] = {}
 
-    def take(self, path: str, parsed: ParsedRollout, options: ReadOptions, outcome: AddResult) -> None:
+    def other_references(
+        self, source: RolloutSource, parsed: ParsedRollout | HumanScoreError
+    ) -> tuple[Array, ...]:
+        """The references of the study's motions of this name, if the rollout seems to follow none of them."""
+        if isinstance(parsed, ParsedRollout):
+            name = "" if self._match(parsed) else parsed.motion
+        else:
+            own = source.get("motion") if isinstance(source, Mapping) else None
+            name = self.options.motion or (motion_name(source) if isinstance(source, Path) else str(own))
+        return tuple(self._reference(motion.reference) for motion in self.named.get(name, ()))
+
+    def take(self, path: str, parsed: ParsedRollout) -> None:
         """Make this its tracker's current rollout of its motion, and count it."""
-        tracker, content_id = parsed.row["tracker"], parsed.row["content_id"]
+        tracker, content_id, outcome = parsed.row["tracker"], parsed.row["content_id"], self.outcome
+        try:
+            self._check(path, parsed)
+        except HumanScoreError as error:
+            outcome.refused.append(error)
+            return
+        outcome.warnings += parsed.warnings
         parsed = replace(parsed, family=self.families.setdefault(family_key(parsed.family), parsed.family))
-        motion = self._motion_of(path, parsed, outcome)
-        if options.family and motion.family != parsed.family:
+        motion = self._motion_of(path, parsed)
+        if self.options.family and motion.family != parsed.family:
             motion.family = parsed.family
             self.changed.add(motion.id)
         key = (motion.id, tracker, content_id)
@@ -184,7 +233,11 @@ class Catalogue:
             self.new_rows[key] = parsed.row | {"motion_id": motion.id}
 
     def groups_to_join(self) -> dict[int, int]:
-        return groups_to_join(self.motions, self.changed, self.folder, self.robot) if self.changed else {}
+        return (
+            groups_to_join(self.motions, self.changed, self.folder, self.workspace.robot)
+            if self.changed
+            else {}
+        )
 
     def save(self, connection: Connection) -> None:
         """Write the changes."""
@@ -199,20 +252,50 @@ class Catalogue:
     def _is_current(self, key: RolloutKey) -> bool:
         return self.current.get(key[:2]) == key[2]
 
-    def _motion_of(self, path: str, parsed: ParsedRollout, outcome: AddResult) -> Motion:
-        tracker, content_id, frames = (parsed.row[name] for name in ("tracker", "content_id", "frames"))
+    def _check(self, path: str, parsed: ParsedRollout) -> None:
+        """Refuse a rollout of another robot, and a second version of one rollout."""
+        own = parsed.robot or self.options.robot or G1
+        self.robot = self.robot or self.workspace.use_robot(own)
+        self.robot.require(own, "the study", path)
+        tracker, content_id = parsed.row["tracker"], parsed.row["content_id"]
+        first, first_id = self.first_files.setdefault(
+            (tracker, parsed.family, parsed.motion), (path, content_id)
+        )
+        if self.replacing and first_id != content_id:
+            raise HumanScoreError(
+                f"{path}: {first} is also tracker {tracker!r} on motion {parsed.motion!r}. Add this file "
+                "alone, with --tracker NAME to keep both or without to replace the other."
+            )
+
+    def _match(self, parsed: ParsedRollout) -> Motion | None:
+        """The motion of this name whose reference the rollout follows."""
+        tracker, content_id, key = (
+            parsed.row["tracker"],
+            parsed.row["content_id"],
+            (parsed.motion, parsed.reference),
+        )
         namesakes = self.named[parsed.motion]
         for motion in namesakes:
             if (motion.id, tracker, content_id) in self.stored:
                 return motion
-        for motion in namesakes:
+        for motion in () if key in self.by_reference else namesakes:
             if same_reference(self._reference(motion.reference), self._reference(content_id)):
-                if frames > motion.frames:
-                    motion.frames, motion.reference, motion.landmarks = frames, content_id, parsed.landmarks
-                    self.changed.add(motion.id)
-                return motion
+                return self.by_reference.setdefault(key, motion)
+        return self.by_reference.get(key)
+
+    def _motion_of(self, path: str, parsed: ParsedRollout) -> Motion:
+        content_id, frames, namesakes = (
+            parsed.row["content_id"],
+            parsed.row["frames"],
+            self.named[parsed.motion],
+        )
+        if motion := self._match(parsed):
+            if frames > motion.frames:
+                motion.frames, motion.reference, motion.landmarks = frames, content_id, parsed.landmarks
+                self.changed.add(motion.id)
+            return motion
         if any(motion.family == parsed.family for motion in namesakes):
-            outcome.warnings.append(
+            self.outcome.warnings.append(
                 f"{path}: its reference is not that of the other rollouts of {parsed.motion!r}, so it is "
                 "kept as another motion and is not paired with them."
             )
@@ -221,6 +304,7 @@ class Catalogue:
         motion = Motion(new_id, *names, frames, content_id, new_id, parsed.landmarks)
         self.motions.append(motion)
         namesakes.append(motion)
+        self.by_reference[parsed.motion, parsed.reference] = motion
         self.changed.add(new_id)
         return motion
 

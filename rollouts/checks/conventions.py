@@ -1,6 +1,8 @@
 """Settling what a reference's columns mean, from what the file states and from physical evidence."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,11 +19,12 @@ from rollouts.checks.plausibility import (
     sample_frames,
     wrong_order,
 )
-from rollouts.g1 import JOINTS
-from rollouts.readers.joints import JointOrder, named_order, rare_orders, usual_orders
+from rollouts.readers.joints import JointOrder, every_order, joint_orders, left_out, robots_fitting
+from rollouts.robots import Robot
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.limits import check_choice
+from rollouts.utils.wording import some
 
 ROOT_COLUMNS = {"wxyz": [0, 1, 2, 3, 4, 5, 6], "xyzw": [0, 1, 2, 6, 3, 4, 5]}
 OTHER_QUAT = {"wxyz": "xyzw", "xyzw": "wxyz"}
@@ -36,14 +39,33 @@ _CHANCE = 0.06  # The most by which a wrong order has fitted real motion better 
 class Recording:
     """Poses as a file has them: frames x (position, quaternion, joints), with what it says about them.
 
-    `quat` is the order usual for the file's layout, if any. `bodies` is frames x bodies x 3.
+    `quat` is the order usual for the file's layout, if any. `notes` are on what reading it found.
     """
 
     poses: Array
     fps: float
     quat: str | None
-    joint_names: list[str] | None = None
-    bodies: Array | None = None
+    robot: Robot
+    joint_names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def orders(self) -> tuple[JointOrder, ...]:
+        """The orders that its joints may have, the commonest first. Another robot's joints are refused."""
+        return joint_orders(self.robot, self.poses.shape[1] - 7, self.joint_names)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The order of the joints, and perhaps that of the quaternion, as some `witness` shows them.
+
+    Unless it is `certain`, the witness may itself be misread, and gives way to a clearly better reading.
+    """
+
+    joints: JointOrder
+    quat: str | None
+    witness: str
+    certain: bool
 
 
 @dataclass(frozen=True)
@@ -55,8 +77,9 @@ class Convention:
     notes: tuple[str, ...] = ()
 
     def apply(self, poses: Array) -> Array:
-        """The poses as frames x 36, wxyz, in MuJoCo's joint order."""
-        return np.hstack([poses[:, ROOT_COLUMNS[self.quat]], self.joints.arrange(poses[:, 7:])])
+        """The poses with wxyz quaternions and the joints in MuJoCo's order, as a new array."""
+        root = poses[:, :7] if self.quat == "wxyz" else poses[:, ROOT_COLUMNS[self.quat]]
+        return np.concatenate([root, self.joints.arrange(poses[:, 7:])], axis=1)
 
 
 def finite(values: Array) -> Array:
@@ -84,75 +107,110 @@ def check_sound(poses: Array, subject: str, offset: int = 0) -> None:
     )
 
 
-def joint_orders(width: int, joint_names: list[str] | None) -> tuple[JointOrder, ...]:
-    """The orders that poses this wide may have."""
-    return (named_order(joint_names, width - 7),) if joint_names else usual_orders(width - 7)
+def position_first(recording: Recording, subject: str) -> Recording:
+    """The recording with its position before its quaternion. Drake and some datasets have them reversed."""
+    poses = recording.poses
+    sample = poses[:: len(poses) // 32 + 1, :7].astype(np.float64) ** 2
+    first, usual = (np.count_nonzero(abs(sample[:, i : i + 4].sum(axis=1) - 1) < 2e-3) for i in (0, 3))
+    if poses.shape[1] < 8 or first <= max(2 * usual, len(sample) // 2):
+        return recording
+    note = f"{subject} has the quaternion before the position, and was read that way."
+    poses = np.hstack([poses[:, 4:7], poses[:, :4], poses[:, 7:]])
+    return replace(recording, poses=poses, notes=(*recording.notes, note))
 
 
-@dataclass(frozen=True)
 class _Reading:
-    """One order of the joints, with its stance for each order of the quaternion."""
+    """One order of the sampled joints, with its stance for each order of the quaternion."""
 
-    order: JointOrder
-    figure: Figure
-    stances: dict[str, Stance]
-    cost: float
+    def __init__(self, sample: Array, moment: float, robot: Robot, order: JointOrder) -> None:
+        self.order, self.joints = order, order.arrange(sample[:, 7:])
+        self.figure = Figure(self.joints, moment, robot)
+        self.roots = {quat: sample[:, columns] for quat, columns in ROOT_COLUMNS.items()}
+        for root in self.roots.values():
+            root[:, :3] /= robot.scale
+        self.stances = {quat: self.figure.stance(root) for quat, root in self.roots.items()}
+        self.best = min(self.stances.values(), key=lambda stance: stance.misfit)
+
+    @cached_property
+    def cost(self) -> float:
+        figure = self.figure
+        return (
+            oddness(self.joints, figure.robot) + figure.strain + 2 * figure.crossing.mean() + self.best.misfit
+        )
+
+    @property
+    def is_plain(self) -> bool:
+        return self.cost - min(stance.skating.mean() for stance in self.stances.values()) < _PLAIN
 
     @property
     def tilt(self) -> float:
         return float(min(np.median(stance.tilt) for stance in self.stances.values()))
 
+    def cost_with(self, quat: str | None) -> float:
+        return self.cost + (self.stances[quat].misfit - self.best.misfit if quat else 0)
 
-def settle(recording: Recording, quat_option: str | None) -> Convention:
-    """How to read a reference whose frames are all sound. One that cannot be a G1's motion is refused."""
+
+def settle(recording: Recording, quat_option: str | None, evidence: Evidence | None = None) -> Convention:
+    """How to read a reference whose frames are all sound. One that its robot could not make is refused."""
     check_choice("--quat", quat_option, (None, *ROOT_COLUMNS))
     frames, moment = sample_frames(len(recording.poses), recording.fps)
-    sample = recording.poses[frames].astype(np.float64)
-    roots = {quat: sample[:, columns] for quat, columns in ROOT_COLUMNS.items()}
-    orders = joint_orders(sample.shape[1], recording.joint_names)
+    sample, orders = recording.poses[frames].astype(np.float64), recording.orders
     check_units(sample[:, :7], orders[0].arrange(sample[:, 7:]))
-    bodies = None if recording.bodies is None else recording.bodies[frames]
-    reading, notes = _choose_joints(orders, sample[:, 7:], roots, moment, bodies)
-    figure, stances = reading.figure, list(reading.stances.values())
-    notes += check_up_axis(figure, list(roots.values()), stances)
-    best = min(stances, key=lambda stance: stance.misfit)
-    notes += check_floor(sample, best)
-    notes += check_joints(figure, best, named=bool(recording.joint_names))
-    if len(absent := [name for name in JOINTS if name not in reading.order.names]) not in (0, 6):
-        notes.append(f"it has no column for {', '.join(absent)}, which will stay at zero.")
-    quat, quat_notes = _choose_quat(reading.stances, recording.quat, quat_option)
-    return Convention(quat, reading.order, (*notes, *quat_notes))
+    read = partial(_Reading, sample, moment, recording.robot)
+    first, notes = read(orders[0]), []
+    reading = read(evidence.joints) if evidence and evidence.joints != first.order else first
+    if evidence and not evidence.certain:
+        written = first.cost_with(quat_option or recording.quat)
+        evidence = None if clearly_better(written + _CHANCE, reading.cost_with(evidence.quat)) else evidence
+    if not evidence:
+        _check_robot(recording, first, sample, moment)
+        reading, notes = _choose_joints(orders, first, read, sample[:, 7:])
+    elif reading is not first:
+        notes.append(
+            f"its joints are in {reading.order.title}, going by {evidence.witness}, and were read that way."
+        )
+    notes += check_up_axis(reading.figure, list(reading.roots.values()), list(reading.stances.values()))
+    notes += check_floor(reading.roots["wxyz"], reading.best, recording.robot.scale)
+    if not (evidence and evidence.certain):
+        notes += check_joints(reading.figure, reading.best, named=bool(recording.joint_names or evidence))
+    if (absent := reading.order.absent) and not (recording.robot.is_g1 and len(absent) == 6):
+        notes.append(f"it has no column for {some(absent)}, which will stay at zero.")
+    notes += left_out(reading.order, sample.shape[1] - 7, recording.joint_names)
+    if not (evidence and (quat := evidence.quat)):
+        quat, quat_notes = _choose_quat(reading.stances, recording.quat, quat_option)
+        notes += quat_notes
+    elif quat != (quat_option or recording.quat or quat):
+        notes.append(f"its quaternions are {quat}, going by {evidence.witness}, and were read that way.")
+    return Convention(quat, reading.order, (*recording.notes, *notes))
+
+
+def _check_robot(recording: Recording, first: _Reading, sample: Array, moment: float) -> None:
+    """Refuse unnamed joints that make clearly more sense as another robot's, as the T1's 23 do."""
+    if recording.joint_names or not first.order.absent or first.is_plain:
+        return
+    own = min(_Reading(sample, moment, recording.robot, order).cost for order in recording.orders)
+    for robot in robots_fitting(width := sample.shape[1] - 7, ()):
+        if clearly_better(_Reading(sample, moment, robot, joint_orders(robot, width, ())[0]).cost, own):
+            raise HumanScoreError(
+                f"its {width} joints move as those of the robot {robot.name} do, not the G1's. "
+                f"Give --robot {robot.name}, or name the joints."
+            )
 
 
 def _choose_joints(
-    orders: tuple[JointOrder, ...],
-    joints: Array,
-    roots: dict[str, Array],
-    moment: float,
-    bodies: Array | None,
+    orders: tuple[JointOrder, ...], first: _Reading, read: Callable[[JointOrder], _Reading], joints: Array
 ) -> tuple[_Reading, list[str]]:
     """The first order, unless another is clearly better and free of strain; and notes on the choice."""
-
-    def read(order: JointOrder) -> _Reading:
-        figure = Figure(order.arrange(joints), moment)
-        stances = {quat: figure.stance(root) for quat, root in roots.items()}
-        cost = oddness(order.arrange(joints)) + figure.strain + 2 * figure.crossing.mean()
-        cost += min(stance.misfit for stance in stances.values())
-        if bodies is not None:
-            cost += 20 * min(figure.distance_to(bodies, root) for root in roots.values())
-        return _Reading(order, figure, stances, cost)
-
-    first = read(orders[0])
-    if len(orders) == 1 or first.cost - min(s.skating.mean() for s in first.stances.values()) < _PLAIN:
+    if len(orders) == 1 or first.is_plain:
         return first, []
-    others = [*orders[1:], *(rare_orders() if orders[0].is_mujocos else ())]
     # Oddness is part of the cost and needs no kinematics, so it rules some orders out cheaply.
-    likely = [order for order in others if oddness(order.arrange(joints)) < first.cost - _CHANCE]
+    robot, bound = first.figure.robot, first.cost - _CHANCE
+    likely = [order for order in every_order(orders)[1:] if oddness(order.arrange(joints), robot) < bound]
     rivals = [reading for reading in map(read, likely) if reading.figure.strain < _STRAIN]
     best = min([first, *rivals], key=lambda reading: reading.cost)
     cause = f"the motion makes more sense with {best.order.title}"
     if not clearly_better(best.cost + _CHANCE / 2, first.cost):
-        return first, [f"{cause}. Check the joint order."] if best.cost < first.cost - _CHANCE else []
+        return first, [f"{cause}. Check the joint order."] if best.cost < bound else []
     if best.order not in orders or best.tilt > FLAT:
         raise wrong_order(cause)
     return best, [f"its joints are unnamed and clearly in {best.order.title}, and were read that way."]

@@ -6,13 +6,14 @@ a falling one can do anything.
 """
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from rollouts.checks.conventions import OTHER_QUAT, Convention
+from rollouts.checks.plausibility import check_quaternions
 from rollouts.readers.joints import JointOrder
-from rollouts.robots.rotations import Array
+from rollouts.robots.rotations import Array, root_rotation
 from rollouts.utils.errors import HumanScoreError
 
+_SAME_POSE = 0.1  # In every number but x and y. No other convention can then be clearly better.
 _SAME_HEIGHT = 0.15  # Metres. Simulators set each robot at its own origin, so x and y say nothing.
 _OTHER_JOINTS = 0.2  # Radians, as a mean over the joints.
 _SAME_TURN, _OTHER_TURN = 0.2, 1.0
@@ -22,7 +23,11 @@ def settle_start(
     early: Array, targets: Array, usual: Convention, orders: tuple[JointOrder, ...]
 ) -> Convention:
     """`usual`, unless the `early` frames follow the poses `targets` only under another convention."""
-    _check_units(usual.apply(early)[0], targets[0])
+    start = usual.apply(early[:1])[0]
+    if np.abs(start[2:] - targets[0, 2:]).max() < _SAME_POSE:
+        return usual
+    check_quaternions(early)
+    _check_units(start, targets[0])
     order, quat, notes = _joint_order(early[:, 7:], targets[:, 7:], usual.joints, orders), usual.quat, []
     if order != usual.joints:
         notes.append(f"the joints of 'qpos' are in {order.title}, and were read that way.")
@@ -71,6 +76,7 @@ def _apart(joints: Array, targets: Array) -> Array:
 
 def _turns(pose: Array, target: Array) -> tuple[float, float]:
     """The angle between two roots, and the part of it that is not heading."""
-    own, wanted = Rotation.from_quat([pose[3:7], target[3:7]], scalar_first=True)
-    between = own * wanted.inv()
-    return between.magnitude(), np.arccos(np.clip(between.as_matrix()[2, 2], -1, 1))
+    own, wanted = root_rotation(np.stack([pose[:7], target[:7]]))
+    between = own @ wanted.T
+    angle, tilt = np.arccos(np.clip([(between.trace() - 1) / 2, between[2, 2]], -1, 1))
+    return angle, tilt

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rollouts.g1 import JOINTS
+from rollouts.robots import Robot
 from rollouts.robots.rotations import Array
 
 # For the root's position, its rotation and the joints. The G1's fastest joint reaches 37 rad/s.
@@ -22,7 +22,7 @@ class Jump:
     what: str
 
 
-def find_jumps(qpos: Array, fps: float) -> list[Jump]:
+def find_jumps(qpos: Array, fps: float, robot: Robot) -> list[Jump]:
     """Every jump in finite poses, in order."""
     if len(qpos) < 2:
         return []
@@ -36,7 +36,10 @@ def find_jumps(qpos: Array, fps: float) -> list[Jump]:
         if size[end].max() > 0.5:
             jumped[end] |= size[end] > np.maximum(0.5, _ABRUPT * np.median(size[near], axis=0))
     return [
-        Jump(int(frame), _describe(steps[frame], jumped[frame], change[frame, 7:]))
+        Jump(
+            int(frame),
+            _describe(steps[frame], jumped[frame], robot.joints[np.abs(change[frame, 7:]).argmax()]),
+        )
         for frame in np.flatnonzero(jumped.any(axis=1))
     ]
 
@@ -65,9 +68,9 @@ def _reach(fps: float) -> int:
     return max(round(_END * fps), 2)
 
 
-def _describe(step: Array, jumped: Array, joints: Array) -> str:
+def _describe(step: Array, jumped: Array, fastest: str) -> str:
     if jumped[0]:
         return f"the root jumps {step[0]:.1f} m"
     if jumped[2]:
-        return f"{JOINTS[np.abs(joints).argmax()]} jumps {step[2]:.1f} rad"
+        return f"{fastest} jumps {step[2]:.1f} rad"
     return f"the root turns {step[1]:.1f} rad"

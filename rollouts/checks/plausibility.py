@@ -3,23 +3,25 @@
 A misread motion breaks joint limits, puts its elbows inside its torso, hangs in the air or sinks into the
 floor, and stands off balance on tilted feet that skate. Only a sample of frames is looked at.
 Each `check_` function refuses on clear evidence, and returns notes on less.
+Every robot is first scaled to the G1's height, so the lengths here hold for all.
 """
 
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from rollouts.g1 import JOINTS, KEYPOINTS, MIRROR_SIGN, OPPOSITE_JOINT
+from rollouts.robots import KEYPOINT_PARTS, Robot
 from rollouts.robots.kinematics import body_poses
 from rollouts.robots.mjcf import bare_model
-from rollouts.robots.rotations import Array
+from rollouts.robots.rotations import Array, mirror_joints, root_rotation
 from rollouts.utils.errors import HumanScoreError
 
 FLAT = 0.25
 """The most tilt, in rad, of a sole that bears weight."""
 
 _SAMPLES = 16
+_UNIT = 0.03  # Rounding and interpolation change a quaternion's length by less.
 _STRIDE = 0.1  # Seconds over which a foot's speed is taken.
 _STANDING_HEIGHT = 0.55  # A pelvis above this is carried by the feet.
 _FLOATING, _SUNK = 0.15, 0.25  # Metres that retargeting can leave between the lowest body and the floor.
@@ -28,11 +30,11 @@ _SOLE = 0.08  # Metres by which the weight can lie beside the line between the f
 _FAR_BACK = 0.9  # Radians of shoulder pitch.
 _KNEE_GAP = 0.22  # Metres. The hips are a little wider than this.
 _TORSO_RADIUS = 0.125  # From the spine to the middle of an elbow that touches the torso.
-_SHOULDER_PITCH = [i for i, name in enumerate(JOINTS) if "shoulder_pitch" in name]
-_TORSO = KEYPOINTS.index("torso_link")
+_TORSO = KEYPOINT_PARTS.index("torso")
 _ANKLES, _KNEES, _ELBOWS = (
-    [i for i, name in enumerate(KEYPOINTS) if part in name] for part in ("ankle", "knee", "elbow")
+    [i for i, name in enumerate(KEYPOINT_PARTS) if part in name] for part in ("ankle", "knee", "elbow")
 )
+_UNTURNED = np.array([0.0, 0, 0, 1, 0, 0, 0])
 
 
 def sample_frames(frames: int, fps: float) -> tuple[Array, float]:
@@ -42,18 +44,36 @@ def sample_frames(frames: int, fps: float) -> tuple[Array, float]:
     return np.concatenate([first, first + stride]), max(stride, 1) / fps
 
 
-def past_limits(joints: Array) -> Array:
-    """How far each angle, frames x 29, lies outside its joint's range, in rad."""
-    low, high = bare_model().jnt_range[1:].T
-    return np.maximum(np.maximum(low - joints, joints - high) - _LIMIT_SLACK, 0)
+@cache
+def _ranges(robot: Robot) -> Array:
+    """Each joint's lowest and highest angle, with some slack."""
+    model = bare_model(robot)
+    limited = model.jnt_limited[1:].astype(bool)
+    return np.where(
+        limited, model.jnt_range[1:].T + np.array([[-1], [1]]) * _LIMIT_SLACK, [[-np.inf], [np.inf]]
+    )
 
 
-def oddness(joints: Array) -> float:
-    """How far angles, frames x 29, are out of range, lopsided, or hold the arms back as no person can."""
+@cache
+def _sole_normals(robot: Robot) -> Array:
+    """Up, in each ankle's frame, when all joints are at zero: 2 x 3 x 1."""
+    at_zero = body_poses(np.r_[_UNTURNED, np.zeros(len(robot.joints))][None], robot=robot)
+    return at_zero.rotation[0, _ANKLES, 2, :, None]
+
+
+def past_limits(joints: Array, robot: Robot) -> Array:
+    """How far each angle, frames x joints, lies outside its joint's range, in rad."""
+    low, high = _ranges(robot)
+    return np.maximum(np.maximum(low - joints, joints - high), 0)
+
+
+def oddness(joints: Array, robot: Robot) -> float:
+    """How far angles are out of range, lopsided, or hold the G1's arms back as no person can."""
     usual = joints.mean(axis=0)
-    lopsided = np.abs(usual - usual[OPPOSITE_JOINT] * MIRROR_SIGN).mean()
-    held_back = np.maximum(usual[_SHOULDER_PITCH] - _FAR_BACK, 0).sum()
-    return float(past_limits(joints).sum(axis=1).mean() + lopsided / 2 + held_back)
+    lopsided = np.abs(usual - mirror_joints(usual, robot)).mean()
+    pitches = [robot.group(f"{side}_arm")[0] for side in ("left", "right")] if robot.is_g1 else []
+    held_back = np.maximum(usual[pitches] - _FAR_BACK, 0).sum()
+    return float(past_limits(joints, robot).sum(axis=1).mean() + lopsided / 2 + held_back)
 
 
 def clearly_better(misfit: float, rival: float) -> bool:
@@ -75,7 +95,7 @@ class Stance:
     skating: Array
     lean: Array
 
-    @property
+    @cached_property
     def misfit(self) -> float:
         """Up to about 0.5 for real motion."""
         gap = np.maximum(np.maximum(self.clearance - _FLOATING, -self.clearance - _SUNK), 0)
@@ -95,16 +115,19 @@ class Stance:
 class Figure:
     """The robot's shape at the sampled frames, ready to be set on any reading of the root."""
 
-    def __init__(self, joints: Array, moment: float) -> None:
-        root = np.broadcast_to([0, 0, 0, 1, 0, 0, 0], (len(joints), 7))
-        poses = body_poses(np.hstack([root, joints]))
-        self.points = np.concatenate([poses.position, poses.feet], axis=1)
-        self.soles = poses.rotation[..., 2][:, _ANKLES]
-        self.moment = moment
-        elbows = (poses.position[:, _ELBOWS] - poses.position[:, _TORSO, None]) @ poses.rotation[:, _TORSO]
-        self.overlap = np.maximum(_TORSO_RADIUS - np.hypot(elbows[..., 0], elbows[..., 1]).min(axis=1), 0)
-        self.excess = past_limits(joints)
-        self.crossing = np.maximum(_KNEE_GAP + np.diff(poses.position[:, _KNEES, 1])[:, 0], 0)
+    def __init__(self, joints: Array, moment: float, robot: Robot) -> None:
+        qpos = np.empty((len(joints), robot.qpos_width))
+        qpos[:, :7], qpos[:, 7:] = _UNTURNED, joints
+        poses = body_poses(qpos, robot=robot)
+        self.points = np.concatenate([poses.position, poses.feet], axis=1) / robot.scale
+        self.soles = (poses.rotation[:, _ANKLES] @ _sole_normals(robot))[..., 0]
+        self.moment, self.robot = moment, robot
+        self.excess = past_limits(joints, robot)
+        self.overlap = self.crossing = np.zeros(len(joints))
+        if robot.is_g1:  # These depend on its build.
+            elbows = (self.points[:, _ELBOWS] - self.points[:, _TORSO, None]) @ poses.rotation[:, _TORSO]
+            self.overlap = np.maximum(_TORSO_RADIUS - np.hypot(elbows[..., 0], elbows[..., 1]).min(axis=1), 0)
+            self.crossing = np.maximum(_KNEE_GAP + np.diff(self.points[:, _KNEES, 1])[:, 0], 0)
 
     @property
     def strain(self) -> float:
@@ -113,7 +136,8 @@ class Figure:
 
     def stance(self, root: Array) -> Stance:
         """`root` is frames x 7, with wxyz quaternions."""
-        points, soles = self._placed(root)
+        turn = root_rotation(root).swapaxes(1, 2)
+        points, soles = self.points @ turn + root[:, None, :3], self.soles @ turn
         standing = root[:, 2] > _STANDING_HEIGHT
         tilt = np.arccos(np.clip(soles[..., 2].max(axis=1), -1, 1))
         feet = points[:, -2:]
@@ -121,15 +145,6 @@ class Figure:
         skating = np.minimum(speed, 1) * standing[:_SAMPLES]
         lean = np.maximum(_beside(points[:, [0, _TORSO], :2].mean(axis=1), feet[..., :2]) - _SOLE, 0)
         return Stance(points[..., 2].min(axis=1), standing, tilt * standing, skating, lean * standing)
-
-    def distance_to(self, bodies: Array, root: Array) -> float:
-        """The mean distance from a keypoint to the nearest of a file's own bodies, frames x bodies x 3."""
-        keypoints = self._placed(root)[0][:, :-2, None]
-        return float(np.linalg.norm(keypoints - bodies[:, None], axis=-1).min(axis=-1).mean())
-
-    def _placed(self, root: Array) -> tuple[Array, Array]:
-        turn = Rotation.from_quat(root[:, 3:], scalar_first=True).as_matrix().swapaxes(1, 2)
-        return self.points @ turn + root[:, None, :3], self.soles @ turn
 
 
 def _beside(point: Array, ends: Array) -> Array:
@@ -143,12 +158,18 @@ _TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 _QUARTER_TURN = np.array([[1, -1, 0, 0], [1, 1, 0, 0], [0, 0, 1, -1], [0, 0, 1, 1]]) / np.sqrt(2)
 
 
-def check_units(root: Array, joints: Array) -> None:
-    if abs((length := np.median(np.linalg.norm(root[:, 3:], axis=1))) - 1) > 0.1:
+def check_quaternions(poses: Array) -> None:
+    lengths = np.linalg.norm(poses[:, 3:7], axis=1)
+    if (np.abs(lengths - 1) > _UNIT).mean() > 0.25:
         raise HumanScoreError(
-            f"its quaternions have a length of about {length:.2f}, not 1. A pose must be the root's position "
-            "(3), its unit quaternion (4), and then the joints."
+            f"its quaternions have a length of about {np.median(lengths):.2f}, from {lengths.min():.2f} to "
+            f"{lengths.max():.2f}, not 1. A pose must be the root's position (3), its unit quaternion (4), "
+            "and then the joints."
         )
+
+
+def check_units(root: Array, joints: Array) -> None:
+    check_quaternions(root)
     if (angle := np.median(np.abs(joints).max(axis=1))) > 2 * np.pi:
         raise HumanScoreError(
             f"its joint angles reach {angle:.0f}, so they look like degrees. Convert them to radians."
@@ -189,7 +210,7 @@ def check_up_axis(figure: Figure, roots: list[Array], stances: list[Stance]) -> 
 def wrong_order(cause: str) -> HumanScoreError:
     return HumanScoreError(
         f"the joint order looks wrong: {cause}. Name the joints (in a `joint_names` array or a header row), "
-        "or put them in MuJoCo's order."
+        "or put them in MuJoCo's order. If it is another robot's motion, name that with --robot."
     )
 
 
@@ -197,7 +218,8 @@ def check_joints(figure: Figure, stance: Stance, *, named: bool) -> list[str]:
     signs = []
     if figure.excess.sum(axis=1).mean() > 0.02:
         worst = int(figure.excess.mean(axis=0).argmax())
-        signs.append(f"{JOINTS[worst]} goes {figure.excess[:, worst].max():.1f} rad past the G1's range")
+        excess = figure.excess[:, worst].max()
+        signs.append(f"{figure.robot.joints[worst]} goes {excess:.1f} rad past its range")
     if np.median(figure.overlap) > 0.015:
         signs.append("an elbow is mostly inside the torso")
     if np.median(stance.tilt) > FLAT + 0.05 and np.median(np.abs(stance.clearance)) < 0.2:
@@ -209,15 +231,15 @@ def check_joints(figure: Figure, stance: Stance, *, named: bool) -> list[str]:
     return [f"{', and '.join(signs)}. Check the joints' order and signs."] if signs else []
 
 
-def check_floor(root: Array, stance: Stance) -> list[str]:
+def check_floor(root: Array, stance: Stance, scale: float) -> list[str]:
     if (height := np.median(root[:, 2])) < 0.02:
         raise HumanScoreError(
-            f"its pelvis is at a height of {height:.2f} m, in or under the floor. Positions must be in the "
-            "world's frame, with z up and the floor at z = 0."
+            f"its pelvis is at a height of {height * scale:.2f} m, in or under the floor. Positions must be "
+            "in the world's frame, with z up and the floor at z = 0."
         )
     if abs(clearance := np.median(stance.clearance)) < 0.2:
         return []
     return [
-        f"the reference's lowest body is typically at {clearance:.2f} m, not on the floor. Check that z is "
-        "up and the floor at z = 0."
+        f"the reference's lowest body is typically at {clearance * scale:.2f} m, not on the floor. Check "
+        "that z is up and the floor at z = 0."
     ]

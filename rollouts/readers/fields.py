@@ -26,9 +26,11 @@ def listing(fields: Fields) -> str:
 
 def is_given(fields: Fields, name: str) -> bool:
     """Whether the field holds anything. Writers save None, or an empty list, for what they never recorded."""
-    value = fields.get(name)
+    if name not in fields:
+        return False
+    value = fields[name]
     if isinstance(value, np.ndarray) and value.size < 2:
-        value = value.tolist()
+        value = value.item() if value.size else None
     return value is not None and not (isinstance(value, list) and not value)
 
 
@@ -36,9 +38,10 @@ def series(fields: Fields, name: str, *widths: int) -> Array:
     """The field as float32 frames x width, with further axes flattened. No `widths` admits any width."""
     if name not in fields:
         raise HumanScoreError(f"the array {name!r} is missing. It holds: {listing(fields)}.")
-    values = _numbers(fields[name], name)
+    values = numbers(fields[name], name)
     width = math.prod(values.shape[1:])
-    if values.ndim < 2 or not values.size or width > MAX_WIDTH or (widths and width not in widths):
+    stacked = name.endswith("qpos") and values.ndim > 2 and width > values.shape[-1]
+    if values.ndim < 2 or stacked or not values.size or width > MAX_WIDTH or (widths and width not in widths):
         wanted = " or ".join(map(str, widths)) or "columns"
         raise HumanScoreError(f"{name!r} has the shape {values.shape}. It must be frames x {wanted}.")
     check_size("it", len(values), MAX_FRAMES, "frames")
@@ -63,23 +66,25 @@ def text(fields: Fields, name: str) -> str:
     return found[0]
 
 
-def texts(fields: Fields, name: str) -> list[str] | None:
+def texts(fields: Fields, name: str, most: int = MAX_WIDTH) -> list[str] | None:
     """The field as a list of names, or None where it is missing."""
     value = fields.get(name)
-    if isinstance(value, np.ndarray) and value.size <= MAX_WIDTH:
+    if isinstance(value, np.ndarray) and value.size <= most:
         value = value.item() if value.size == 1 else value.ravel().tolist()
     if value is None:
         return None
     items = value if isinstance(value, list | tuple) else [value]
-    if len(items) > MAX_WIDTH or not all(isinstance(item, str | bytes | int) for item in items):
+    if len(items) > most or not all(isinstance(item, str | bytes | int) for item in items):
         raise HumanScoreError(f"{name!r} must hold text.")
     return [item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in items]
 
 
-def frame_rate(stated: Any, option: float | None) -> float:
+def frame_rate(stated: Any, option: float | None, usual: int = 30) -> float:
     """The rate that the file states, or else the user's."""
     if stated is None and option is None:
-        raise HumanScoreError("the file does not state its frame rate. Give it with --fps, such as --fps 30.")
+        raise HumanScoreError(
+            f"the file does not state its frame rate. Give it with --fps, such as --fps {usual}."
+        )
     value, origin = (option, "--fps") if stated is None else (stated, "its 'fps'")
     if isinstance(value, np.ndarray):
         value = value.item() if value.size == 1 else None
@@ -93,9 +98,12 @@ def frame_rate(stated: Any, option: float | None) -> float:
     return float(np.float32(fps))
 
 
-def _numbers(value: Any, name: str) -> Array:
+def numbers(value: Any, name: str) -> Array:
+    """The value of the field `name` as an array of numbers, of any shape."""
     if isinstance(value, np.ndarray) and value.dtype.hasobject:
         value = value.tolist()
+    elif hasattr(value, "detach"):  # A tensor, which may be on a GPU or carry gradients.
+        value = value.detach().cpu()
     if isinstance(value, list | tuple):
         _check_lists(value, name)
     try:
@@ -112,12 +120,19 @@ def _check_lists(rows: Sequence[Any], name: str) -> None:
     check_size("it", len(rows), MAX_FRAMES, "frames")
     level, size = [rows], 1
     for _ in range(_DEEPEST):
-        lengths = {len(item) if isinstance(item, list | tuple) else None for item in level}
-        if lengths <= {None} and not any(isinstance(item, str | bytes) for item in level):
-            return
-        length = lengths.pop()
-        if lengths or length is None:
+        shapes = {len(i) if isinstance(i, list | tuple) else tuple(getattr(i, "shape", ())) for i in level}
+        if len(shapes) > 1 or any(map(_is_text, level)):
             break
-        check_size(f"unpacked, {name!r}", (size := size * length) * 8, MAX_BYTES, "bytes")
+        shape = shapes.pop() if shapes else ()
+        size *= shape if isinstance(shape, int) else math.prod(shape)
+        check_size(f"unpacked, {name!r}", size * 8, MAX_BYTES, "bytes")
+        if not isinstance(shape, int):
+            return
         level = list({id(part): part for item in level for part in item}.values())
     raise HumanScoreError(f"{name!r} is not a table of numbers with equal rows.")
+
+
+def _is_text(item: Any) -> bool:
+    return isinstance(item, str | bytes | bytearray) or (
+        isinstance(item, np.ndarray) and item.dtype.kind in "SU"
+    )

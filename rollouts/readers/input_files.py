@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,24 @@ MAX_FRAMES = 1_000_000
 MAX_JSON_BYTES = 2**26
 
 
-def find_files(paths: Iterable[Path], suffixes: tuple[str, ...], kind: str) -> list[Path]:
-    """The files named, and the visible files with these suffixes under the folders named, each once."""
+def find_files(
+    paths: Iterable[Path],
+    suffixes: tuple[str, ...],
+    kind: str,
+    expand: Callable[[Path, bool], list[Path]] = lambda file, _: [file],
+) -> list[Path]:
+    """The files named, and the visible files with these suffixes under the folders named, each once.
+
+    `expand` gives what a file stands for, and is told whether it was named itself.
+    """
     found: dict[str, Path] = {}
     for path in map(Path, paths):
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        # Path.exists raises on a name that is too long. The parent is a file where the path names a part.
+        if not (os.path.exists(path) or os.path.isfile(path.parent)):  # noqa: PTH110, PTH113
             raise HumanScoreError(f"{path}: no such file or folder.")
-        files = sorted(_files_under(path, suffixes), key=str) if path.is_dir() else [path]
-        if not files:
+        named = not os.path.isdir(path)  # noqa: PTH112
+        files = [path] if named else sorted(_files_under(path, suffixes), key=str)
+        if not (files := [part for file in files for part in expand(file, named)]):
             raise HumanScoreError(f"{path}: this folder holds no {kind} files ({', '.join(suffixes)}).")
         for file in files:
             found.setdefault(os.path.abspath(file), file)  # noqa: PTH100 (a link keeps its own names)
@@ -55,14 +66,15 @@ def about(subject: Path | str) -> Iterator[None]:
         raise HumanScoreError(f"{subject}: cannot be read: {error.strerror or error}.") from error
 
 
-def check_file(path: Path, limit: int = MAX_BYTES) -> None:
-    """Refuse what is not a plain file with some content, of at most `limit` bytes."""
-    size = path.stat().st_size
-    if not path.is_file():
+def check_file(path: Path, limit: int = MAX_BYTES) -> int:
+    """Refuse what is not a plain file with some content, of at most `limit` bytes. Return its size."""
+    size = (status := path.stat()).st_size
+    if not stat.S_ISREG(status.st_mode):
         raise HumanScoreError("not a plain file.")
     if not size:
         raise HumanScoreError("the file is empty. Copy or export it again.")
     check_size("the file", size, limit, "bytes")
+    return size
 
 
 def read_json(path: Path) -> Any:

@@ -1,6 +1,7 @@
 """What the user says about the files to read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from rollouts.robots import Robot, load_robot
 
@@ -16,6 +17,8 @@ class ReadOptions:
     motion: str | None = None
     robot: Robot | None = None
     """A name or a file will do. With None, a file is for the robot that it records, or else for the G1."""
+    known: tuple[Any, ...] = field(default=(), repr=False, compare=False)
+    """References at 50 Hz that the rollout may follow. One that it does follow settles its conventions."""
 
     def __post_init__(self) -> None:
         if self.robot is not None:

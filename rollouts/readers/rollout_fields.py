@@ -1,25 +1,31 @@
 """From a rollout's raw arrays, its poses and the signals beside them, to a checked Rollout."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 
 from rollouts.checks.conventions import (
     Convention,
+    Evidence,
     Recording,
     check_sound,
     finite,
-    joint_orders,
+    position_first,
     settle,
     sound,
 )
+from rollouts.checks.evidence import shown_by_bodies, shown_by_known
 from rollouts.checks.first_frames import settle_start
 from rollouts.checks.glitches import describe_jumps, find_jumps
-from rollouts.g1 import FPS, JOINTS
+from rollouts.g1 import FPS
 from rollouts.readers.fields import Fields, frame_rate, is_given, listing, same_length, series, text
 from rollouts.readers.input_files import about
-from rollouts.readers.joints import JointOrder
-from rollouts.readers.layouts import joint_names, side_by_side
+from rollouts.readers.joints import JointOrder, left_out
+from rollouts.readers.layouts import body_evidence, body_positions, describe, side_by_side
 from rollouts.readers.names import clean_name
 from rollouts.readers.options import ReadOptions
+from rollouts.readers.parts import SUFFIX
 from rollouts.readers.released_layout import RELEASED_WIDTHS
 from rollouts.readers.resampling import at_common_rate, rate_shown_by, resample, resample_poses
 from rollouts.robots.rotations import Array
@@ -44,29 +50,43 @@ def is_humantracker(fields: Fields) -> bool:
 
 def assemble(fields: Fields, options: ReadOptions, *, diverged: bool = False) -> Rollout:
     """The rollout in these fields, unnamed. `diverged` says that the arrays stop where the state was lost."""
-    simulated, reference = _poses(fields)
     fps = frame_rate(fields.get("fps", FPS if is_humantracker(fields) else None), options.fps)
-    names = joint_names(fields)
+    attempt, target = (describe(poses, fields, fps, "wxyz", options.robot) for poses in _poses(fields))
+    as_written, lengths, robot = attempt.poses, len(target.poses), target.robot
+    attempt, target = position_first(attempt, "'qpos'"), position_first(target, "'ref_qpos'")
+    simulated, reference = attempt.poses, _without_padding(target.poses, fields)
+    simulated, target = simulated[: len(reference)], replace(target, poses=reference)
     with about("'ref_qpos'"):
-        joint_orders(reference.shape[1], names)
+        _ = target.orders
     with about("'qpos'"):
-        orders = joint_orders(simulated.shape[1], names)
+        orders = attempt.orders
     check_sound(reference, "the reference")
     check_sound(simulated[:1], "'qpos'")
-    convention = settle(Recording(reference, fps, "wxyz", names), options.quat)
+    convention = settle(target, options.quat, _evidence(fields, attempt, target, options))
     ref_qpos = convention.apply(reference)
-    order = convention.joints if simulated.shape[1] == reference.shape[1] else orders[0]
+    same_width = simulated.shape[1] == reference.shape[1]
+    usual = Convention(convention.quat, convention.joints if same_width else orders[0])
     early = np.flatnonzero(sound(simulated[: round(fps)]))  # The first second.
-    own = settle_start(simulated[early], ref_qpos[early], Convention(convention.quat, order), orders)
+    with about("'qpos'"):
+        own = settle_start(simulated[early], ref_qpos[early], usual, orders)
+    own_notes = (
+        *attempt.notes,
+        *own.notes,
+        *left_out(own.joints, simulated.shape[1] - 7, attempt.joint_names),
+    )
+    reordered = attempt.poses is not as_written
     signals = _read_signals(
         fields,
-        {"qpos": len(simulated), "ref_qpos": len(reference)},
+        {"qpos": len(as_written), "ref_qpos": lengths},
         {"qpos": own.joints, "ref_qpos": convention.joints},
-        derived=all(c.quat == "wxyz" and c.joints.is_mujocos for c in (own, convention)),
+        derived=robot.is_g1 and all(c.quat == "wxyz" and c.joints.is_mujocos for c in (own, convention)),
     )
+    signals = {name: values[: len(reference)] for name, values in signals.items()}
+    if reordered and "qvel" in signals:  # Nothing shows the order of the root's velocities.
+        signals.setdefault("joint_vel", signals.pop("qvel")[:, 6:])
     recorded = _recorded(simulated, signals.get("qvel"))
     signals, notes = _at_50_hz(signals, recorded, fps)
-    if jumps := find_jumps(ref_qpos, fps):
+    if jumps := find_jumps(ref_qpos, fps, robot):
         notes.append(f"glitch in the reference: {describe_jumps(jumps)}. It is kept and flagged.")
     qpos, ref_qpos = resample_poses(own.apply(simulated[:recorded]), fps), resample_poses(ref_qpos, fps)
     if diverged or recorded < len(reference):  # An early end must stay one, however short the missing part.
@@ -79,9 +99,30 @@ def assemble(fields: Fields, options: ReadOptions, *, diverged: bool = False) ->
         ref_qpos,
         signals,
         source=clean_name(text(fields, "source")),
-        warnings=(*convention.notes, *own.notes, *notes, *_check_rate(qpos, signals, fps)),
+        warnings=tuple(
+            dict.fromkeys((*convention.notes, *own_notes, *notes, *_check_rate(qpos, signals, fps)))
+        ),
+        robot=robot,
         glitch=bool(jumps) or text(fields, "glitch") == "True",
     )
+
+
+def _evidence(fields: Fields, attempt: Recording, target: Recording, options: ReadOptions) -> Evidence | None:
+    """What the reference's bodies show; or else the study's copy of it, or the simulated robot's bodies."""
+    if found := body_evidence(fields, target, "ref_body_pos_w") or shown_by_known(target, options.known):
+        return found
+    if attempt.poses.shape[1] != target.poses.shape[1] or "body_pos_w" not in fields:
+        return None
+    bodies = body_positions(fields, "body_pos_w", len(attempt.poses))
+    with suppress(HumanScoreError):  # The name does not say whose bodies they are.
+        found = shown_by_bodies(attempt, bodies) or body_evidence(fields, target, "body_pos_w")
+    return found and replace(found, certain=False)
+
+
+def _without_padding(reference: Array, fields: Fields) -> Array:
+    """Where environments follow motions of different lengths, zeros or NaN fill up the shorter ones."""
+    good = np.flatnonzero(sound(reference)) if SUFFIX in fields else ()
+    return reference[: good[-1] + 1] if len(good) else reference
 
 
 def _poses(fields: Fields) -> tuple[Array, Array]:
@@ -157,7 +198,7 @@ def _check_rate(qpos: Array, signals: dict[str, Array], fps: float) -> list[str]
     """A note if the recorded velocities contradict the frame rate. Both arrays are at 50 Hz by now."""
     if (velocities := signals.get("joint_vel", signals.get("qvel"))) is None:
         return []
-    shown = rate_shown_by(qpos[:, 7:], velocities[: len(qpos), -len(JOINTS) :])
+    shown = rate_shown_by(qpos[:, 7:], velocities[: len(qpos), 7 - qpos.shape[1] :])
     if shown is None or 0.7 < shown / FPS < 1.4:
         return []
     return [f"it was read at {fps:g} fps, but its joint velocities fit about {fps * shown / FPS:.0f} fps."]

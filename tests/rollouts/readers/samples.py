@@ -1,6 +1,7 @@
 """A generated motion, and writers for each layout that do not use the readers' own tables."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -44,6 +45,14 @@ ISAAC = [
     28,
 ]
 NO_WRISTS = [*range(19), *range(22, 26)]
+
+
+class Touch:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
 
 
 def waving(fps=50, seconds=2.0, yaw=1.2):

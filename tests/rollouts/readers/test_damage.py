@@ -4,7 +4,6 @@ import io
 import pickle
 import tracemalloc
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +16,7 @@ from rollouts.motions import read_motion
 from rollouts.readers.input_files import MAX_BYTES, MAX_FRAMES
 from rollouts.readers.pickles import load_pickle
 from rollouts.utils.errors import HumanScoreError
-from tests.rollouts.readers.samples import NAMES, mjlab_arrays, save, save_csv, save_gmr, waving
+from tests.rollouts.readers.samples import NAMES, Touch, mjlab_arrays, save, save_csv, save_gmr, waving
 from tests.support import SOAK
 
 QPOS = waving(seconds=0.1)
@@ -98,14 +97,6 @@ def test_the_pickle_loader_agrees_with_pickle(values, protocol, axes):
     )
 
 
-class Touch:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return Path.touch, (self.path,)
-
-
 def test_no_pickle_runs_code(tmp_path):
     payload = Touch(tmp_path / "ran")
     pickled = save_gmr(tmp_path / "m.pkl", QPOS, extra=payload)
@@ -160,9 +151,13 @@ def _ragged_lists(path):
         ("m.csv", lambda path: path.write_text("0,1", encoding="utf-16"), "UTF-8"),
         ("m.pkl", lambda path: save_gmr(path, QPOS, root_pos=[[[0.0] * 1000] * 1000] * 1000), "unpacked"),
         ("m.pkl", _ragged_lists, "equal rows"),
-        ("m.pkl", lambda path: path.write_bytes(b"\x80\x02Nr\xff\xff\xff\x7f."), "too intricate"),
+        (
+            "m.pkl",
+            lambda path: path.write_bytes(b"\x80\x02Nr\xff\xff\xff\x7f."),
+            "not a motion|must be frames x",
+        ),
         ("m.pkl", lambda path: path.write_bytes(b"\x80\x04\x8e" + (2**40).to_bytes(8, "little")), "damaged"),
-        ("m.pkl", _shared_tuples, "too intricate"),
+        ("m.pkl", _shared_tuples, "not a motion"),
         ("m.pkl", lambda path: path.write_bytes(b""), "empty"),
     ],
 )

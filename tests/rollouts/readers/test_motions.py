@@ -68,7 +68,8 @@ def test_named_joints_and_bodies_in_any_order_with_an_object(tmp_path_factory, o
         arrays |= {name: np.array(value, dtype=object) for name, value in stated.items()}
     motion = read_motion(save(folder / "m.npz", **arrays))
     assert_same_poses(motion.qpos, QPOS[:12])
-    assert not motion.warnings
+    (warning,) = motion.warnings
+    assert "left out 2 columns" in warning and "door_hinge" in warning
 
 
 @pytest.mark.parametrize("extra", [0, 7])
