@@ -63,7 +63,7 @@ class SelectedLabels:
         ordered = self._connection.execute(query.order_by(rollouts.c.current.desc(), rollouts.c.id))
         return [row for row in ordered if row.id in wanted]
 
-    def tally(self) -> Sequence[Row[Any]]:
+    def tally(self) -> Sequence[Any]:
         """Counts of the standing labels of any origin, as rows of origin, excluded, retired and count."""
         kinds = (labels.c.origin, annotators.c.excluded, pairs.c.retired)
         query = select(*kinds, func.count()).select_from(_JOINED).where(*self._conditions)

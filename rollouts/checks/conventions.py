@@ -111,7 +111,7 @@ def position_first(recording: Recording, subject: str) -> Recording:
     """The recording with its position before its quaternion. Drake and some datasets have them reversed."""
     poses = recording.poses
     sample = poses[:: len(poses) // 32 + 1, :7].astype(np.float64) ** 2
-    first, usual = (np.count_nonzero(abs(sample[:, i : i + 4].sum(axis=1) - 1) < 2e-3) for i in (0, 3))
+    first, usual = (int((abs(sample[:, i : i + 4].sum(axis=1) - 1) < 2e-3).sum()) for i in (0, 3))
     if poses.shape[1] < 8 or first <= max(2 * usual, len(sample) // 2):
         return recording
     note = f"{subject} has the quaternion before the position, and was read that way."
@@ -157,7 +157,8 @@ def settle(recording: Recording, quat_option: str | None, evidence: Evidence | N
     sample, orders = recording.poses[frames].astype(np.float64), recording.orders
     check_units(sample[:, :7], orders[0].arrange(sample[:, 7:]))
     read = partial(_Reading, sample, moment, recording.robot)
-    first, notes = read(orders[0]), []
+    first = read(orders[0])
+    notes: list[str] = []
     reading = read(evidence.joints) if evidence and evidence.joints != first.order else first
     if evidence and not evidence.certain:
         written = first.cost_with(quat_option or recording.quat)

@@ -86,7 +86,8 @@ def _header(lines: list[str], layout: _Layout) -> tuple[list[str], Array]:
 
     A unit may follow its heading, or stand in a row of its own. The headings are the most varied row.
     """
-    header, factors, variety = [], np.ones(len(layout.columns)), _NARROWEST - 1
+    header: list[str] = []
+    factors, variety = np.ones(len(layout.columns)), _NARROWEST - 1
     for index, line in enumerate(lines[: layout.first]):
         cells = split_line(line.lstrip("# "), layout.separator)
         if sum(map(bool, cells)) < _NARROWEST and sum(bool(_UNIT.fullmatch(cell)) for cell in cells) < 3:

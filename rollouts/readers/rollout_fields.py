@@ -121,7 +121,7 @@ def _evidence(fields: Fields, attempt: Recording, target: Recording, options: Re
 
 def _without_padding(reference: Array, fields: Fields) -> Array:
     """Where environments follow motions of different lengths, zeros or NaN fill up the shorter ones."""
-    good = np.flatnonzero(sound(reference)) if SUFFIX in fields else ()
+    good = np.flatnonzero(sound(reference)) if SUFFIX in fields else reference[:0]
     return reference[: good[-1] + 1] if len(good) else reference
 
 
