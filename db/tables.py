@@ -14,6 +14,8 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
+from rollouts.metric_table import METRICS
+
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -49,7 +51,7 @@ landmarks = Table(
 
 # Content never changes. A changed file is a new row, and the one it replaces stops being `current`.
 # `retirement` is the reason, perhaps empty, for which a researcher retired it.
-# Success and MPJPE follow the paper's protocol.
+# The figures are those of `rollouts.metrics.Metrics`. Where `joints` is null, they are still to be measured.
 rollouts = Table(
     "rollouts",
     metadata,
@@ -67,6 +69,14 @@ rollouts = Table(
     Column("mpjpe", Double, nullable=False),
     Column("glitch", Boolean, nullable=False, default=False),
     Column("retirement", Text),
+    Column("joints", Integer),
+    Column("floor_shift", Double),
+    Column("failed_at", Integer),
+    *(Column(name, Double) for name in METRICS if name != "mpjpe"),
+    Column("released_success", Boolean),
+    Column("released_frames_executed", Integer),
+    Column("released_failed_at", Integer),
+    *(Column(f"released_{name}", Double) for name in METRICS),
     UniqueConstraint("motion_id", "tracker", "content_id"),
 )
 

@@ -131,6 +131,10 @@ class Workspace:
                 with atomic_path(backup) as partial, closing(Database(partial)) as copy:
                     copy_database(self.database, copy)
             upgrade(connection)
+            if version != VERSIONS[-1]:
+                from db.figures import measure_unmeasured
+
+                measure_unmeasured(connection, self.rollouts, self.robot)
             if version and version <= "0002":
                 from db.regrouping import regroup
 

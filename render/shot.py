@@ -13,9 +13,10 @@ from render.camera import frame_robots
 from render.drift import ghost_shift
 from render.look import Look
 from render.meshes import robot_surface
+from rollouts.robots.contact import footing
 from rollouts.robots.kinematics import Poses, body_poses
 from rollouts.robots.mjcf import bare_model, bodies_under
-from rollouts.robots.rotations import Array, aligned, heading
+from rollouts.robots.rotations import Array, turned, yaw_between
 from rollouts.rollout import Rollout
 
 _FAR = 1e6
@@ -83,40 +84,30 @@ def plan_shot(clips: Sequence[Rollout], look: Look) -> Shot:
     return Shot(takes, max(clip.frames for clip in clips), framing.distance)
 
 
-def _turn(qpos: Array, origin: Array) -> Array:
-    """The turn about z that brings pose `origin` closest to each of `qpos`, as a complex number.
-
-    A difference of headings would not do: a robot that lies on its back or its face has no steady heading.
-    """
-    w, x, y, z = np.moveaxis(qpos[..., 3:7].astype(np.float64), -1, 0)
-    a, b, c, d = origin[3:7]
-    return (w * a + x * b + y * c + z * d + 1j * (z * a - w * d + y * b - x * c)) ** 2
-
-
 def _start_turn(clip: Rollout) -> float:
-    return float(np.angle(_turn(clip.ref_qpos[0], _UPRIGHT)))
+    return float(yaw_between(clip.ref_qpos[0], _UPRIGHT))
 
 
 def _facing(clip: Rollout) -> complex:
     """The way that the reference mostly faces while the robot is shown, relative to its first frame."""
-    return complex(_turn(clip.ref_qpos[: clip.recorded], _UPRIGHT).sum() * np.exp(-1j * _start_turn(clip)))
+    turns = yaw_between(clip.ref_qpos[: clip.recorded], _UPRIGHT) - _start_turn(clip)
+    return complex(np.exp(1j * turns).sum())
 
 
 def _take(clip: Rollout, facing: float, look: Look, closeness: float) -> Take:
     """The clip on stage, with no camera yet."""
     ghost = _at_origin(clip.ref_qpos[: clip.recorded or 1], -_start_turn(clip) - facing)
-    poses = _at_origin(clip.qpos, float(np.angle(_turn(ghost[0], clip.qpos[0])))) if clip.recorded else ghost
+    poses = _at_origin(clip.qpos, float(yaw_between(ghost[0], clip.qpos[0]))) if clip.recorded else ghost
     scale, robot = look.robot.scale, _figure(poses, look)
     drift = np.linalg.norm(ghost[:, :2] - poses[:, :2], axis=1)
     shift = ghost_shift(poses[:, :3] / scale, ghost[:, :3] / scale, closeness)
     ghost[:, :3] += shift * scale
-    contact = clip.signals.get("foot_contact", robot.poses.contact) > 0.5
+    contact = footing(poses, look.robot).contact
     return Take(clip.recorded, robot, _figure(ghost, look), np.empty((0, 3)), contact, shift, drift)
 
 
 def _at_origin(qpos: Array, turn: float) -> Array:
-    half = (heading(qpos[0]) + turn) / 2
-    return np.clip(aligned(qpos, np.array([0, 0, 0, np.cos(half), 0, 0, np.sin(half)])), -_FAR, _FAR)
+    return np.clip(turned(qpos, turn, np.zeros(2)), -_FAR, _FAR)
 
 
 def _figure(qpos: Array, look: Look) -> Figure:

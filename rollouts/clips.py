@@ -1,8 +1,9 @@
 """Rollouts as a workspace stores them: checked once, named by content, and readable a window at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +46,15 @@ class Clip:
         """A name for this content, fit for cache files."""
         return f"{self.path.stem}-{self.start}-{self.end}"
 
-    def load(self) -> Rollout:
-        """Read these frames alone. The result has no tracker or motion name."""
+    def load(self, *, level: bool = False) -> Rollout:
+        """Read these frames alone. The result has no tracker or motion name.
+
+        It is as it was recorded, or with `level` as `rollouts.floor.levelled` leaves the whole rollout.
+        """
+        if level:
+            from rollouts.floor import levelled
+
+            return levelled(self.load(), _floor_shifts(self.path, self.robot))
         with _opened(self.path) as file:
             first = min(self.start, file.get_slice("ref_qpos").get_shape()[0] - 1)
             arrays = {}
@@ -58,14 +66,30 @@ class Clip:
         return rollout.window(self.start - first, self.end - first)
 
 
+@lru_cache(maxsize=4096)
+def _floor_shifts(path: Path, robot: Robot) -> tuple[float, float]:
+    from rollouts.floor import floor_shifts
+
+    with _opened(path) as file:
+        return floor_shifts(Rollout(file.get_tensor("qpos"), file.get_tensor("ref_qpos"), robot=robot))
+
+
+def load_stored(path: Path, robot: Robot = G1) -> Rollout:
+    """A whole stored rollout. One whose name is not the digest of its content is refused."""
+    with _opened(path) as file:
+        arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+    if {"qpos", "ref_qpos"} <= arrays.keys():
+        rollout = Rollout(arrays.pop("qpos"), arrays.pop("ref_qpos"), arrays, robot=robot)
+        if rollout.content_id == path.stem:
+            return rollout
+    raise _damaged(path)
+
+
 def is_intact(path: Path) -> bool:
-    """Whether a stored rollout is there, with the content that its name is a digest of."""
-    try:
-        with _opened(path) as file:
-            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
-        return Rollout(arrays.pop("qpos"), arrays.pop("ref_qpos"), arrays).content_id == path.stem
-    except (HumanScoreError, KeyError):
-        return False
+    """Whether `load_stored` can read it."""
+    with suppress(HumanScoreError):
+        return bool(load_stored(path))
+    return False
 
 
 def stored_reference(path: Path) -> Array:
@@ -80,7 +104,11 @@ def _opened(path: Path) -> Iterator[Any]:
         with safe_open(path, framework="numpy") as file:
             yield file
     except (FileNotFoundError, SafetensorError) as error:
-        raise HumanScoreError(
-            f"{path}: this stored rollout is missing or damaged. Run `humanscore add` on the original "
-            "files again, or restore a backup."
-        ) from error
+        raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> HumanScoreError:
+    return HumanScoreError(
+        f"{path}: this stored rollout is missing or damaged. Run `humanscore add` on the original files "
+        "again, or restore a backup."
+    )

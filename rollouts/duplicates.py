@@ -29,12 +29,16 @@ _MIRROR_WORD = re.compile(r"[\W_]*flipped|[\W_]+mirror(ed)?$|^mirror(ed)?[\W_]+"
 
 
 def same_reference(first: Array, second: Array) -> bool:
-    """Whether two `ref_qpos` agree over the frames that both have, wherever on the floor they start."""
+    """Whether two `ref_qpos` agree over the frames that both have, wherever they start.
+
+    One may have been levelled, so a steady difference in height is none.
+    """
     frames = min(len(first), len(second))
     first, second = first[:frames], second[:frames]
     if np.array_equal(first, second):
         return True
     second = aligned(second, first[0])
+    second[:, 2] += first[0, 2] - second[0, 2]
     agreement = np.abs((first[:, 3:7] * second[:, 3:7]).sum(axis=1))
     return bool(
         np.abs(first[:, 7:] - second[:, 7:]).max() < JOINT_TOLERANCE

@@ -1,41 +1,37 @@
-"""Success and the diagnostic metrics of a rollout."""
+"""Success and the other metrics of a rollout. docs/metrics.md defines them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from functools import cache
+from itertools import combinations
 
 import numpy as np
 
-from rollouts.g1 import FPS, KEYPOINTS
-from rollouts.robots.kinematics import Poses, body_poses
-from rollouts.robots.rotations import Array, rate, rotation_angle
+from rollouts.floor import floor_offset, levelled, shift_for
+from rollouts.g1 import CONTACT_HEIGHT, FPS, SIDES
+from rollouts.metric_table import METRICS, PROTOCOLS, Protocol
+from rollouts.pose_errors import pose_errors
+from rollouts.robots import Robot
+from rollouts.robots.rotations import Array, rate
 from rollouts.rollout import Rollout
-
-Protocol = Literal["paper", "released"]
 
 MAX_HEIGHT_ERROR = 0.25
 MAX_ROTATION_ERROR = 1.0
-_WATCHED = [
-    index for index, name in enumerate(KEYPOINTS) if any(p in name for p in ("pelvis", "ankle", "wrist"))
-]
 
-DIAGNOSTICS = {
-    "mpjpe": -1,
-    "mpjve": -1,
-    "keypoint_error": -1,
-    "joint_acc": -1,
-    "joint_jerk": -1,
-    "contact_accuracy": +1,
-    "foot_slip": -1,
-}
-"""Each diagnostic with its direction: +1 where more is better."""
+DIAGNOSTICS = {name: metric.direction for name, metric in list(METRICS.items())[:7]}
+"""The metrics that a reward model is compared with, each with its direction: +1 where more is better."""
 
 
 @dataclass(frozen=True)
 class Metrics:
-    """One episode's results, in rad, m and s. A diagnostic is None when too few frames exist to take it."""
+    """One episode's results, in the units of `METRICS`. One is None when too few frames exist to take it.
+
+    `failed_at` is the first frame that breaks a rule: None for an episode that succeeds, or that only stops.
+    `joints` is how many count in the means, and `floor_shift` how far the reference was raised, in metres.
+    """
 
     success: bool
     frames_executed: int
+    failed_at: int | None
     mpjpe: float | None
     mpjve: float | None
     keypoint_error: float | None
@@ -43,67 +39,126 @@ class Metrics:
     joint_jerk: float | None
     contact_accuracy: float | None
     foot_slip: float | None
+    root_drift: float | None
+    body_error: float | None
+    body_error_local: float | None
+    joints: int
+    floor_shift: float
 
 
 def measure(rollout: Rollout, protocol: Protocol = "paper") -> Metrics:
     """Judge an episode. `paper` averages through the first failing frame, `released` over all frames."""
-    comparison = _Comparison(rollout)
-    failing = np.flatnonzero(comparison.failing(protocol))
-    first_failure = int(failing[0]) if len(failing) else rollout.recorded
-    executed = min(first_failure + 1, rollout.frames)
-    averaged = executed if protocol == "paper" else rollout.frames
-    return Metrics(first_failure == rollout.frames, executed, **comparison.diagnostics(averaged))
+    return measure_both(rollout)[protocol]
+
+
+def measure_both(rollout: Rollout, *, whole: bool = False) -> dict[Protocol, Metrics]:
+    """The results under each protocol. With `whole`, `paper` too averages over all frames."""
+    recorded = _Comparison(rollout)
+    shift = shift_for(recorded.floor, rollout.robot)
+    level = _Comparison(levelled(rollout)) if shift else recorded
+    return {
+        "paper": level.metrics("paper", whole, shift),
+        "released": recorded.metrics("released", True, 0.0),
+    }
 
 
 def diagnostics(rollout: Rollout) -> dict[str, float | None]:
     """Every diagnostic over all simulated frames, as validation takes them on a window."""
-    return _Comparison(rollout).diagnostics(rollout.recorded)
+    metrics = measure_both(rollout, whole=True)["paper"]
+    return {name: getattr(metrics, name) for name in DIAGNOSTICS}
 
 
-def keypoint_errors(simulated: Poses, reference: Poses) -> tuple[Array, Array]:
-    """Translation and rotation of each keypoint's reference pose as seen from its simulated pose.
+def _counted_joints(rollout: Rollout) -> Array:
+    """Protocols x joints: which count in the means. Readers leave an absent joint at exactly zero.
 
-    Each robot is taken in its own heading frame, so drift across the floor plays no part.
+    Poses whose hips or elbows are zero too were written by hand. A reference may hold joints at zero on
+    purpose, so it lacks only what a smaller build of the robot lacks. The authors count those all the same.
     """
-    simulated, reference = simulated.in_heading_frame(), reference.in_heading_frame()
-    offset = (reference.position - simulated.position)[..., None, :] @ simulated.rotation
-    return offset[..., 0, :], simulated.rotation.swapaxes(-1, -2) @ reference.rotation
+    absent, ref_absent = (~poses[:, 7:].any(axis=0) for poses in (rollout.qpos, rollout.ref_qpos))
+    essential, smaller_builds = _joint_sets(rollout.robot)
+    absent &= not absent[essential].any()
+    ref_absent &= np.flatnonzero(ref_absent).tolist() in smaller_builds
+    return ~np.array([absent | ref_absent, absent])
+
+
+@cache
+def _joint_sets(robot: Robot) -> tuple[Array, list[list[int]]]:
+    """The joints that every build of the robot has, and those that each smaller one lacks."""
+
+    def both(*parts: str) -> list[int]:
+        return robot.group(*parts, *(f"{side}_{part}" for side in SIDES for part in parts))
+
+    builds = [
+        both(*parts) for count in (1, 2, 3) for parts in combinations(("wrist", "fingers", "head"), count)
+    ]
+    if robot.is_g1:
+        basic = ("waist_roll", "waist_pitch", "wrist_pitch", "wrist_yaw")
+        builds.append([index for index, name in enumerate(robot.joints) if name.endswith(basic)])
+    return np.array(both("leg", "arm"), dtype=int), builds
 
 
 class _Comparison:
-    """A rollout beside its reference, over the frames that were simulated."""
+    """A rollout beside its reference, frame by frame."""
 
     def __init__(self, rollout: Rollout) -> None:
         self.rollout = rollout
-        self.simulated = body_poses(rollout.qpos, robot=rollout.robot)
-        self.reference = body_poses(rollout.ref_qpos[: rollout.recorded], robot=rollout.robot)
-        self.translation, self.rotation = keypoint_errors(self.simulated, self.reference)
-
-    def failing(self, protocol: Protocol) -> Array:
-        if protocol == "paper":
-            rotation, offset = self.rotation, self.reference.position - self.simulated.position
-        else:
-            rotation = self.rotation @ self.rotation[:1].swapaxes(-1, -2)
-            offset = self.translation - (rotation @ self.translation[:1, ..., None])[..., 0]
-        too_far = np.abs(offset[:, _WATCHED, 2]) > MAX_HEIGHT_ERROR
-        return too_far.any(axis=1) | (rotation_angle(rotation[:, 0]) > MAX_ROTATION_ERROR)
-
-    def diagnostics(self, frames: int) -> dict[str, float | None]:
-        rollout, used = self.rollout, slice(min(frames, self.rollout.recorded))
-        angles = rollout.qpos[used, 7:].astype(np.float64)
-        expected_contact = rollout.signals.get("ref_foot_contact", self.reference.contact)[used] > 0.5
-        planted = rollout.signals.get("foot_contact", self.simulated.contact)[used] > 0.5
-        foot_speed = np.linalg.norm(rate(self.simulated.feet[..., :2])[used], axis=-1)
-        return {
-            "mpjpe": _mean_size(angles - rollout.ref_qpos[used, 7:]),
-            "mpjve": _mean_size(rollout.joint_vel[used] - rollout.ref_joint_vel[used]),
-            "keypoint_error": _mean_size(self.translation[used]),
-            "joint_acc": _mean_size(np.diff(angles, 2, axis=0) * FPS**2),
-            "joint_jerk": _mean_size(np.diff(angles, 3, axis=0) * FPS**3),
-            "contact_accuracy": _mean_size(self.simulated.contact[used] == expected_contact),
-            "foot_slip": _mean_size(foot_speed[planted]),
+        self.errors, self.feet, self.ref_feet = pose_errors(rollout)
+        self.floor = floor_offset(rollout.ref_qpos, self.ref_feet)
+        self.contact = self.feet.contact
+        angles = rollout.qpos[:, 7:].astype(np.float64)
+        counted = _counted_joints(rollout)
+        self.joints, self.weights = counted.sum(axis=1), (counted / counted.sum(axis=1, keepdims=True)).T
+        error = angles - rollout.ref_qpos[: rollout.recorded, 7:]
+        self.joint_errors = {
+            "mpjpe": np.abs(error) @ self.weights,
+            "mpjve": np.abs(rate(error)) @ self.weights,
         }
+        del error
+        angles = angles[2:] - 2 * angles[1:-1] + angles[:-2]
+        self.acc = np.abs(angles) @ self.weights * FPS**2
+        self.jerk = np.abs(angles[1:] - angles[:-1]) @ self.weights * FPS**3
+
+    def metrics(self, protocol: Protocol, whole: bool, shift: float) -> Metrics:
+        rollout, errors, row = self.rollout, self.errors, PROTOCOLS.index(protocol)
+        failing = errors.height[row] > MAX_HEIGHT_ERROR * rollout.robot.scale
+        failing |= errors.rotation[row] > MAX_ROTATION_ERROR
+        failed_at = int(failing.argmax()) if failing.any() else None
+        used = rollout.recorded if whole or failed_at is None else failed_at + 1
+        mpjpe, mpjve = (_mean(values[:used, row]) for values in self.joint_errors.values())
+        return Metrics(
+            success=failed_at is None and rollout.recorded == rollout.frames,
+            frames_executed=min((rollout.recorded if failed_at is None else failed_at) + 1, rollout.frames),
+            failed_at=failed_at,
+            mpjpe=mpjpe,
+            mpjve=self._recorded_mpjve(mpjve or 0.0) if protocol == "released" else mpjve,
+            keypoint_error=_mean(errors.keypoint[row, :used]),
+            joint_acc=_mean(self.acc[: max(used - 2, 0), row]),
+            joint_jerk=_mean(self.jerk[: max(used - 3, 0), row]),
+            contact_accuracy=_mean(self._right_contact(protocol)[:used]),
+            foot_slip=_mean(self.feet.speed[:used][self.contact[:used]]),
+            root_drift=float(errors.drift[:used].max()),
+            body_error=_mean(errors.world[:used] * 1000),
+            body_error_local=_mean(errors.local[:used] * 1000),
+            joints=int(self.joints[row]),
+            floor_shift=shift,
+        )
+
+    def _right_contact(self, protocol: Protocol) -> Array:
+        if protocol == "paper":
+            return self.contact == self.ref_feet.meant_contact(self.floor)[: len(self.contact)]
+        low, ref_low = (
+            feet.centre[..., 2] < CONTACT_HEIGHT * feet.scale for feet in (self.feet, self.ref_feet)
+        )
+        return low == (self.rollout.signals.get("ref_foot_contact", ref_low)[: len(low)] > 0.5)
+
+    def _recorded_mpjve(self, from_poses: float) -> float:
+        """The authors read recorded velocities. True ones show more error than the poses do, never less."""
+        rollout = self.rollout
+        if not {"qvel", "joint_vel", "ref_joint_vel"} & {*rollout.signals}:
+            return from_poses
+        error = rollout.joint_vel - rollout.ref_joint_vel[: rollout.recorded]
+        return max(from_poses, _mean(np.abs(error) @ self.weights[:, 1]) or 0.0)
 
 
-def _mean_size(values: Array) -> float | None:
-    return float(np.abs(values.astype(np.float64)).mean()) if values.size else None
+def _mean(values: Array) -> float | None:
+    return float(values.sum()) / values.size if values.size else None

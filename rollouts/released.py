@@ -5,13 +5,21 @@ from functools import cached_property
 
 import mujoco
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from rollouts.g1 import FOOT_SITES, FPS, KEYPOINTS
+from rollouts.g1 import FOOT_SITES, KEYPOINTS
 from rollouts.readers.released_layout import RELEASED_KEYS, RELEASED_WIDTHS, mirror_released
+from rollouts.robots import G1
 from rollouts.robots.kinematics import Poses, body_poses
 from rollouts.robots.mjcf import bare_model
-from rollouts.robots.rotations import Array, about_z, heading, rate, up_in_root
+from rollouts.robots.rotations import (
+    Array,
+    about_z,
+    angular_velocity,
+    heading,
+    rate,
+    root_rotation,
+    up_in_root,
+)
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
 
@@ -30,6 +38,7 @@ def released_arrays(rollout: Rollout, keys: Iterable[str] = RELEASED_KEYS) -> di
     keys = list(keys)
     if unknown := [key for key in keys if key not in RELEASED_WIDTHS]:
         raise HumanScoreError(f"Unknown arrays: {', '.join(unknown)}. Valid: {', '.join(RELEASED_KEYS)}.")
+    G1.require(rollout.robot, "HumanTracker's layout", "This rollout")
     source = _Source(rollout)
     if missing := [key for key in keys if key not in _DERIVED and not source.has(key)]:
         name = "/".join(filter(None, (rollout.tracker, rollout.motion))) or "A rollout"
@@ -108,12 +117,8 @@ class _Robot:
 
 def _root_velocity(qpos: Array) -> Array:
     """Frames x 6 as in `qvel`, by central differences: linear in the world, angular in the root's frame."""
-    spin = np.zeros((len(qpos), 3))
-    if len(qpos) > 1:
-        turns = Rotation.from_quat(qpos[:, 3:7], scalar_first=True)
-        steps = (turns[:-1].inv() * turns[1:]).as_rotvec() * FPS
-        spin = (np.vstack([steps[:1], steps]) + np.vstack([steps, steps[-1:]])) / 2
-    return np.hstack([rate(qpos[:, :3]), spin])
+    arriving = angular_velocity(root_rotation(qpos), ahead=0)
+    return np.hstack([rate(qpos[:, :3]), (arriving + np.vstack([arriving[1:], arriving[-1:]])) / 2])
 
 
 class _Source:

@@ -16,6 +16,7 @@ from sqlalchemy import Connection
 
 from db.benchmark import apply_benchmark
 from db.catalogue import RolloutKey, has_rollouts, rollout_keys, save_motions, save_rollouts
+from db.figures import figure_columns, measure_unmeasured
 from db.groups import join_groups
 from db.regrouping import Motion, groups_to_join, read_motions
 from db.workspace import Workspace
@@ -23,7 +24,7 @@ from humanscore.results.result import Result
 from rollouts.clips import store, stored_path, stored_reference
 from rollouts.duplicates import find_landmarks, same_reference
 from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_named_rollout, source_name
-from rollouts.metrics import measure
+from rollouts.floor import describe_shift
 from rollouts.motions import motion_name
 from rollouts.readers.names import family_key
 from rollouts.readers.parts import split_path
@@ -35,7 +36,6 @@ from rollouts.utils.parallel import Workers, parallel_map
 from rollouts.utils.progress import progress
 from rollouts.utils.public import messages_as_written
 from rollouts.utils.wording import counted
-from rollouts.windows import fallen_windows
 
 Reader = Callable[[Any, ReadOptions], Rollout]
 
@@ -116,6 +116,8 @@ def add_rollouts(
                     "older reports are stale: run `humanscore train` again."
                 )
             apply_benchmark(connection)
+            if outcome.known:  # A file that was damaged at the last migration may be whole again.
+                measure_unmeasured(connection, workspace.rollouts, workspace.robot)
     outcome.warnings = list(dict.fromkeys(outcome.warnings))
     return outcome
 
@@ -144,17 +146,13 @@ def _receive_all(
 
 def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSource) -> ParsedRollout:
     rollout = read(given, options)
-    metrics = measure(rollout)
     row = {
         "tracker": rollout.tracker,
         "content_id": store(rollout, folder).stem,
         "frames": rollout.frames,
         "recorded": rollout.recorded,
         "signals": ",".join(sorted(rollout.signals)),
-        "fallen_windows": fallen_windows(rollout),
-        "success": metrics.success,
-        "frames_executed": metrics.frames_executed,
-        "mpjpe": metrics.mpjpe,
+        **figure_columns(rollout),
         "glitch": rollout.glitch,
     }
     reference = hashlib.sha256(np.ascontiguousarray(rollout.ref_qpos).data).digest()
@@ -165,7 +163,8 @@ def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSou
         landmarks = _latest_landmarks[reference] = find_landmarks(rollout.ref_qpos, rollout.robot)
     names = (rollout.motion, rollout.family, rollout.source or rollout.motion)
     robot = None if rollout.robot == (options.robot or G1) else rollout.robot
-    return ParsedRollout(*names, reference, landmarks, robot, rollout.warnings, row)
+    shifted = (f"{rollout.motion}: {describe_shift(row['floor_shift'])}",) if row["floor_shift"] else ()
+    return ParsedRollout(*names, reference, landmarks, robot, rollout.warnings + shifted, row)
 
 
 class Catalogue:

@@ -10,8 +10,9 @@ from random import Random
 import numpy as np
 
 from rollouts.g1 import FPS
+from rollouts.robots.contact import floor_speed
 from rollouts.robots.kinematics import body_poses
-from rollouts.robots.rotations import Array, rate, up_in_root
+from rollouts.robots.rotations import Array, about_z, rate, up_in_root, yaw_between
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
 from rollouts.windows import fallen
@@ -26,28 +27,38 @@ _NOTHING_SHOWN = -12.0
 
 def _smoothness(window: Rollout) -> float:
     """Jitter matters most, then sliding feet, then following the reference."""
-    feet = body_poses(window.qpos)
+    poses = body_poses(window.qpos, robot=window.robot)
     jerk = np.abs(np.diff(window.qpos[:, 7:], 3, axis=0)).mean() * FPS**3
-    sliding = (np.linalg.norm(rate(feet.feet[..., :2]), axis=-1) * feet.contact).mean()
+    sliding = (
+        floor_speed(poses.feet) * poses.contact
+    ).mean() / poses.scale  # A foot near the floor looks down.
     error = np.abs(window.qpos[:, 7:] - window.ref_qpos[:, 7:]).mean()
     return -np.log(0.1 + jerk / 800) - 0.6 * np.log(0.2 + sliding / 0.1) - 0.5 * np.log(0.2 + error / 0.1)
 
 
 def _worst_moment(window: Rollout) -> float:
     """Only the worst 0.4 s counts: a limb out of place, a lurch of the trunk or a jolt."""
-    robot, reference = body_poses(window.qpos), body_poses(window.ref_qpos)
-    apart = robot.in_heading_frame().position - reference.in_heading_frame().position
+    robot, reference = (
+        body_poses(qpos, robot=window.robot).position / window.robot.scale
+        for qpos in (window.qpos, window.ref_qpos)
+    )
+    seen, ref_seen = (points - points[:, :1] * [1, 1, 0] for points in (robot, reference))
+    apart = seen - ref_seen @ about_z(-yaw_between(window.qpos, window.ref_qpos))
     misplaced = np.linalg.norm(apart, axis=-1).max(axis=1)
     lurch = np.linalg.norm(up_in_root(window.qpos) - up_in_root(window.ref_qpos), axis=1)
-    jolt = np.linalg.norm(rate(rate(robot.position[:, 0])), axis=1)
+    jolt = np.linalg.norm(rate(rate(robot[:, 0])), axis=1)
     badness = misplaced / 0.3 + lurch / 0.4 + jolt / 15
     return 0.5 - 2 * np.log(0.1 + _moving_mean(badness, 20).max())
 
 
 def _rhythm(window: Rollout) -> float:
     """Feet rise and land when the reference's do, and the limbs swing as widely and at the same time."""
-    lift, ref_lift = (body_poses(qpos).feet[..., 2] for qpos in (window.qpos, window.ref_qpos))
-    airborne, ref_airborne = (height - height.min(axis=0) > 0.03 for height in (lift, ref_lift))
+    lift, ref_lift = (
+        body_poses(qpos, robot=window.robot).feet[..., 2] for qpos in (window.qpos, window.ref_qpos)
+    )
+    airborne, ref_airborne = (
+        height - height.min(axis=0) > 0.03 * window.robot.scale for height in (lift, ref_lift)
+    )
     off_beat = (airborne != ref_airborne).mean()
     swing, ref_swing = (qpos[:, 7:] - qpos[:, 7:].mean(axis=0) for qpos in (window.qpos, window.ref_qpos))
     size, ref_size = (np.sqrt((values**2).mean()) + 0.01 for values in (swing, ref_swing))

@@ -5,12 +5,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from rollouts.g1 import FPS
 from rollouts.robots import G1, Robot
 from rollouts.robots.kinematics import body_poses
-from rollouts.robots.rotations import Array, rate
+from rollouts.robots.rotations import Array, angular_velocity, rate, root_rotation
 
 
 class BodyMotion(NamedTuple):
@@ -33,7 +32,7 @@ class Reference:
     @cached_property
     def root(self) -> BodyMotion:
         """How the root moves."""
-        return _body_motion(self.qpos[:, :3], Rotation.from_quat(self.qpos[:, 3:7], scalar_first=True))
+        return _body_motion(self.qpos[:, :3], root_rotation(self.qpos))
 
     @cached_property
     def qvel(self) -> Array:
@@ -46,22 +45,17 @@ class Reference:
 
         Frame 0 has those of frame 1. The HumanTracker benchmark's motion files were made so.
         """
-        rotation = Rotation.from_quat(self.qpos[:, 3:7], scalar_first=True)
-        turns = (rotation[1:] * rotation[:-1].inv()).as_rotvec()
-        steps = np.diff(self.qpos[:, :3], axis=0), turns, np.diff(self.qpos[:, 7:], axis=0)
-        return tuple(FPS * np.vstack([step[:1], step]) for step in steps)
+        spin = np.einsum("fij,fj->fi", self.root.rotation, angular_velocity(self.root.rotation, ahead=0))
+        steps = FPS * np.diff(self.qpos, axis=0)
+        steps = np.vstack([steps[:1], steps])
+        return steps[:, :3], spin, steps[:, 7:]
 
     def body(self, name: str) -> BodyMotion:
         """How a body of the model, such as `torso_link`, moves."""
         poses = body_poses(self.qpos, (name,), self.robot)
-        return _body_motion(poses.position[:, 0], Rotation.from_matrix(poses.rotation[:, 0]))
+        return _body_motion(poses.position[:, 0], poses.rotation[:, 0])
 
 
-def _body_motion(position: Array, rotation: Rotation) -> BodyMotion:
-    frame = np.arange(len(position))
-    before, after = np.maximum(frame - 1, 0), np.minimum(frame + 1, frame[-1])
-    turn = (rotation[after] * rotation[before].inv()).as_rotvec()
-    spin = turn * FPS / np.maximum(after - before, 1)[:, None]
-    matrices = rotation.as_matrix()
-    linear, angular = (np.einsum("fij,fi->fj", matrices, world) for world in (rate(position), spin))
-    return BodyMotion(position, matrices, linear, angular)
+def _body_motion(position: Array, rotation: Array) -> BodyMotion:
+    linear = np.einsum("fij,fi->fj", rotation, rate(position))
+    return BodyMotion(position, rotation, linear, angular_velocity(rotation))

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from rollouts.g1 import JOINTS, OPPOSITE_KEYPOINT
 from rollouts.robots.kinematics import body_poses
 from rollouts.robots.mjcf import bare_model
-from rollouts.robots.rotations import aligned, heading, mirror_qpos, up_in_root
+from rollouts.robots.rotations import aligned, heading, mirror_qpos, up_in_root, yaw_between
 
 seeds = st.integers(0, 1000)
 
@@ -43,7 +43,7 @@ def test_mirroring_reflects_every_keypoint_and_undoes_itself(seed):
 def test_aligning_is_a_rigid_move_on_the_floor(seed):
     qpos, target = any_poses(seed), any_poses(seed + 1)[0]
     moved = aligned(qpos, target)
-    np.testing.assert_allclose([*moved[0, :2], heading(moved[0])], [*target[:2], heading(target)])
+    np.testing.assert_allclose([*moved[0, :2], yaw_between(moved[0], target)], [*target[:2], 0], atol=1e-9)
     before, after = (body_poses(poses).position.reshape(-1, 3) for poses in (qpos, moved))
     np.testing.assert_allclose(after[:, 2], before[:, 2], atol=1e-9)
     np.testing.assert_allclose(*(np.linalg.norm(points - points[0], axis=1) for points in (before, after)))
