@@ -23,7 +23,9 @@ def test_a_released_workspace_and_its_model_open_whole(archive, tmp_path, cli):
     expected, study = json.loads((tmp_path / "expected.json").read_text()), Workspace(tmp_path / "workspace")
     found = contents(study)
     for table, rows in expected["rows"].items():
-        assert all(now.items() >= then.items() for now, then in zip(found[table], rows, strict=True)), table
+        for now, then in zip(found[table], rows, strict=True):
+            summed_again = {"mpjpe": pytest.approx(then["mpjpe"], rel=1e-9)} if "mpjpe" in then else {}
+            assert {name: now[name] for name in then} == then | summed_again, table
     assert scores(study) == pytest.approx(expected["scores"], abs=0.05)
     assert "scripted" in cli("report", "-w", study.root).stdout
     said = cli("export", tmp_path / "labels.csv", "--labels", "all", "-w", study.root).stdout
