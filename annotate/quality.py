@@ -116,8 +116,8 @@ def label_quality(connection: Connection, origin: str) -> Quality:
 
     counts = np.zeros((found.pair.max(initial=0) + 1, len(VERDICTS)), dtype=int)
     np.add.at(counts, (found.pair[free & ~excluded], found.verdict[free & ~excluded]), 1)
-    family = np.full(len(counts), -1)
-    family[found.pair] = found.family
+    family, group = np.full((2, len(counts)), -1)
+    family[found.pair], group[found.pair] = found.family, found.group
     others = counts.sum(axis=1)[found.pair] - ~excluded
     alike = (counts[found.pair, found.verdict] - ~excluded) / np.maximum(others, 1)
     first = _first_answers(found, votes)
@@ -136,12 +136,16 @@ def label_quality(connection: Connection, origin: str) -> Quality:
         shares(answered & (found.kind == _REPEAT) & (first >= 0), found.verdict == first),
         shares(votes & (found.verdict <= _B), (found.verdict == _B) == found.swapped),
         *(_medians(found, values, len(people)) for values in (found.seconds, found.watched)),
+        [usual] * len(people),
     )
-    records = [Record(*row, usual_agreement=usual) for row in zip(people, *columns, strict=True)]
+    records = [Record(*row) for row in zip(people, *columns, strict=True)]
     return Quality(
-        nominal_alpha(counts),
-        nominal_alpha(np.c_[counts[:, : _B + 1], counts[:, _B + 1 :].sum(axis=1)]),
-        {name: nominal_alpha(counts[family == index]) for index, name in enumerate(families)},
+        nominal_alpha(counts, group),
+        nominal_alpha(np.c_[counts[:, : _B + 1], counts[:, _B + 1 :].sum(axis=1)], group),
+        {
+            name: nominal_alpha(counts[family == index], group[family == index])
+            for index, name in enumerate(families)
+        },
         [record for record in records if record.votes],
     )
 
@@ -156,6 +160,7 @@ class _Labels(NamedTuple):
     verdict: Array
     swapped: Array
     family: Array
+    group: Array
     seconds: Array
     watched: Array
 
@@ -170,6 +175,7 @@ def _read(connection: Connection, origin: str, families: Sequence[str], people: 
         place(labels.c.verdict, VERDICTS),
         labels.c.swapped,
         place(motions.c.family, families),
+        motions.c.source_group,
         func.coalesce(labels.c.seconds, -1),
         func.coalesce(labels.c.watched, -1),
     ).select_from(labels.join(pairs).join(motions))
@@ -188,7 +194,7 @@ def _golds(
     """For each label: whether it is a vote on a pair that was gold already, and its right answer or -1."""
     excluded = {person.id for person in people if person.excluded}
     query = select(labels).join(pairs).where(pairs.c.gold, labels.c.kind != "repeat").order_by(labels.c.id)
-    rulings, first_at, votes = defaultdict(list), {}, []
+    rulings, first_at, votes = defaultdict(list), dict[tuple[int, int], float](), []
     for label in connection.execute(query):
         if label.kind == "ruling":
             rulings[label.pair_id].append(label)

@@ -13,6 +13,7 @@ from humanscore.cli import options
 from humanscore.cli.options import open_study
 from humanscore.cli.output import show
 from humanscore.results.terminal import warn
+from rollouts.utils.errors import HumanScoreError
 
 app = typer.Typer()
 
@@ -76,6 +77,27 @@ def retire(
 ) -> None:
     """Leave broken pairs or rollouts out of queues, training, rankings and exports. With none, list them."""
     show(open_study(workspace).retire(pair=pair or (), rollout=rollout or (), reason=reason, undo=undo), json)
+
+
+@app.command()
+def models(
+    model: Annotated[
+        str | None, typer.Argument(help="The model to name or delete.", show_default="the latest, to name")
+    ] = None,
+    title: Annotated[str | None, typer.Option(help="Call it this. --model takes the title too.")] = None,
+    delete: Annotated[bool, typer.Option("--delete", help="Delete it and its reports, for good.")] = False,
+    json: options.Json = False,
+    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
+) -> None:
+    """List the study's models and their files, after naming or deleting one."""
+    if delete and (model is None or title is not None):
+        raise HumanScoreError("--delete takes a model's name, and no --title.")
+    study = open_study(workspace)
+    if delete and model:
+        study.delete_model(model)
+    elif title is not None:
+        study.name_model(title, model)
+    show(study.models(), json)
 
 
 @app.command()

@@ -157,8 +157,8 @@ def _checked(workspace: Workspace, row: Row[Any]) -> Row[Any]:
 
 def _described(workspace: Workspace, row: Row[Any]) -> Run:
     stopped = row.exit_code is None or row.exit_code < 0
-    ended: Any = "interrupted" if stopped else "failed" if row.exit_code else "done"
-    state = ended if row.ended_at else "running"
+    ended = "interrupted" if stopped else "failed" if row.exit_code else "done"
+    state: Any = ended if row.ended_at else "running"
     return Run(row.id, row.arguments, state, row.started_at, row.ended_at, _log(workspace, row.id))
 
 

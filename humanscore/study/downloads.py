@@ -1,13 +1,18 @@
 """The exports that the app writes into the workspace and offers for download."""
 
+import hashlib
 import shutil
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from db.models import model_path
 from db.workspace import Workspace
 from humanscore.datasets.options import TABLE_FORMATS
+from humanscore.study.models import rewards_folder
 from humanscore.study.study import Study
+from humanscore.study.trust import model_notes
 from rollouts.utils.atomic import PARTIAL_PREFIX, atomic_path
 
 _PREFIX = "preferences-"
@@ -38,8 +43,7 @@ def write_download(workspace: Workspace, options: dict[str, Any]) -> str:
     try:
         exported = Study(workspace).export_labels(scratch / name, **options)
         if not is_table:
-            with atomic_path(scratch / target.name) as partial:
-                shutil.make_archive(str(partial.with_suffix("")), "zip", scratch, name)
+            _pack(scratch / name, scratch / target.name)
         (scratch / target.name).rename(target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
@@ -61,3 +65,24 @@ def remove_unfinished(workspace: Workspace, before: float) -> None:
     for scratch in exports_folder(workspace).glob(f"{_UNFINISHED}*"):
         if scratch.stat().st_mtime < before:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def reward_path(workspace: Workspace, model: str, suffix: str) -> Path:
+    """Where a model's `onnx` or `zip` export lies. It holds the model's notes, so it goes by them."""
+    notes = hashlib.sha256(repr(model_notes(model_path(workspace, model), workspace)).encode()).hexdigest()
+    return rewards_folder(workspace, model) / notes[:8] / f"{model}.{suffix}"
+
+
+def write_reward(workspace: Workspace, model: str, suffix: str) -> None:
+    """Make the file at `reward_path`."""
+    target = reward_path(workspace, model, suffix)
+    if suffix == "onnx":
+        Study(workspace).export_model(target, model=model)
+        return
+    with TemporaryDirectory() as scratch:
+        _pack(Study(workspace).export_model(Path(scratch, "humanscore_reward"), model=model).path, target)
+
+
+def _pack(folder: Path, archive: Path) -> None:
+    with atomic_path(archive) as partial:
+        shutil.make_archive(str(partial.with_suffix("")), "zip", folder.parent, folder.name)

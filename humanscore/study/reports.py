@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from db.models import list_models, model_path, report_path
+from db.models import find_model, model_path, report_path
 from db.workspace import Workspace
 from humanscore.results.ablation import Ablation
 from humanscore.results.report import Report
@@ -24,14 +24,7 @@ _REPORT = TypeAdapter(Report)
 
 def load_report(workspace: Workspace, name: str | None = None) -> Report:
     """A model's validation, by default the latest's, with `stale`, a plain `verdict` and `notes` added."""
-    rows = list_models(workspace)
-    if not rows:
-        raise HumanScoreError("This workspace has no model yet. Run `humanscore train`.")
-    row = next((row for row in rows if name in (None, row.name)), None)
-    if row is None:
-        raise HumanScoreError(
-            f"No model is called {name!r}. Choose from: {', '.join(row.name for row in rows)}."
-        )
+    row = find_model(workspace, name)
     path = report_path(workspace, row.name)
     try:
         report = replace(_REPORT.validate_json(path.read_bytes()), stale=row.stale)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -72,6 +72,13 @@ class Candidate:
     retirement: str | None
 
 
+class Support(NamedTuple):
+    """How firmly people stand behind a verdict. It is `clear` with a ruling, or four in five of 2+ votes."""
+
+    words: str
+    clear: bool
+
+
 @dataclass(frozen=True)
 class PairReview(Result):
     """A pair as it stood at the time `read_at`. `to_pandas` has a row for each answer."""
@@ -100,6 +107,27 @@ class PairReview(Result):
     def votes(self, origin: str) -> list[Answer]:
         """The votes that count, of one origin or of several joined by +."""
         return [v for v in self.answers if v.kind == "vote" and v.origin in origin and not v.excluded]
+
+    @property
+    def retired(self) -> bool:
+        """Whether a researcher retired it or one of its rollouts."""
+        return any(part.retirement is not None for part in (self, self.a, self.b))
+
+    def support(self, verdict: str, origin: str) -> Support:
+        """How this verdict stands today, by the labels of an origin."""
+        votes = [vote.verdict for vote in self.votes(origin) if vote.verdict != "cannot_compare"]
+        agreeing, others = votes.count(verdict), len(votes) - votes.count(verdict)
+        if self.retired:
+            return Support("Retired since", False)
+        if self.ruling and self.ruling.origin in origin:
+            same = self.ruling.verdict == verdict
+            return Support("Settled by a researcher" if same else "Settled otherwise since", same)
+        if others:
+            return Support(f"Split vote, {agreeing} to {others}", agreeing >= 4 * others)
+        return Support(
+            f"All {agreeing} votes agree" if agreeing > 1 else f"Only {counted(agreeing, 'vote')}",
+            agreeing > 1,
+        )
 
     def sections(self) -> Iterator[str | TextTable]:
         yield f"Pair {self.pair}: {self.motion}, {self.a.tracker} left (a) and {self.b.tracker} right (b)."
@@ -152,7 +180,7 @@ def settle(
     person, review = find_person(connection, by), review_pair(connection, pair_id)
     if person.excluded or not person.is_researcher:
         raise HumanScoreError(f"{by} cannot settle pairs: only a researcher who is not excluded can.")
-    if any(part.retirement is not None for part in (review, review.a, review.b)):
+    if review.retired:
         raise HumanScoreError(f"Pair {pair_id} is retired, so it was not settled. Bring it back first.")
     ruling, note = review.ruling, note.replace("\0", "").strip()
     if not ruling or (ruling.verdict, ruling.note) != (verdict, note):

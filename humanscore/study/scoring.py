@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from db.models import add_model, is_stale, latest_model, model_path, report_path
+from db.models import add_model, is_stale, latest_model, list_models, model_path, report_path
 from db.workspace import Workspace
 from humanscore.api.models import Calibrated, FilePath, recalibrated
 from humanscore.study.trust import model_notes
@@ -19,7 +19,8 @@ def model_file(workspace: Workspace, model: FilePath | None) -> Path:
         if (latest := latest_model(workspace)) is None:
             raise HumanScoreError(f"{workspace.root}: no model here. {NO_MODEL}")
         return latest
-    own = model_path(workspace, Path(model).name)
+    titled = {row.title: row.name for row in list_models(workspace)}
+    own = model_path(workspace, titled.get(str(model), Path(model).name))
     return own if not Path(model).exists() and own.exists() else Path(model)
 
 

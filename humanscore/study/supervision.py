@@ -1,4 +1,4 @@
-"""The methods of `Study` with which a researcher looks after labelling, as the app's pages do."""
+"""The methods of `Study` with which a researcher looks after labels and models, as the app's pages do."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from rollouts.utils.public import public
 from rollouts.utils.wording import one_or_more
 
 if TYPE_CHECKING:
+    from humanscore.study.models import Models
     from humanscore.study.monitoring import ProgressResult, QualityResult
     from humanscore.study.people import People
     from humanscore.study.retirement import Retired
@@ -181,6 +182,29 @@ class Supervision:
 
         with self._acting() as connection:
             return configure(connection, changes, seen)
+
+    # Models
+
+    @public
+    def models(self) -> Models:
+        """The study's models and their files, the latest first."""
+        from humanscore.study.models import study_models
+
+        return study_models(self.workspace)
+
+    @public
+    def name_model(self, title: str, model: str | None = None) -> None:
+        """Give a model, by default the latest, a title by which it can be chosen from then on."""
+        from humanscore.study.models import name_model
+
+        name_model(self.workspace, model, title)
+
+    @public
+    def delete_model(self, model: str) -> None:
+        """Delete a model with its reports, for good."""
+        from humanscore.study.models import delete_model
+
+        delete_model(self.workspace, model)
 
     @contextmanager
     def _acting(self) -> Iterator[Connection]:

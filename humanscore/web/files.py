@@ -1,5 +1,6 @@
-"""Researchers' routes to a workspace's videos and exports, which stream from disk, and their URLs."""
+"""Researchers' routes to a workspace's videos, exports and models, which stream from disk."""
 
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,14 +15,12 @@ from humanscore.study.downloads import exports_folder
 from rollouts.utils.atomic import PARTIAL_PREFIX
 
 
-def video_url(workspace: Workspace, path: Path) -> str:
-    """The URL, from the site's root, of a file under the workspace's videos folder."""
-    return f"/files/videos/{quote(path.relative_to(workspace.videos).as_posix())}"
+def file_url(workspace: Workspace, path: Path) -> str:
+    """The URL, from the site's root, of one of the workspace's videos, exports or models."""
+    return f"/files/{quote(path.relative_to(workspace.root).as_posix())}"
 
 
-def export_url(workspace: Workspace, path: Path) -> str:
-    """The URL, from the site's root, that downloads a file under `exports_folder`."""
-    return f"/files/exports/{quote(path.relative_to(exports_folder(workspace)).as_posix())}"
+video_url = export_url = file_url
 
 
 def file_routes(workspace: Workspace) -> list[BaseRoute]:
@@ -31,13 +30,17 @@ def file_routes(workspace: Workspace) -> list[BaseRoute]:
         path = _file_in(workspace.videos, request.path_params["name"])
         return VideoResponse(path) if path else _missing(request)
 
-    def export(request: Request) -> Response:
-        path = _file_in(exports_folder(workspace), request.path_params["name"])
+    def download(folder: Path, request: Request) -> Response:
+        path = _file_in(folder, request.path_params["name"])
         if path is None:
             return _missing(request)
         return FileResponse(path, filename=path.name, headers={"Cache-Control": "no-store"})
 
-    return [Route("/files/videos/{name:path}", video), Route("/files/exports/{name:path}", export)]
+    return [
+        Route("/files/videos/{name:path}", video),
+        Route("/files/exports/{name:path}", partial(download, exports_folder(workspace))),
+        Route("/files/models/{name}", partial(download, workspace.models)),
+    ]
 
 
 def _file_in(folder: Path, name: str) -> Path | None:

@@ -12,7 +12,7 @@ from db.workspace import Workspace
 from humanscore.datasets.options import FORMATS, TABLE_FORMATS
 from humanscore.jobs.runs import call
 from humanscore.study.downloads import list_downloads, remove_unfinished, write_download
-from humanscore.web.files import export_url
+from humanscore.web.files import file_url
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.figures import Figures
 from humanscore.web.widgets.markup import ago, aside, download_link, heading, note, one_page, row_text, tag
@@ -90,6 +90,6 @@ def _downloads(workspace: Workspace) -> None:
     for path, size, created_at, names in one_page(downloads, FILES_A_PAGE, "files"):
         with st.container(horizontal=True, vertical_alignment="center"):
             row_text(path.name, tag("b", _PEOPLE[names]), f", {decimal(size)}, {ago(created_at)}")
-            download_link("Download", export_url(workspace, path))
+            download_link("Download", file_url(workspace, path))
             delete = doing("The export is deleted.", path.unlink, missing_ok=True)
             st.button("Delete", f"delete-{path.name}", type="tertiary", on_click=delete)

@@ -1,4 +1,4 @@
-"""The training page's views of finished models: validation, mistakes, ablations and a comparison."""
+"""The training page's views of finished models: validation, ablations and a comparison."""
 
 from collections.abc import Mapping
 
@@ -9,27 +9,26 @@ from humanscore.results import charts
 from humanscore.results.interval_chart import Estimate
 from humanscore.results.rates import Rate
 from humanscore.results.report import Report, TrackerPair
+from humanscore.study.models import differences
 from humanscore.study.reports import load_ablation, load_report
-from humanscore.study.study import Study
 from humanscore.web.widgets import plots
+from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.markup import (
     MISSING,
     Html,
     aside,
-    choices,
     duration,
     note,
     number,
     one_page,
-    picked,
     span,
     table,
     tag,
     tiles,
 )
+from humanscore.web.widgets.memory import kept
 from humanscore.web.widgets.runs import follow, is_running, launch, show_end
-from humanscore.web.widgets.videos import pair_video, stretch
-from rollouts.utils.wording import counted, origin_note
+from rollouts.utils.wording import counted
 
 MODELS_COMPARED = 5
 TRACKER_PAIRS_A_PAGE = 15
@@ -67,69 +66,49 @@ def validation(workspace: Workspace, report: Report) -> None:
     )
 
 
-def mistakes(workspace: Workspace, report: Report) -> None:
-    """The test pairs that the model got wrong with most confidence, beside their videos."""
-    note(*report.notes, tone="warning")
-    if not (found := report.mistakes):
-        note(f"The model got none of {counted(report.pairs, 'strict test pair')} wrong.")
-        return
-    key = f"mistake-{report.model}"
-    current = st.session_state.get(key, 0)
-    left, right = st.columns([1, 3], gap="medium")
-    with left:
-        options = [(i, row.motion, f"{row.confidence:.0%} sure, {row.family}") for i, row in enumerate(found)]
-        if clicked := picked(choices(options, current), "mistakes"):
-            st.session_state[key] = int(clicked)
-            st.rerun()
-    with right:
-        row = found[current]
-        label = f"preferred by the {report.label_origin} labels"
-        captions = [
-            f"{getattr(row, f'tracker_{s}')}: {label if s == row.label else 'preferred by the model'}"
-            for s in "ab"
-        ]
-        pair_video(workspace, Study(workspace).review_pair(row.pair_id), captions)
-        aside(
-            f"Pair {row.pair_id}: {row.motion}, {stretch(row.start_frame, row.end_frame)}. "
-            "Correcting only the test labels that a model disputes would flatter its next report."
-        )
-
-
 def ablations(workspace: Workspace, report: Report) -> None:
     """The paper's studies of this model, and the button that runs them."""
-    found = load_ablation(workspace, report.model)
-    note(*filter(None, [origin_note((found or report).label_origin)]), tone="warning")
+    found, command = load_ablation(workspace, report.model), ["ablate", f"--model={report.model}"]
+    note(*(found or report).notes, tone="warning")
     with st.container(horizontal=True, vertical_alignment="center"):
         aside("Which signals, and how many seconds of context, the align rate depends on.")
-        retrain = st.checkbox("Also train with the future reference", True)
-        if st.button(
+        retrain = st.checkbox("Also train with the future reference", **kept("retrain", True, link=False))
+        st.button(
             "Run ablations",
+            f"ablate-{report.model}",
             type="secondary" if found else "primary",
             disabled=is_running(workspace, "ablate"),
-        ):
-            launch(workspace, ["ablate", f"--model={report.model}", *["--no-retrain"] * (not retrain)])
-    if run := follow(workspace, ["ablate", f"--model={report.model}"], "The ablation"):
+            on_click=doing("", launch, workspace, [*command, *["--no-retrain"] * (not retrain)]),
+        )
+    if run := follow(workspace, command, "The ablation"):
         show_end(run, "The ablation")
-    if found:
-        left, right = st.columns(2)
-        for panel in charts.ablation_chart(found).vconcat:
-            with left.container(border=True):
-                plots.altair(panel)
-        rows = [
-            [
-                f"{row.study}: {row.name}",
-                f"{row.align_rate:.3f}",
-                number(row.lead, "+.3f"),
-                span(row.lead_interval),
-            ]
-            for row in found.rows
+    if not found:
+        aside("This model has not been ablated.")
+        return
+    panels = charts.ablation_chart(found).vconcat
+    for column, panel in zip(st.columns(len(panels)), panels, strict=True):
+        with column.container(border=True, height="stretch"):
+            plots.altair(panel)
+    families = list(found.rows[0].by_family())
+    rows = [
+        [
+            f"{row.study}: {row.name}",
+            *(_rate(row.families.get(name)) for name in families),
+            _rate(row),
+            tag("span", number(row.lead, "+.3f"), tag("small", span(row.lead_interval))),
         ]
-        right.html(table(["Variant", "Align rate", "Change", "95 % interval of the change"], rows))
+        for row in found.rows
+    ]
+    st.html(table(["Variant", *families, "Mean", "Change"], rows))
+    aside("Align rates, over their 95 % intervals.")
 
 
-def compare(workspace: Workspace, names: list[str]) -> None:
-    """Several models' reports side by side."""
-    chosen = st.multiselect("Models", names, names[:MODELS_COMPARED], max_selections=4 * MODELS_COMPARED)
+def compare(workspace: Workspace, titles: Mapping[str, str]) -> None:
+    """Several models' align rates side by side, and what differs in how they were made."""
+    latest = list(titles)[:MODELS_COMPARED]
+    chosen = st.multiselect(
+        "Models", titles, format_func=titles.__getitem__, **kept("compare", latest, titles)
+    )
     if not (found := [load_report(workspace, name) for name in chosen]):
         return
     if len({(report.label_origin, report.pairs, *report.split["test"]) for report in found}) > 1:
@@ -137,23 +116,26 @@ def compare(workspace: Workspace, names: list[str]) -> None:
             "These models were tested on different labels, so their rates do not compare exactly.",
             tone="warning",
         )
+    names = [titles[name] for name in chosen]
     families = list(dict.fromkeys(name for report in found for name in report.families))
     rows = [
         [
-            report.model + " (stale)" * report.stale,
-            report.label_origin,
-            f"{sum(report.labelled_pairs.values()):,}",
-            *(_rate(report.families.get(name)) for name in families),
+            tag("span", name, *(tag("small", text) for text in report.notes)),
+            *(_rate(report.families.get(family)) for family in families),
             _rate(report),
             _rate(report.baselines.get("logistic")),
         ]
-        for report in found
+        for name, report in zip(names, found, strict=True)
     ]
-    st.html(
-        table(["Model", "Labels", "Labelled pairs", *families, "Mean", "Logistic baseline"], rows, names=2)
-    )
-    points = [Estimate(f"{r.label_origin}: {r.model}", r.align_rate, r.interval) for r in found]
-    plots.estimates(points, _AXIS)
+    st.html(table(["Model", *families, "Mean", "Logistic baseline"], rows))
+    plots.estimates([Estimate(titles[r.model], r.align_rate, r.interval) for r in found], _AXIS)
+    with st.card("How they differ"):
+        if differing := differences(found):
+            st.html(
+                table(["", *names], ([name, *values] for name, values in differing.items()), len(names) + 1)
+            )
+        else:
+            aside("They were made alike." if len(found) > 1 else "Choose two or more models.")
 
 
 def _headlines(report: Report) -> None:

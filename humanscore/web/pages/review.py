@@ -187,7 +187,7 @@ def _rule(study: Study, person: Person, review: PairReview) -> None:
         del state[verdict]
 
     def withdraw() -> None:
-        study.unsettle(pair, ruling=ruling and ruling.id)
+        study.unsettle(pair, ruling=ruling.id if ruling else None)
         del state[verdict]
 
     with st.form(f"ruling-{pair}", border=False), st.container(horizontal=True, vertical_alignment="center"):

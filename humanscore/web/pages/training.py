@@ -1,20 +1,27 @@
 """The page that trains HumanScore and shows what came of it."""
 
-from typing import get_args
+import shlex
+from collections.abc import Sequence
+from typing import Any, get_args
 
 import streamlit as st
 
 from annotate.people import Person
 from annotate.progress import label_counts
-from db.models import list_models
 from db.workspace import Workspace
 from humanscore.jobs.runs import Run
 from humanscore.results.charts import history_chart
-from humanscore.study.reports import load_report, training_progress
+from humanscore.study.models import ModelEntry
+from humanscore.study.reports import training_progress
+from humanscore.study.study import Study
 from humanscore.web.pages import reports
+from humanscore.web.pages.mistakes import mistakes
+from humanscore.web.pages.model_files import manage
 from humanscore.web.widgets import plots
+from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.figures import Figures
-from humanscore.web.widgets.markup import aside, heading, note
+from humanscore.web.widgets.markup import ago, aside, duration, heading, note
+from humanscore.web.widgets.memory import kept, remember
 from humanscore.web.widgets.origins import SELECTIONS, selections
 from humanscore.web.widgets.runs import follow, is_running, launch, show_end
 from rm.settings import Preset
@@ -24,86 +31,123 @@ _PRESETS = {
     "paper": "paper: the paper's large model, for a GPU",
     "released": "released: the authors' released model, for a GPU",
 }
-_STAGES = {
-    "features": "Preparing features",
-    "training": "Training",
-    "validating": "Validating",
-    "done": "Saving",
-}
-_VIEWS = {"Report": reports.validation, "Mistakes": reports.mistakes, "Ablations": reports.ablations}
+_STAGES = {"features": "Preparing features", "training": "Training", "done": "Saving"}
+_VIEWS = {"Report": reports.validation, "Mistakes": mistakes, "Ablations": reports.ablations}
+_TABS = ["Train", *_VIEWS, "Compare", "Manage"]
 
 
 def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
     corner = heading("Training", "Train HumanScore, and see how it does on motions that it never saw.")
-    models = {row.name: f"{row.name} ({row.label_origin} labels)" for row in list_models(workspace)}
-    name = None
+    study = Study(workspace)
+    models = {model.name: model for model in study.models().models}
+    titles = {name: f"{model.title or name} ({model.label_origin} labels)" for name, model in models.items()}
+    name = next(iter(models), "")
     if models:
-        name = corner.selectbox(
-            "Model", models, format_func=models.__getitem__, label_visibility="collapsed", width=400
-        )
-    st.session_state.setdefault("tab", "Report" if models and not is_running(workspace, "train") else "Train")
-    train, *views, compare = st.tabs(["Train", *_VIEWS, "Compare"], key="tab", on_change="rerun")
-    if train.open:
-        with train:
-            _train(workspace)
-    for tab, view in zip([*views, compare], [*_VIEWS.values(), None], strict=True):
-        if tab.open:
-            with tab:
-                if name is None:
-                    note("There is no model yet. Train one first.")
-                elif view:
-                    view(workspace, load_report(workspace, name))
-                else:
-                    reports.compare(workspace, list(models))
+        options = {"format_func": titles.__getitem__, "label_visibility": "collapsed", "width": 400}
+        name = corner.selectbox("Model", models, **options, **kept("model", name, models))
+    first = "Report" if models and not is_running(workspace, "train") else "Train"
+    tabs = st.tabs(_TABS, **kept("tab", st.session_state.setdefault("first-tab", first), _TABS))
+    view, tab = next((view, tab) for view, tab in zip(_TABS, tabs, strict=True) if tab.open)
+    with tab:
+        if view == "Train":
+            _train(study, list(models.values()))
+        elif not models:
+            note("There is no model yet. Train one first.")
+        elif view == "Compare":
+            reports.compare(workspace, titles)
+        elif view == "Manage":
+            manage(workspace, models[name])
+        else:
+            _VIEWS[view](workspace, study.report(name))
 
 
-def _train(workspace: Workspace) -> None:
+def _train(study: Study, models: Sequence[ModelEntry]) -> None:
+    workspace = study.workspace
     counts = Figures(workspace).read(label_counts)
     left, right = st.columns([2, 3])
-    with left.card("New run", height="content"), st.form("train", border=False):
-        preset = st.selectbox("Preset", get_args(Preset), format_func=_PRESETS.__getitem__)
-        labels = st.selectbox("Labels", selections(counts), format_func=SELECTIONS.__getitem__)
-        with st.expander("More options"):
-            seed = st.number_input("Seed", 0, 2**31 - 1)
-            settings = st.text_input("Settings", placeholder="epochs=10 members=8").replace(",", " ").split()
-            without = (
-                st.text_input("Signals to leave out", placeholder="foot_force").replace(",", " ").split()
-            )
-            future = st.checkbox("Also read the coming reference")
-        if st.form_submit_button(
-            "Start training", type="primary", disabled=not counts or is_running(workspace, "train")
-        ):
-            options = [*(f"--set={each}" for each in settings), *(f"--without={each}" for each in without)]
-            options += ["--future-reference"] * future
-            launch(
-                workspace, ["train", f"--preset={preset}", f"--labels={labels}", f"--seed={seed}", *options]
-            )
+    with left.card("New run", height="content"):
+        arguments = ["train", *_options(selections(counts))]
+        if st.button("Start training", type="primary", disabled=not counts or is_running(workspace, "train")):
+            _start(workspace, arguments)
+            st.rerun()
     with right.card("Latest run"):
-        run = follow(workspace, ["train"], "Training", lambda run: _course(workspace, run))
-        if run:
-            show_end(run, "Training")
-        if run is None:
-            aside(
-                "No run has been started from this page."
-                if counts
-                else "Training needs labels, and there are none."
+        if run := follow(workspace, ["train"], "Training", lambda run: _course(workspace, run)):
+            _ending(study, run, models)
+        elif not is_running(workspace, "train"):
+            aside("No run has been started here." if counts else "Training needs labels, and there are none.")
+
+
+def _options(origins: Sequence[str]) -> list[str]:
+    def own(name: str, default: Any, options: Any = None) -> Any:
+        return kept(name, default, options, link=False)
+
+    def words(label: str, option: str, example: str) -> list[str]:
+        typed = st.text_input(label, placeholder=example, **own(option, ""))
+        return [f"--{option}={word}" for word in typed.replace(",", " ").split()]
+
+    presets = get_args(Preset)
+    preset = st.selectbox(
+        "Preset", presets, format_func=_PRESETS.__getitem__, **own("preset", "fast", presets)
+    )
+    labels = st.selectbox(
+        "Labels", origins, format_func=SELECTIONS.__getitem__, **own("labels", origins[0], origins)
+    )
+    with st.expander("More options", **own("more", False)):
+        options = [f"--seed={st.number_input('Seed', 0, 2**31 - 1, **own('seed', 0))}"]
+        options += words("Settings", "set", "epochs=10 members=8") + words(
+            "Signals to leave out", "without", "contact"
+        )
+        forces = st.checkbox(
+            "Also read foot forces",
+            help="Every rollout that it scores then needs them.",
+            **own("forces", False),
+        )
+        future = st.checkbox("Also read the coming reference", **own("future", False))
+    return [
+        f"--preset={preset}",
+        f"--labels={labels}",
+        *options,
+        *["--forces"] * forces,
+        *["--future-reference"] * future,
+    ]
+
+
+def _start(workspace: Workspace, arguments: Sequence[str]) -> None:
+    launch(workspace, arguments)
+    remember("model", None)  # The other tabs are to show the model that comes of it.
+
+
+def _ending(study: Study, run: Run, models: Sequence[ModelEntry]) -> None:
+    """A run that was stopped after it saved its model has done its work."""
+    saved = next((model for model in models if _during(run, model.created_at)), None)
+    if saved:
+        report = study.report(saved.name)
+        note(f"Training saved {saved.title or saved.name} {ago(saved.created_at)}.", tone="good")
+        note(report.verdict, *report.notes, "The Report tab has the figures.")
+    else:
+        show_end(run, "Training")
+    if run.state == "interrupted" and not saved:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            aside("Resume goes on from the last checkpoint, or starts afresh if the labels have changed.")
+            st.button(
+                "Resume", f"resume-{run.id}", on_click=doing("", _start, study.workspace, run.arguments)
             )
-        elif run.state == "interrupted":
-            aside("Start it again with the same options and labels, and it goes on from its last checkpoint.")
-        elif run.state == "done":
-            _course(workspace, run)
+    _course(study.workspace, run)
 
 
 def _course(workspace: Workspace, run: Run) -> None:
-    aside(" ".join(["humanscore", *run.arguments]))
+    aside(shlex.join(["humanscore", *run.arguments]))
     log = training_progress(workspace)
-    if not log or not run.started_at <= log["updated_at"] <= (run.ended_at or float("inf")):
+    if not log or not _during(run, log["updated_at"]):
         return
     if run.state == "running":
-        aside(f"{_STAGES[log['stage']]} ({log['label_origin']} labels)")
-    else:
-        report = load_report(workspace, log["model"])
-        note(report.verdict, *report.notes, "The Report tab has the figures.")
+        stage, left = _STAGES.get(log["stage"], log["stage"].capitalize()), log.get("seconds_left")
+        remaining = "" if left is None else f", at most about {duration(left)} left"
+        aside(f"{stage} ({log['label_origin']} labels){remaining}")
     if log["history"]:
         plots.altair(history_chart(log["history"], log["label_origin"]), 300)
+
+
+def _during(run: Run, moment: float) -> bool:
+    return run.started_at <= moment <= (run.ended_at or float("inf"))

@@ -1,6 +1,7 @@
 """Choosing between human and scripted labels, which a page never mixes unasked."""
 
 from collections.abc import Collection
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -17,7 +18,8 @@ def choose_origin(place: DeltaGenerator, present: Collection[str]) -> str:
     A page keeps to its origin, so that the first human label does not turn it over in mid-work.
     """
     first = st.session_state.get("origin")
-    origin = st.session_state["origin"] = first if first in present else next(iter(present), "human")
+    origin: Any = first if first in present else next(iter(present), "human")
+    st.session_state["origin"] = origin
     if len(present) > 1:
         origin = place.segmented_control(
             "Labels",

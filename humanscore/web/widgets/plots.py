@@ -10,6 +10,7 @@ import streamlit as st
 from annotate.progress import STAGES, Step
 from humanscore.results.colours import OTHER, OURS
 from humanscore.results.interval_chart import NAME_AXIS, Estimate, interval_chart, row_height, wrapped
+from rollouts.g1 import FPS
 
 SCRIPTED = "#e0a030"
 _STAGE_COLOURS = [OURS, "#8fbdf2", SCRIPTED, "#8a8f9840"]
@@ -44,7 +45,7 @@ def stages(tallies: Mapping[str, Counter[str]]) -> None:
             "title": "Pairs",
             "axis": {"tickMinStep": 1, "tickCount": 6},
         },
-        "color": {"field": "stage", "scale": colours, "title": None, "legend": _LEGEND},
+        "color": {"field": "stage", "scale": colours, "title": None, "legend": _LEGEND | {"columns": 2}},
         "order": {"field": "order"},
         "tooltip": [{"field": field} for field in ("name", "stage", "pairs")],
     }
@@ -65,6 +66,22 @@ def growth(steps: Sequence[Step]) -> None:
     }
     mark = {"type": "line", "interpolate": "step-after", "tooltip": True}
     _draw(values, 250, mark=mark, encoding=encoding)
+
+
+def timelines(found: Mapping[str, Mapping[str, Any]], first_frame: int) -> None:
+    """The scores of each second of some clips, on the clock of their motion."""
+    values = [
+        {"name": name, "time": first_frame / FPS + (m["start"] + m["end"]) / 2, "HumanScore": m["humanscore"]}
+        for name, timeline in found.items()
+        for m in timeline["moments"]
+    ]
+    colours = {"domain": list(found), "range": [OURS, SCRIPTED]}
+    encoding = {
+        "x": {"field": "time", "type": "quantitative", "title": "Time (s)", "scale": {"zero": False}},
+        "y": {"field": "HumanScore", "type": "quantitative", "scale": {"domain": [0, 100]}},
+        "color": {"field": "name", "scale": colours, "title": None, "legend": _LEGEND | {"labelLimit": 0}},
+    }
+    _draw(values, 260, mark={"type": "line", "point": True, "tooltip": True}, encoding=encoding)
 
 
 def wins(shares: Mapping[str, Mapping[str, float | None]]) -> None:

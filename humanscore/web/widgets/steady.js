@@ -4,7 +4,7 @@
 // click counts only on the same button as the first, and only if that one steps through something.
 const HOLD_MS = 600;
 const RESTING_PIXELS = 4;
-const BUTTONS = '[data-testid="stMain"] button:not(.hs-video *)';
+const BUTTONS = ':is([data-testid="stMain"], [data-testid="stPopoverBody"]) button:not(.hs-video *)';
 const ACTIONS = '[data-testid="stButton"] *, [data-testid="stFormSubmitButton"] *';
 
 function identity(button) {

@@ -8,7 +8,7 @@ import streamlit as st
 from db.workspace import Workspace
 from humanscore.study.review import PairReview
 from humanscore.study.videos import clip_video_path, video_path
-from humanscore.web.files import video_url
+from humanscore.web.files import file_url
 from humanscore.web.widgets.markup import script, tag
 from humanscore.web.widgets.runs import obtain
 from render.mp4 import is_whole
@@ -57,6 +57,6 @@ def stretch(start: int, end: int) -> str:
 
 def _url(workspace: Workspace, path: Path, option: str) -> str | None:
     if is_whole(path):
-        return video_url(workspace, path)
+        return file_url(workspace, path)
     obtain(workspace, ["render", option, "--jobs=1"], "Rendering the video")
     return None
