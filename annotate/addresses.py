@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from db.settings import get_setting, set_setting
 from rollouts.utils.errors import HumanScoreError
 
-SIGN_IN = "/signin/"
+SIGN_IN, JOIN = "/signin/", "/join/"
 
 
 def server_url(host: str, port: int, scheme: str = "http") -> str:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotate.people import Person, signed_in
@@ -15,6 +15,7 @@ class Desk:
     """`find_video` gives the whole video file for a pair's key, or None while there is none.
 
     `min_watch` is the seconds of a clip that must play before a vote; None asks for all of it.
+    `signed_out` holds the cookies that browsers gave up, since their open sockets still present them.
     """
 
     workspace: Workspace
@@ -22,6 +23,7 @@ class Desk:
     find_video: Callable[[str], Path | None]
     render_settings: Callable[[], str]
     min_watch: float | None = None
+    signed_out: set[str] = field(default_factory=set)
 
     def cookie_name(self, host: str) -> str:
         """Browsers send a host's cookies to all its ports, so the name holds the study and the port."""
@@ -31,10 +33,10 @@ class Desk:
     def visitor(self, host: str, cookies: Mapping[str, str]) -> Person | None:
         """Who sent these cookies, by the database as it is now."""
         cookie = cookies.get(self.cookie_name(host))
-        if not cookie:
+        if not cookie or cookie in self.signed_out:
             return None
         with self.workspace.read() as connection:
-            return signed_in(connection, cookie)
+            return signed_in(connection, cookie.partition(".")[0])
 
     def seat(self, person: Person) -> str:
         """The name under which a browser keeps this person's unsent answers."""

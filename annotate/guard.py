@@ -1,5 +1,7 @@
 """The check in front of every page, file, route and socket of the app, Streamlit's own too."""
 
+import re
+import secrets
 from functools import partial
 from pathlib import Path
 from string import Template
@@ -11,12 +13,15 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from annotate.addresses import SIGN_IN
+from annotate.addresses import JOIN, SIGN_IN
 from annotate.desk import Desk
 from annotate.people import Person, redeem
 from db.engine import StorageError
 
 COOKIE_SECONDS = 365 * 24 * 3600
+BROWSER_COOKIE = "humanscore_browser"
+"""A random secret, by which a recruit's browser is known until it is signed in."""
+PRIVATE = {"Cache-Control": "no-store"}
 HEALTH = "/_stcore/health"
 ANNOTATOR_PATHS = ("/", "/favicon.png", "/_stcore/host-config", "/_stcore/stream")
 ANNOTATOR_FOLDERS = ("/desk/", "/static/")
@@ -66,8 +71,12 @@ class Guard:
         if path == HEALTH:
             return None
         if path.startswith(SIGN_IN):
-            return self._sign_in(request, path.removeprefix(SIGN_IN))
+            with self.desk.workspace.write() as connection:
+                cookie = redeem(connection, path.removeprefix(SIGN_IN))
+            return sign_in(request, self.desk, cookie)
         person = request.scope["user"] = self._visitor(request)
+        if re.fullmatch(f"{JOIN}[^/]+", path) and request.scope.get("method") in ("GET", "HEAD", "POST"):
+            return None
         if person is None:
             return refusal(request, *_SIGN_IN_FIRST)
         if person.is_researcher or path in ANNOTATOR_PATHS or path.startswith(ANNOTATOR_FOLDERS):
@@ -76,17 +85,6 @@ class Guard:
 
     def _visitor(self, request: HTTPConnection) -> Person | None:
         return self.desk.visitor(request.headers.get("host", ""), request.cookies)
-
-    def _sign_in(self, request: HTTPConnection, token: str) -> Response:
-        with self.desk.workspace.write() as connection:
-            cookie = redeem(connection, token)
-        if cookie is None:
-            return refusal(request, *_BAD_LINK)
-        response = RedirectResponse("/", 303, headers={"Cache-Control": "no-store"})
-        name = self.desk.cookie_name(request.headers.get("host", ""))
-        secure = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
-        response.set_cookie(name, cookie, COOKIE_SECONDS, secure=secure, httponly=True, samesite="lax")
-        return response
 
     def _while_signed_in(self, request: HTTPConnection, receive: Receive) -> Receive:
         """A socket outlives its check, so it ends at the first message after a revocation or new role."""
@@ -102,12 +100,35 @@ class Guard:
         return checked
 
 
+def sign_in(request: HTTPConnection, desk: Desk, cookie: str | None) -> Response:
+    """Go to the labelling page with a cookie from `redeem`. A random ending makes it this browser's."""
+    if cookie is None:
+        return refusal(request, *_BAD_LINK)
+    name = desk.cookie_name(request.headers.get("host", ""))
+    return set_cookie(request, RedirectResponse("/", 303, PRIVATE), name, f"{cookie}.{secrets.token_hex(8)}")
+
+
+def sign_out(request: HTTPConnection, desk: Desk) -> Response:
+    """Sign this browser out. The link, and other browsers that came in by it, go on working."""
+    name, response = desk.cookie_name(request.headers.get("host", "")), Response(status_code=204)
+    desk.signed_out.add(request.cookies[name])
+    for cookie in (name, BROWSER_COOKIE):
+        response.delete_cookie(cookie)
+    return response
+
+
+def set_cookie(request: HTTPConnection, response: Response, name: str, value: str) -> Response:
+    """The response, with a cookie that neither scripts nor other sites can use."""
+    secure = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
+    response.set_cookie(name, value, COOKIE_SECONDS, secure=secure, httponly=True, samesite="lax")
+    return response
+
+
 def refusal(request: HTTPConnection, status: int, title: str, advice: str) -> Response:
     """A page for a person, or JSON for a script. The words must be our own, for they are not escaped."""
-    headers = {"Cache-Control": "no-store"}
     if "text/html" in request.headers.get("accept", ""):
-        return HTMLResponse(_NOTICE.substitute(title=title, advice=advice), status, headers)
-    return JSONResponse({"refusal": f"{title}. {advice}"}, status, headers)
+        return HTMLResponse(_NOTICE.substitute(title=title, advice=advice), status, PRIVATE)
+    return JSONResponse({"refusal": f"{title}. {advice}"}, status, PRIVATE)
 
 
 async def _send_with_headers(send: Send, message: Message) -> None:

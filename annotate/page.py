@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from annotate.answers import MAX_NOTE, SKIP_REASONS
+from annotate.answers import MAX_NOTE, MAX_SECONDS, SKIP_REASONS
 from annotate.desk import Desk
 from annotate.people import Person
 from annotate.queue import HELD, MOST_COUNTED
 from annotate.routes import PLAYER
 from rollouts.g1 import FPS
 
-_STYLES = ("player.css", "stage.css", "choices.css", "panels.css")
+_STYLES = ("player.css", "stage.css", "choices.css", "panels.css", "compact.css")
 
 
 def labelling_page(desk: Desk, person: Person) -> None:
@@ -27,6 +27,7 @@ def labelling_page(desk: Desk, person: Person) -> None:
         "held": HELD,
         "mostCounted": MOST_COUNTED,
         "maxNote": MAX_NOTE,
+        "maxSeconds": MAX_SECONDS,
         "reasons": SKIP_REASONS,
     }
     player(key=f"player-{desk.seat(person)}", data=settings)

@@ -6,16 +6,19 @@ The statements are built once, because building one costs more than running it.
 
 import secrets
 import time
+from collections.abc import Callable
 from itertools import chain, zip_longest
 from random import Random, SystemRandom
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    Boolean,
     ColumnElement,
     Connection,
     Integer,
     Row,
     bindparam,
+    case,
     exists,
     func,
     insert,
@@ -24,7 +27,8 @@ from sqlalchemy import (
 )
 
 from annotate.settings import get_rates
-from db.label_tables import annotators, pairs, tasks
+from db.judgments import counted
+from db.label_tables import annotators, checks, labels, pairs, recruits, tasks
 from db.overlap import TARGET, VOTES, get_overlap, has_had, rewind
 from db.workspace import Workspace
 
@@ -35,7 +39,7 @@ REPEAT_TURNS = range(20, 200)
 WANTED_SECONDS = 30
 MOST_COUNTED = 5000
 
-_RNG = SystemRandom()
+RNG = SystemRandom()
 _NEWCOMER = (0, 0)  # An id that nobody has, at the start of the pool.
 _person = bindparam("person", type_=Integer)
 _leased = tasks.c.expires_at > 0  # As a range, so that SQLite uses an index.
@@ -48,13 +52,25 @@ _holders = (
     .correlate(pairs)
     .scalar_subquery()
 )
+_has_room = _holders < case((bindparam("adaptive", type_=Boolean), 1), else_=TARGET - VOTES)
 _new_to_me = select(pairs.c.id).where(~pairs.c.retired, ~has_had(pairs.c.id, _person))
 _FREE = (
-    _new_to_me.where(~pairs.c.filled, pairs.c.id > bindparam("passed"), VOTES + _holders < TARGET)
+    _new_to_me.where(~pairs.c.filled, pairs.c.id > bindparam("passed"), _has_room)
     .order_by(pairs.c.id)
     .limit(bindparam("count"))
 )
-_GOLD = _new_to_me.where(pairs.c.gold).order_by(pairs.c.id).limit(1)
+_answerable = (
+    select(labels.c.id)
+    .join(annotators)
+    .where(labels.c.pair_id == pairs.c.id, labels.c.kind == "ruling", *counted("all"))
+    .where(labels.c.verdict != "cannot_compare")
+)
+_among_my_checks = exists().where(
+    recruits.c.annotator_id == _person,
+    checks.c.recruitment_id == recruits.c.recruitment_id,
+    checks.c.key == pairs.c.key,
+)
+_GOLD = _new_to_me.where(pairs.c.gold, _answerable.exists(), ~_among_my_checks).order_by(pairs.c.id).limit(1)
 _again = tasks.alias("again")
 _REPEATABLE = (
     select(tasks.c.pair_id, tasks.c.swapped)
@@ -73,53 +89,79 @@ _POSITION = select(
     select(func.coalesce(func.max(pairs.c.id), 0)).scalar_subquery(),
 ).where(annotators.c.id == _person)
 _HELD = (
-    select(*tasks.c["id", "pair_id", "kind", "turn", "label_id"], *pairs.c["retired", "filled", "gold"])
-    .join(pairs)
+    select(*tasks.c["id", "pair_id", "kind", "turn", "played"], *pairs.c["retired", "filled", "gold"])
+    .outerjoin(pairs)
     .where(_mine, _leased)
 )
 _RENEW = update(tasks).where(_mine, _leased).values(expires_at=bindparam("until"))
 _EXPIRED = select(tasks.c.id, tasks.c.pair_id).where(tasks.c.expires_at < bindparam("now"))
 _RELEASE = update(tasks).where(tasks.c.id == bindparam("task")).values(expires_at=None)
-_RETAKE = (
+_retake = (
     update(tasks)
-    .where(tasks.c.pair_id == bindparam("pair"), _mine, tasks.c.kind == bindparam("of_kind"))
+    .where(_mine, tasks.c.kind == bindparam("of_kind"))
     .values(turn=bindparam("new_turn"), expires_at=bindparam("until"))
 )
+_RETAKE_PAIR = _retake.where(tasks.c.pair_id == bindparam("subject"))
+_RETAKE_CHECK = _retake.where(tasks.c.check_id == bindparam("subject"))
 _CREATE = insert(tasks)
 _PASS = update(annotators).where(annotators.c.id == _person).values(passed=bindparam("pair"))
 
 
+class Quota(NamedTuple):
+    """How many more votes a recruit is to give, and `checks.due` for them."""
+
+    left: int
+    check_due: Callable[[int, Random], int | None]
+
+
 class _NewTask(NamedTuple):
-    pair_id: int
+    pair_id: int | None
     kind: str
     swapped: bool
+    check_id: int | None = None
 
 
-def lease(connection: Connection, person_id: int, rng: Random = _RNG) -> None:
-    """Renew a person's leases, end everyone's that ran out, and top the person up to `HELD` tasks."""
-    now = time.time()
-    connection.execute(_RENEW, {"person": person_id, "until": now + LEASE_SECONDS})
-    for task_id, pair_id in connection.execute(_EXPIRED, {"now": now}).all():
-        connection.execute(_RELEASE, {"task": task_id})
-        rewind(connection, pair_id)
-    room = HELD - _release_unneeded(connection, person_id)
-    if room <= 0:
-        return
+def lease(connection: Connection, person_id: int, rng: Random = RNG, quota: Quota | None = None) -> int:
+    """Renew a person's leases and top them up to `HELD` tasks. Return how many they hold.
+
+    When the pool has run out, the remaining gold pairs are dealt, though not to a recruit.
+    """
+    until = time.time() + LEASE_SECONDS
+    connection.execute(_RENEW, {"person": person_id, "until": until})
+    _release_expired(connection)
+    held, wanted = _release_unneeded(connection, person_id), min(HELD, quota.left if quota else HELD)
+    if held >= wanted:
+        return held
     passed, turn, last_pair = connection.execute(_POSITION, {"person": person_id}).one()
-    free = _free_pairs(connection, person_id, passed, room)
-    for _ in range(room):
+    free = _free_pairs(connection, person_id, passed, wanted - held)
+    while held < wanted:
+        turn += 1
         if not free:
             passed = last_pair
+            task = None if quota or not get_rates(connection).gold else _gold(connection, person_id, rng)
+        elif quota and (check_id := quota.check_due(held, rng)):
+            task = _NewTask(None, "attention", rng.random() < 0.5, check_id)
+        elif not (task := _gold_or_repeat(connection, person_id, turn, rng)):
+            passed = free[0]
+            task = _NewTask(passed, "vote", rng.random() < 0.5)
+        if task is None:
             break
-        turn += 1
-        draw = _gold_or_repeat(connection, person_id, turn, rng)
-        if draw is None:
-            passed = free.pop(0)
-            draw = _NewTask(passed, "vote", rng.random() < 0.5)
-        elif draw.pair_id in free:
-            free.remove(draw.pair_id)
-        _assign(connection, person_id, draw, turn, now + LEASE_SECONDS)
+        _assign(connection, person_id, task, turn, until)
+        free, held = [pair_id for pair_id in free if pair_id != task.pair_id], held + 1
     connection.execute(_PASS, {"person": person_id, "pair": passed})
+    return held
+
+
+def release_all(connection: Connection, person_id: int) -> None:
+    """Give the pairs that a person holds to others."""
+    for task in connection.execute(_HELD, {"person": person_id}).all():
+        _release(connection, task)
+
+
+def has_work(connection: Connection, person_id: int) -> bool:
+    """Whether any pair is free for a person."""
+    _release_expired(connection)
+    return bool(_free_pairs(connection, person_id, 0, 1))
 
 
 def count_free(connection: Connection, person_id: int) -> int:
@@ -161,10 +203,21 @@ def upcoming(connection: Connection, count: int) -> list[int]:
 def _by_person(connection: Connection, condition: ColumnElement[bool]) -> dict[int, list[int]]:
     """The pairs of the tasks that meet a condition, in each person's order."""
     by_person: dict[int, list[int]] = {}
-    found = connection.execute(select(*tasks.c["turn", "annotator_id", "pair_id"]).where(condition))
-    for _, person_id, pair_id in sorted(found):
+    query = select(*tasks.c["turn", "annotator_id", "pair_id"]).where(tasks.c.check_id.is_(None))
+    for _, person_id, pair_id in sorted(connection.execute(query.where(condition))):
         by_person.setdefault(person_id, []).append(pair_id)
     return by_person
+
+
+def _release(connection: Connection, task: Row[Any]) -> None:
+    connection.execute(_RELEASE, {"task": task.id})
+    if task.pair_id:
+        rewind(connection, task.pair_id)
+
+
+def _release_expired(connection: Connection) -> None:
+    for task in connection.execute(_EXPIRED, {"now": time.time()}).all():
+        _release(connection, task)
 
 
 def _release_unneeded(connection: Connection, person_id: int) -> int:
@@ -175,25 +228,30 @@ def _release_unneeded(connection: Connection, person_id: int) -> int:
     held = sorted(connection.execute(_HELD, {"person": person_id}), key=lambda task: task.turn)
     kept = 0
     for task in held:
-        spare = task.filled and task.kind == "vote" and not task.gold and task.label_id is None
+        spare = task.filled and task.kind == "vote" and not task.gold and not task.played
         if task.retired or (spare and kept):
-            connection.execute(_RELEASE, {"task": task.id})
+            _release(connection, task)
         else:
             kept += 1
     return kept
 
 
 def _free_pairs(connection: Connection, person_id: int, passed: int, count: int) -> list[int]:
-    values = get_overlap(connection).parameters() | {"person": person_id, "passed": passed, "count": count}
-    return list(connection.scalars(_FREE, values))
+    overlap = get_overlap(connection)
+    values = {"person": person_id, "passed": passed, "count": count, "adaptive": overlap.adaptive}
+    return list(connection.scalars(_FREE, values | overlap.parameters()))
+
+
+def _gold(connection: Connection, person_id: int, rng: Random) -> _NewTask | None:
+    gold = connection.scalar(_GOLD, {"person": person_id})
+    return _NewTask(gold, "vote", rng.random() < 0.5) if gold else None
 
 
 def _gold_or_repeat(connection: Connection, person_id: int, turn: int, rng: Random) -> _NewTask | None:
     """Now and then, a gold pair or a repeat in place of the next free pair."""
     rates, roll = get_rates(connection), rng.random()
     if roll < rates.gold:
-        gold = connection.scalar(_GOLD, {"person": person_id})
-        return _NewTask(gold, "vote", rng.random() < 0.5) if gold else None
+        return _gold(connection, person_id, rng)
     if roll < rates.gold + rates.repeat:
         span = {"oldest": turn - REPEAT_TURNS.stop, "newest": turn - REPEAT_TURNS.start}
         if earlier := connection.execute(_REPEATABLE, span | {"person": person_id}).all():
@@ -202,9 +260,10 @@ def _gold_or_repeat(connection: Connection, person_id: int, turn: int, rng: Rand
     return None
 
 
-def _assign(connection: Connection, person_id: int, draw: _NewTask, turn: int, until: float) -> None:
+def _assign(connection: Connection, person_id: int, task: _NewTask, turn: int, until: float) -> None:
     """A task that the person held before comes back with the same id and sides."""
-    again = {"pair": draw.pair_id, "person": person_id, "of_kind": draw.kind, "new_turn": turn}
-    if not connection.execute(_RETAKE, again | {"until": until}).rowcount:
-        task = {"token": secrets.token_hex(16), "annotator_id": person_id, "turn": turn, "expires_at": until}
-        connection.execute(_CREATE, draw._asdict() | task)
+    again = {"subject": task.check_id or task.pair_id, "person": person_id, "of_kind": task.kind}
+    retake = _RETAKE_CHECK if task.check_id else _RETAKE_PAIR
+    if not connection.execute(retake, again | {"new_turn": turn, "until": until}).rowcount:
+        new = {"token": secrets.token_hex(16), "annotator_id": person_id, "turn": turn, "expires_at": until}
+        connection.execute(_CREATE, task._asdict() | new)

@@ -2,45 +2,51 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from anyio import CapacityLimiter, to_thread
-from markdown_it import MarkdownIt
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from annotate import answers, queue, views
+from annotate import answers, queue, stages, views
 from annotate.desk import Desk
-from annotate.guard import UNAVAILABLE, refusal
-from annotate.settings import get_guide
+from annotate.guard import PRIVATE, UNAVAILABLE, refusal, sign_out
+from annotate.leaving import withdraw
+from annotate.recruiting.consent import ConsentRoutes
+from annotate.recruiting.links import NotAdmitted
+from annotate.settings import get_guide, to_html
 from rollouts.utils.errors import HumanScoreError
 
 PLAYER = Path(__file__).with_name("player")
 MAX_REQUEST_BYTES = 16_384
 
-_PRIVATE = {"Cache-Control": "no-store"}
 _TASK_ID: TypeAdapter[str] = TypeAdapter(answers.Id)
 _TURN: TypeAdapter[int] = TypeAdapter(Annotated[int, Field(ge=0, le=views.NO_TURN_YET)])
-_MARKDOWN = MarkdownIt("js-default").disable("image")
+
+
+class Withdrawal(BaseModel):
+    """An annotator leaves the study. It is sent in its turn, after their answers."""
+
+    do: Literal["withdraw"]
 
 
 class Sync(BaseModel):
     """The player's one write: perhaps an answer, and always a request for its tasks."""
 
-    seat: str
-    answer: Annotated[answers.Answer, Field(discriminator="do")] | None = None
+    seat: str = Field(max_length=100)
+    answer: Annotated[answers.Answer | Withdrawal, Field(discriminator="do")] | None = None
 
 
 class VideoResponse(FileResponse):
-    """A video, with Range requests. A pair's usually goes out in one piece."""
+    """A video, with Range requests. It has no date, which would tell an attention check from a pair."""
 
     chunk_size = 1 << 20
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path, media_type="video/mp4", headers=_PRIVATE)
+        super().__init__(path, media_type="video/mp4", headers=PRIVATE | {"Last-Modified": "", "ETag": ""})
 
 
 class _Scripts(StaticFiles):
@@ -50,17 +56,25 @@ class _Scripts(StaticFiles):
         return response
 
 
-def exchange(desk: Desk, person_id: int, answer: answers.Answer | None) -> dict[str, Any]:
-    """Store an answer and lease the next pair, in one transaction that is on disk when this returns."""
+def exchange(desk: Desk, person_id: int, answer: answers.Answer | Withdrawal | None) -> dict[str, Any]:
+    """Store an answer and lease the next pair, in one transaction that is on disk when this returns.
+
+    The reply has a `refusal` if the answer changed nothing.
+    """
+    refused = {}
     with desk.workspace.write() as connection:
-        if answer:
-            answers.record(connection, person_id, answer, desk.render_settings())
-        queue.lease(connection, person_id)
-        return views.desk_view(connection, person_id)
+        try:
+            if isinstance(answer, Withdrawal):
+                withdraw(connection, person_id)
+            elif answer:
+                answers.record(connection, person_id, answer, desk.render_settings(), desk.min_watch)
+        except answers.Refused as reason:
+            refused = {"refusal": str(reason)}
+        return views.desk_view(connection, person_id, stages.advance(connection, person_id)) | refused
 
 
 class DeskRoutes:
-    """Everything under /desk/."""
+    """Everything under /desk/, and the page at a link for recruits."""
 
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
@@ -71,7 +85,9 @@ class DeskRoutes:
             Route("/desk/history", self.history),
             Route("/desk/progress", self.progress),
             Route("/desk/guide", self.guide),
+            Route("/desk/signout", lambda request: sign_out(request, desk), methods=["POST"]),
             Mount("/desk/player", _Scripts(directory=PLAYER)),
+            *ConsentRoutes(desk, self._writer).routes,
         ]
 
     async def sync(self, request: Request) -> Response:
@@ -83,7 +99,7 @@ class DeskRoutes:
         view = await to_thread.run_sync(
             exchange, self.desk, request.user.id, sync.answer, limiter=self._writer
         )
-        return JSONResponse(view, headers=_PRIVATE)
+        return JSONResponse(view, headers=PRIVATE)
 
     def video(self, request: Request) -> Response:
         """The task's video, or 202 while it is being rendered."""
@@ -91,24 +107,28 @@ class DeskRoutes:
         with self.desk.workspace.read() as connection:
             task = answers.find_task(connection, request.user.id, token)
         if path := self.desk.find_video(task.key):
+            if task.sent_at is None and self.desk.min_watch != 0:
+                with self.desk.workspace.write() as connection:
+                    answers.mark_sent(connection, task)
             return VideoResponse(path)
         queue.want_video(self.desk.workspace, task)
-        return Response(status_code=202, headers=_PRIVATE)
+        return Response(status_code=202, headers=PRIVATE)
 
     def history(self, request: Request) -> Response:
         before = _TURN.validate_python(request.query_params.get("before", views.NO_TURN_YET))
         with self.desk.workspace.read() as connection:
             found = views.history(connection, request.user.id, before)
-        return JSONResponse({"tasks": found, "more": len(found) == views.PAGE}, headers=_PRIVATE)
+        return JSONResponse({"tasks": found, "more": len(found) == views.PAGE}, headers=PRIVATE)
 
     def progress(self, request: Request) -> Response:
         with self.desk.workspace.read() as connection:
             free = queue.count_free(connection, request.user.id)
-        return JSONResponse({"seat": self.desk.seat(request.user), "free": free}, headers=_PRIVATE)
+        return JSONResponse({"seat": self.desk.seat(request.user), "free": free}, headers=PRIVATE)
 
     def guide(self, _: Request) -> Response:
         with self.desk.workspace.read() as connection:
-            return JSONResponse({"html": _MARKDOWN.render(get_guide(connection))}, headers=_PRIVATE)
+            guide = get_guide(connection)
+        return JSONResponse({"html": to_html(guide), "version": views.guide_version(guide)}, headers=PRIVATE)
 
 
 def _unavailable(request: Request, error: HumanScoreError) -> Response:
@@ -119,6 +139,8 @@ def _unavailable(request: Request, error: HumanScoreError) -> Response:
 ERROR_HANDLERS: dict[type[Exception], Any] = {
     HumanScoreError: _unavailable,
     ValidationError: lambda request, _: refusal(request, 400, "The request is malformed", "Reload the page."),
+    NotAdmitted: lambda request, error: refusal(request, *error.args),
+    answers.TooEarly: lambda request, _: refusal(request, 425, "The clip has not played yet", "Wait for it."),
     answers.UnknownTask: lambda request, _: refusal(
         request, 404, "That pair is not one of yours", "Go on to the next."
     ),

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from markdown_it import MarkdownIt
 from sqlalchemy import Connection
 
 from db.settings import get_setting, set_setting
@@ -16,13 +17,15 @@ Two robots try to follow the same motion, which the see-through figure shows. Pi
 Go down this list, and stop at the first clear difference:
 
 1. **Stays up.** It gets to the end without falling.
-2. **Is steady.** It shakes and twitches less.
-3. **Plants its feet.** They slide less on the floor.
-4. **Steps soundly.** It does not stumble, limp or shuffle.
-5. **Looks human.**
+2. **Does the motion.** It moves as the figure does. Standing still, or doing something else, loses.
+3. **Is steady.** It shakes and twitches less.
+4. **Plants its feet.** They slide less on the floor.
+5. **Steps soundly.** It does not stumble, limp or shuffle.
+6. **Looks human.**
 
 With no clear winner, choose **Both good** if either would do, and **Both bad** if neither would.
 """
+_MARKDOWN = MarkdownIt("js-default").disable("image")
 
 
 class Rates(NamedTuple):
@@ -54,3 +57,8 @@ def set_guide(connection: Connection, text: str) -> None:
     if len(text) > MAX_GUIDE:
         raise HumanScoreError(f"The guide has {len(text):,} characters. Shorten it to {MAX_GUIDE:,}.")
     set_setting(connection, "guide", text.strip())
+
+
+def to_html(markdown: str) -> str:
+    """A researcher's text for a page, with any HTML in it escaped."""
+    return _MARKDOWN.render(markdown)

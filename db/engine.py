@@ -86,6 +86,15 @@ class Database:
                 connection.execute(select(func.pg_advisory_xact_lock(_WRITE_LOCK)))
             yield connection
 
+    def vacuum(self) -> None:
+        """Rewrite the database's files, so that what was deleted or replaced is no longer in them."""
+        with self._only_writer(), self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("VACUUM")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            else:
+                connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM")
+
     def close(self) -> None:
         """Release the pooled connections."""
         self.engine.dispose()

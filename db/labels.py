@@ -55,6 +55,12 @@ def retract_label(connection: Connection, pair_id: int, annotator_id: int, kind:
         refresh_filled(connection, [pair_id])
 
 
+def restore_label(connection: Connection, pair_id: int, label_id: str) -> None:
+    """Let a retracted label of a pair stand again, as it was."""
+    connection.execute(update(labels).where(labels.c.label_id == label_id).values(retracted_at=None))
+    refresh_filled(connection, [pair_id])
+
+
 def pairs_labelled_by(connection: Connection, name: str) -> set[int]:
     """The ids of the pairs on which this annotator has a standing label."""
     standing = select(labels.c.pair_id).join(annotators).where(labels.c.retracted_at.is_(None))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Integer, bindparam, case, exists, func, or_, select, update
 
+from db.doubt import MOST_VOTES, measure_everyone, sure_pairs
 from db.judgments import counted
 from db.label_tables import annotators, labels, pairs, tasks
 from db.settings import get_setting, set_setting
@@ -20,14 +21,19 @@ _STRIDE, _SLOTS = 4181, 6765
 
 
 class Overlap(NamedTuple):
-    """`labels` people label each of a `share` of the pairs. The other pairs get one label."""
+    """`labels` people label each of a `share` of the pairs. The other pairs get one label.
+
+    With `adaptive` neither applies: a pair gets one vote at a time for as long as its answer is in doubt.
+    """
 
     labels: int = 1
     share: float = 1.0
+    adaptive: bool = False
 
     def parameters(self) -> dict[str, int]:
         """The values that `TARGET` needs."""
-        return {"overlap": self.labels, "slots": round(self.share * _SLOTS)}
+        labels, share = (MOST_VOTES, 1.0) if self.adaptive else (self.labels, self.share)
+        return {"overlap": labels, "slots": round(share * _SLOTS)}
 
 
 _slot = pairs.c.id % _SLOTS * _STRIDE % _SLOTS
@@ -37,6 +43,7 @@ _human = _human.where(labels.c.pair_id == pairs.c.id).correlate(pairs)
 VOTES = _human.where(labels.c.kind == "vote").scalar_subquery()
 _filled = or_(VOTES >= TARGET, _human.where(labels.c.kind == "ruling").scalar_subquery() > 0)
 _REFRESH = update(pairs).where(pairs.c.filled != _filled).values(filled=~pairs.c.filled)
+_FILL = update(pairs).where(pairs.c.id == bindparam("pair")).values(filled=True)
 _REFRESH_ONE = _REFRESH.where(pairs.c.id == bindparam("pair"))
 
 
@@ -67,19 +74,23 @@ def get_overlap(connection: Connection) -> Overlap:
     return Overlap(*get_setting(connection, "overlap", ()))
 
 
-def set_overlap(connection: Connection, labels: int, share: float = 1.0) -> None:
+def set_overlap(connection: Connection, labels: int, share: float = 1.0, adaptive: bool = False) -> None:
     """Ask for `labels` people on a `share` of the pairs, those already labelled included."""
     check_range("The overlap", labels, 1, MAX_OVERLAP)
     check_range("The share of pairs", share, 0, 1)
-    set_setting(connection, "overlap", [labels, share])
+    set_setting(connection, "overlap", [labels, share, adaptive])
+    if adaptive:
+        measure_everyone(connection)
     refresh_queue(connection)
 
 
 def refresh_filled(connection: Connection, pair_ids: Collection[int]) -> None:
     """Work out again whether these pairs need more votes."""
     if pair_ids:
-        target = get_overlap(connection).parameters()
-        connection.execute(_REFRESH_ONE, [target | {"pair": pair_id} for pair_id in pair_ids])
+        overlap = get_overlap(connection)
+        connection.execute(_REFRESH_ONE, [overlap.parameters() | {"pair": pair_id} for pair_id in pair_ids])
+        if overlap.adaptive:
+            _fill_sure(connection, pair_ids)
 
 
 def rewind(connection: Connection, pair_id: int) -> None:
@@ -89,5 +100,13 @@ def rewind(connection: Connection, pair_id: int) -> None:
 
 def refresh_queue(connection: Connection) -> None:
     """Work everything out again, after a change that may have freed any pair."""
-    connection.execute(_REFRESH, get_overlap(connection).parameters())
+    overlap = get_overlap(connection)
+    connection.execute(_REFRESH, overlap.parameters())
+    if overlap.adaptive:
+        _fill_sure(connection, None)
     connection.execute(update(annotators).values(passed=0))
+
+
+def _fill_sure(connection: Connection, pair_ids: Collection[int] | None) -> None:
+    if sure := [{"pair": pair_id} for pair_id in sure_pairs(connection, pair_ids)]:
+        connection.execute(_FILL, sure)

@@ -114,7 +114,7 @@ class Client:
 def vote(task, choice="left", **fields):
     """A new vote on a task, to hand to `Client.sync`."""
     fixed = {"do": "vote", "task": task["id"], "label": secrets.token_hex(16), "choice": choice}
-    return fixed | {"seconds": 1.0, "watched": 1.0} | fields
+    return fixed | {"replaces": task.get("label"), "seconds": 1.0, "watched": 1.0} | fields
 
 
 @contextmanager

@@ -1,46 +1,52 @@
 // Whether somebody is at the page: for the time a label takes, and for keeping or giving up their leases.
 
-const BEAT_MS = 5000;
-const RENEW_BEATS = 12;
+const HEARTBEAT_MS = 8000;
+const RECOUNT_EVERY = 8;
 const AWAY_MS = 120_000;
 
 export class Activity {
   #lastInput = performance.now();
-  #started = performance.now();
-  #hiddenAt = null;
+  #counted = 0;
+  #countingSince = null;
 
-  /** `onHeartbeat(due)` comes every few seconds while the page shows; `due` once a minute while someone is there. */
-  constructor({ onHeartbeat, onLeave, onReturn, signal }) {
-    const sign = () => {
+  /** `onHeartbeat(recount)` comes every few seconds while someone is there, with `recount` once a minute. */
+  constructor({ onHeartbeat, onVisibility, signal }) {
+    const onInput = () => {
       const wasAway = this.#away;
       this.#lastInput = performance.now();
       if (wasAway) onHeartbeat(true);
     };
     for (const name of ["keydown", "pointerdown", "pointermove"])
-      addEventListener(name, sign, { signal, capture: true });
+      addEventListener(name, onInput, { signal, capture: true });
     for (const name of ["focus", "online"]) addEventListener(name, () => onHeartbeat(true), { signal });
     const changed = () => {
-      if (this.#hiddenAt !== null)
-        this.#started += performance.now() - Math.max(this.#hiddenAt, this.#started);
-      this.#hiddenAt = document.hidden ? performance.now() : null;
-      (document.hidden ? onLeave : onReturn)();
+      onVisibility();
+      if (!document.hidden) onHeartbeat(true);
     };
     document.addEventListener("visibilitychange", changed, { signal });
     let beats = 0;
     const timer = setInterval(
-      () => document.hidden || this.#away || onHeartbeat(++beats % RENEW_BEATS === 0),
-      BEAT_MS,
+      () => document.hidden || this.#away || onHeartbeat(++beats % RECOUNT_EVERY === 0),
+      HEARTBEAT_MS,
     );
     signal.addEventListener("abort", () => clearInterval(timer));
   }
 
-  /** Seconds for which the page has shown since `restart`. */
+  /** Seconds counted since `restart`. */
   get seconds() {
-    return (performance.now() - this.#started) / 1000;
+    const now = performance.now();
+    return this.#counted + (now - (this.#countingSince ?? now)) / 1000;
+  }
+
+  /** Start or stop the clock. */
+  count(on) {
+    this.#counted = this.seconds;
+    this.#countingSince = on ? performance.now() : null;
   }
 
   restart() {
-    this.#started = performance.now();
+    this.#counted = 0;
+    this.#countingSince = null;
   }
 
   get #away() {

@@ -7,7 +7,7 @@ const KEYS = {
   arrowleft: "back", ",": "back", arrowright: "forward", ".": "forward", j: "rewind", l: "advance",
   arrowdown: "slower", arrowup: "faster", "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "zoomReset",
   u: "undo", z: "undo", s: "skip", n: "note", h: "history", g: "guide", "?": "guide", escape: "escape",
-  pagedown: "earlier", pageup: "later",
+  pagedown: "earlier", pageup: "later", enter: "next",
 };
 const SHIFTED = { arrowleft: "panLeft", arrowright: "panRight", arrowup: "panUp", arrowdown: "panDown" };
 const MAY_REPEAT = new Set([
@@ -26,13 +26,16 @@ export function listen(root, run, signal) {
   root.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault(), {
     signal,
   });
-  root.addEventListener("click", (event) => onClick(event, run), { signal });
+  root.addEventListener("click", (event) => onClick(event, root, run), { signal });
 }
 
-function onClick(event, run) {
+function onClick(event, root, run) {
   const button = event.target.closest("[data-do]");
+  const command = button && [button.dataset.do, button.dataset.value];
+  // Any click outside a field leaves it, so that the next key is a command again.
+  if (!event.target.closest("label")) root.querySelector("input:focus")?.blur();
   const doubled = event.detail > 1 && event.pointerType === "mouse" && button?.matches(".choice");
-  if (button && !doubled) run(button.dataset.do, button.dataset.value);
+  if (command && !doubled) run(...command);
 }
 
 function onKey(event, root, run) {
@@ -44,6 +47,7 @@ function onKey(event, root, run) {
   }
   if (!ours && target.closest?.("[role=dialog], [role=menu]")) return;
   if (event.key === " " && ours && target.matches("button")) return;
+  if (event.key === "Enter" && target.matches?.("button, a")) return;
   const command = commandOf(event);
   if (!command) return;
   event.preventDefault();
@@ -61,10 +65,20 @@ function onTyping(event, field) {
 }
 
 function commandOf(event) {
-  // By position as well, for keyboards on which the digits need Shift.
-  const key = /^Digit[1-4]$/.test(event.code) ? event.code.at(-1) : event.key?.toLowerCase();
+  const key = keyOf(event);
+  if (event.altKey || event.getModifierState("AltGraph")) return null;
   if (event.ctrlKey || event.metaKey) return key === "z" && !event.shiftKey ? "undo" : null;
-  return event.altKey ? null : (event.shiftKey && SHIFTED[key]) || KEYS[key];
+  return (event.shiftKey && SHIFTED[key]) || KEYS[key];
+}
+
+/** What a key types, if that is a command. Otherwise its place, for French digits and other alphabets. */
+function keyOf({ key = "", code, shiftKey }) {
+  const typed = key.toLowerCase();
+  if (Object.hasOwn(KEYS, typed)) return typed;
+  if (/^Digit[1-4]$/.test(code) && !shiftKey) return code.at(-1);
+  return /^Key[A-Z]$/.test(code) && /[^\p{ASCII}\p{Script=Latin}]/u.test(typed)
+    ? code.at(-1).toLowerCase()
+    : null;
 }
 
 /** Dragging the timeline holds the video still, and lets it go on afterwards if it was playing. */

@@ -1,6 +1,6 @@
 // Writing the player's state into the page. This runs on every frame, so it touches only what has changed.
 
-import { COVERS, FIRST_PAIRS, answerOf, counted } from "./text.js";
+import { COVERS, ENDINGS, FIRST_PAIRS, counted, explanation, prompt } from "./text.js";
 
 export class Display {
   #found = new Map();
@@ -9,8 +9,16 @@ export class Display {
     this.root = root;
   }
 
+  /** What stays the same for as long as the page is open. */
+  start({ name, researcher }) {
+    this.#text(".name", name);
+    this.root.classList.toggle("under-menu", researcher);
+    this.$("[data-do=withdraw]").hidden = researcher;
+    this.$("[data-do=fullscreen]").hidden = !document.fullscreenEnabled;
+  }
+
   /** What moves with the video. */
-  playback({ playback, stage, task, state, waited, needed }) {
+  playback({ playback, stage, task, picked, state, waited, needed }) {
     const { frame, frames, fps } = playback;
     const showing = playback.clip && stage.drawn;
     assign(this.root.dataset, { task: task?.id ?? "", state, frame: showing ? `${frame}` : "" });
@@ -23,24 +31,35 @@ export class Display {
     assign(this.$("[data-do=loop]"), { ariaPressed: `${playback.loop}` });
     assign(this.$(".seen").style, { background: seenGradient(playback.clip?.seen ?? []) });
     assign(this.$(".wait-bar").style, { scale: `${needed ? waited / needed : Number(state === "ready")} 1` });
-    this.#text(".prompt", prompt(state, task, (needed - waited) / fps / playback.speed, playback.playing));
+    this.#text(".prompt", prompt({ state, task, picked, playback, needed, waited }));
     for (const button of this.#all(".choice")) {
-      const chosen = task?.state === "voted" && task.choice === button.dataset.do;
+      const chosen = task?.choice === button.dataset.do;
       assign(button, { ariaDisabled: `${state !== "ready"}`, ariaPressed: `${chosen}` });
     }
   }
 
   /** What changes with an answer or a reply. */
-  desk({ tasks, panels, task, state, settings, revising, canUndo }) {
+  desk({ tasks, panels, task, state, settings, note, tried, canUndo, canSkip }) {
     const [title, advice] = COVERS[state] ?? COVERS.loading;
     const unpaired = state === "empty" && settings.researcher && !tasks.done.length;
     this.#text(".cover h2", title);
     this.#text(".cover p", unpaired ? FIRST_PAIRS : advice);
-    this.#progress(tasks, settings);
-    this.#saving(tasks);
-    this.root.dataset.revising = Boolean(revising);
+    if (tasks.view?.quota) this.#quota(tasks, task?.opening);
+    else this.#progress(tasks, settings);
+    this.#saving(tasks, note.unsaved);
+    this.#ending(state in ENDINGS && tasks.view.ending);
+    if (tried)
+      explanation(task.opening, tried).forEach((text, n) =>
+        this.#text(`.explanation ${["b", "span"][n]}`, text),
+      );
+    this.#text(".notice", task ? panels.guideNotice : "");
+    assign(this.root.dataset, { revising: `${Boolean(task?.label)}`, ended: `${state in ENDINGS}` });
+    assign(this.root.dataset, {
+      better: tried ? task.opening.better : "",
+      opening: task?.opening?.kind ?? "",
+    });
     this.$("[data-do=undo]").disabled = !canUndo;
-    this.$("[data-do=skip]").disabled = task?.state !== "open";
+    this.$("[data-do=skip]").disabled = !canSkip;
     this.$(".note").disabled = !task;
     for (const name of ["guide", "history"]) this.$(`[data-do=${name}]`).ariaPressed = panels.open === name;
   }
@@ -49,6 +68,11 @@ export class Display {
   tell(text, alarming = false) {
     this.#text(".news", text);
     this.$(".news").classList.toggle("alarm", alarming);
+  }
+
+  /** Say what the server did. A warning stays until the person's next answer. */
+  report(text, alarming) {
+    if (alarming || !this.$(".news").matches(".alarm")) this.tell(text, alarming);
   }
 
   /** Light a button, so that a key press is seen to land. */
@@ -79,12 +103,26 @@ export class Display {
     this.$(".meter i").style.scale = `${known ? labelled / (labelled + left || 1) : 0} 1`;
   }
 
-  #saving({ connection, unsent }) {
+  #quota({ labelled, view: { quota } }, opening) {
+    const [done, all] = opening ? [opening.number - 1, opening.of] : [labelled, quota];
+    const title = { practice: "Practice", qualification: "Qualification" }[opening?.kind];
+    this.#text(".labelled", title ? `${title} ${opening.number} of ${all}` : `${done} of ${all}`);
+    this.$(".meter i").style.scale = `${done / all} 1`;
+  }
+
+  #ending(ending) {
+    this.$(".ending").hidden = !ending;
+    this.#text(".ending code", ending?.code ?? "");
+    assign(this.$(".ending a"), ending?.url ? { hidden: false, href: ending.url } : { hidden: true });
+  }
+
+  #saving({ connection, unsent }, typing) {
+    const idle = typing ? "Note not saved yet" : "All saved";
     const waiting = unsent.length && counted(unsent.length, "answer");
     const texts = {
       connecting: "",
-      fine: waiting ? "Saving…" : "All saved",
-      slow: waiting ? `Still saving ${waiting}…` : "All saved",
+      fine: waiting ? "Saving…" : idle,
+      slow: waiting ? `Still saving ${waiting}…` : idle,
       failing: waiting ? `${waiting} not saved yet. Retrying…` : "No connection. Retrying…",
       "signed-out": waiting ? `Signed out, with ${waiting} not saved yet` : "Signed out",
     };
@@ -100,13 +138,6 @@ export class Display {
     if (!this.#found.has(selector)) this.#found.set(selector, this.root.querySelectorAll(selector));
     return this.#found.get(selector);
   }
-}
-
-function prompt(state, task, secondsLeft, playing) {
-  if (state !== "watching" && state !== "ready") return "";
-  if (task.state === "voted") return `You chose ${answerOf(task)}. Choose again to change it.`;
-  if (state === "ready" || secondsLeft <= 0) return "Which robot follows the motion better?";
-  return `${playing ? "Watch" : "Play"} it through first: ${Math.ceil(secondsLeft)} s to go`;
 }
 
 /** The timeline's colour: filled where the clip has been seen. */

@@ -8,16 +8,14 @@ export class Playback {
   loop = true;
   /** The frame on the screen, or the one on its way there while paused. */
   frame = 0;
+  /** Whether the person wants it to play. The video itself also stops at its end, and in a hidden tab. */
+  playing = false;
   #counted = 0;
   #abort = null;
 
   /** `onPicture` is called with the video when it has a new picture, and `onChange` when anything else moves. */
-  constructor(fps, { onPicture, onChange }) {
-    Object.assign(this, { fps, onPicture, onChange });
-  }
-
-  get playing() {
-    return Boolean(this.clip) && (!this.clip.video.paused || (this.clip.video.ended && this.loop));
+  constructor(fps, { onPicture, onChange, canSee }) {
+    Object.assign(this, { fps, onPicture, onChange, canSee });
   }
 
   get frames() {
@@ -33,6 +31,7 @@ export class Playback {
     this.#abort?.abort();
     this.clip?.video.pause();
     this.clip = clip;
+    this.playing = false;
     this.frame = this.#counted = 0;
     if (!clip) return;
     this.#abort = new AbortController();
@@ -47,13 +46,25 @@ export class Playback {
   play() {
     if (!this.clip) return;
     if (this.frame === this.frames - 1) this.seek(0);
-    this.clip.video.play().catch(() => this.onChange()); // Refused or interrupted: it shows as paused.
+    const { clip } = this;
+    this.playing = true;
+    if (document.hidden) return;
+    clip.video.play().catch((error) => {
+      if (error.name !== "AbortError" && clip === this.clip) this.playing = false; // It needs a tap.
+      this.onChange();
+    });
+  }
+
+  /** Hold a playing video while its tab is hidden. */
+  suspend(hidden) {
+    if (!this.playing) return;
+    if (hidden) this.clip.video.pause();
+    else this.play();
   }
 
   pause() {
     if (!this.playing) return;
-    this.clip.video.pause();
-    this.seek(this.frame);
+    this.step(0);
   }
 
   toggle() {
@@ -71,6 +82,7 @@ export class Playback {
   }
 
   step(frames) {
+    this.playing = false;
     this.clip?.video.pause();
     this.seek(this.frame + frames);
   }
@@ -89,7 +101,10 @@ export class Playback {
     on("timeupdate", () => this.#count());
     on("ended", () => this.#ended());
     on("play", () => this.onChange());
-    on("pause", () => this.onChange());
+    on("pause", () => {
+      if (video.paused && !video.ended && !document.hidden) this.playing = false; // A call, or a media key.
+      this.onChange();
+    });
     const presented = (_, { mediaTime }) => {
       if (signal.aborted) return;
       video.requestVideoFrameCallback(presented);
@@ -111,7 +126,8 @@ export class Playback {
     if (!this.clip.video.ended) return;
     this.#count();
     this.frame = this.frames - 1;
-    if (this.loop) this.play();
+    this.playing &&= this.loop;
+    if (this.playing) this.play();
     this.onChange();
   }
 
@@ -120,7 +136,8 @@ export class Playback {
     const { video, seen } = this.clip;
     if (video.seeking || video.readyState < video.HAVE_CURRENT_DATA) return;
     const now = video.ended ? this.frames - 1 : this.#frameAt(video.currentTime);
-    if (!document.hidden) seen.fill(1, this.#counted, now + 1);
+    if (seen.subarray(this.#counted, now + 1).includes(0) && this.canSee())
+      seen.fill(1, this.#counted, now + 1);
     this.#counted = now;
   }
 

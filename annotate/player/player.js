@@ -1,60 +1,68 @@
 // The player: which task is on the screen, whether a vote on it would count, and what an answer does.
 
-import { VideoCache } from "./videos.js";
+import { Activity } from "./activity.js";
 import { commands } from "./commands.js";
 import { listen, listenToScrub } from "./controls.js";
 import { Display } from "./display.js";
-import { TaskList } from "./tasks.js";
+import { Note } from "./notes.js";
 import { Panels } from "./panels.js";
 import { Playback, SPEEDS } from "./playback.js";
-import { Activity } from "./activity.js";
-import { LocalStore, randomId } from "./requests.js";
+import { LocalStore } from "./requests.js";
 import { SkipDialog } from "./skip_dialog.js";
 import { Stage } from "./stage.js";
-import { CHOICES, answerOf } from "./text.js";
+import { TaskList } from "./tasks.js";
+import { ENDINGS, outcome } from "./text.js";
+import { VideoCache } from "./videos.js";
 
-/** No vote is taken this soon after a pair appears, whatever the minimum watch: it was meant for the last. */
+/** No answer is taken this soon after the screen changes, whatever the minimum watch: it was meant for the last. */
 const SETTLE_MS = 400;
 
 export class Player {
   task = null;
-  /** A task from the history, shown in place of the next open one. */
-  revising = null;
-  /** Each task as it was before an answer given on this page. Beyond these, undo follows the history. */
-  #answered = [];
-  /** Notes typed on open tasks, which outlast a look at the history. */
-  #drafts = new Map();
+  /** The id of a task that was picked in the history or brought back by undo, in place of the next open one. */
+  picked = null;
+  /** The choice made on a practice pair, while its explanation is on the screen. */
+  tried = null;
   #settled = false;
   #settling = null;
   #abort = new AbortController();
 
   constructor(root, settings) {
-    Object.assign(this, { root, settings, display: new Display(root), stored: new LocalStore(settings.seat) });
+    Object.assign(this, {
+      root,
+      settings,
+      display: new Display(root),
+      stored: new LocalStore(settings.seat),
+    });
     this.#assemble();
     this.#listen();
     this.tasks.sync().then(() => this.#greet());
   }
 
   close() {
+    this.note.field.blur();
     this.#abort.abort();
     this.playback.show(null);
     this.videos.hold([]);
   }
 
   get state() {
-    const { connection, loaded, unsent } = this.tasks;
+    const { connection, loaded, unsent, view } = this.tasks;
     if (connection === "signed-out") return "signed-out";
+    if (this.#stopped) return view.stage;
     if (!this.task && connection === "failing") return "offline";
     if (!this.task) return loaded && !unsent.length ? "empty" : "loading";
     if (this.skipDialog.isOpen) return "skipping";
     if (this.clip.status !== "loaded") return this.clip.status;
     if (!this.stage.drawn) return "loading";
+    if (this.tried) return "explained";
+    if (!this.#visible) return "hidden";
     return this.#settled && this.waited >= this.needed ? "ready" : "watching";
   }
 
   /** The frames that must be seen before a vote. A pair that was voted on before has been watched. */
   get needed() {
-    if (!this.task || this.task.label) return 0;
+    if (!this.task || this.task.played) return 0;
     return Math.min(this.task.frames, Math.ceil((this.settings.minWatch ?? Infinity) * this.settings.fps));
   }
 
@@ -63,68 +71,85 @@ export class Player {
   }
 
   get canUndo() {
-    return this.tasks.connection !== "signed-out" && this.tasks.done.length + this.#answered.length > 0;
+    return this.tasks.connection !== "signed-out" && !this.#stopped && this.tasks.undoable.length > 0;
+  }
+
+  get canSkip() {
+    return this.task?.state === "open" && !this.task.opening && this.state !== "signed-out";
   }
 
   vote(choice) {
     if (this.state !== "ready") return this.display.nudge();
-    const { task } = this;
-    const watched = this.playback.seenFrames / task.frames;
-    this.#answered.push(task);
-    this.revising = null;
-    this.#sendVote(task, { choice, watched, seconds: this.activity.seconds, note: this.#noteText() });
     this.display.flash(choice);
-    this.display.tell(`${task.state === "voted" ? "Changed to" : "Last:"} ${CHOICES[choice]}`);
+    if (!this.task.opening?.better) return this.#sendVote(choice);
+    this.tried = choice;
+    this.#settle();
+  }
+
+  /** Go on from a practice pair's explanation. */
+  next() {
+    if (this.tried && this.#settled) this.#sendVote(this.tried);
   }
 
   undo() {
     if (!this.canUndo) return;
-    const earlier = this.#answered.pop();
-    this.revising = earlier?.state === "voted" ? earlier : null;
-    if (this.revising) {
-      this.#sendVote(earlier, { choice: earlier.choice, watched: 0, seconds: 0, note: earlier.note });
-      this.display.tell(`Changed back to ${answerOf(earlier)}`);
-    } else this.#takeBack(earlier ? this.tasks.latest(earlier) : this.tasks.done.at(-1));
+    const { note } = this.tasks.byId.get(this.tasks.undoable.at(-1).task.id) ?? {};
+    const task = this.tasks.undo();
+    if (task.state === "open") this.note.setDraft(task.id, note);
+    this.picked = task.id;
+    this.display.tell("");
   }
 
-  /** Show a task from the history: a vote, to change it, or a skip, to answer after all. */
-  revisit(task) {
-    this.revising = task.state === "voted" ? task : null;
-    if (task.state === "skipped") this.#takeBack(task);
+  get #stopped() {
+    return this.tasks.view?.stage in ENDINGS;
   }
 
-  #skip(reason) {
-    this.#answered.push(this.task);
-    this.tasks.total &&= this.tasks.total - 1;
-    this.tasks.answer(this.task, { do: "skip", reason, note: this.#noteText() });
-    this.display.tell("Last: Skipped");
+  get #visible() {
+    return !document.hidden && !this.skipDialog.isOpen && !this.panels.covering && this.stage.visible;
   }
 
-  #takeBack(task) {
-    if (task.state === "open") return;
-    this.#answered = this.#answered.filter(({ id }) => id !== task.id);
-    this.tasks.answer(task, { do: "undo", label: task.state === "voted" ? task.label : null });
-    this.display.tell(`Undone: ${answerOf(task)}`);
+  #sendVote(choice) {
+    const seconds = Math.min(this.activity.seconds, this.settings.maxSeconds);
+    this.#answer({ do: "vote", choice, seconds, watched: this.playback.seenFrames / this.task.frames });
   }
 
-  #sendVote(task, fields) {
-    this.tasks.answer(task, { do: "vote", label: randomId(), ...fields });
+  #answer(fields) {
+    this.tasks.answer(this.task, { ...fields, note: this.note.text });
+    this.picked = null;
+    this.display.tell("");
   }
 
-  /** The length limit can cut an emoji in half, which is no longer valid text. */
-  #noteText() {
-    return this.note.value.toWellFormed();
+  #editNote(task, note) {
+    const { choice, reason } = task;
+    const same = choice ? { do: "vote", choice, seconds: 0, watched: 0 } : { do: "skip", reason };
+    this.tasks.answer(task, { ...same, note });
+    this.#update();
+  }
+
+  /** Only the server's reply says what has happened. */
+  #report({ task, answer }, refusal) {
+    if (!task) return;
+    this.display.report(outcome(task, answer, refusal), Boolean(refusal));
+    if (!refusal && answer.do === "skip" && task.state === "open") this.tasks.total &&= this.tasks.total - 1;
+    const undoneSince = this.tasks.unsent.some((entry) => entry.task?.id === task.id);
+    if (!refusal && answer.do !== "undo" && !undoneSince) this.note.setDraft(task.id, "");
+    if (!refusal) return;
+    this.picked = null;
+    this.videos.forget(task.id);
+    this.tasks.loadHistory();
   }
 
   /** Bring everything in line with the task list. */
   #update = () => {
     if (this.#abort.signal.aborted) return;
-    const { open, done, loaded } = this.tasks;
-    this.revising &&= this.tasks.latest(this.revising);
-    const task = loaded ? (this.revising ?? open[0] ?? null) : null;
-    if (task?.id !== this.task?.id) this.#begin(task);
-    this.task = task;
-    const playable = this.clip?.status === "loaded" ? this.clip : null;
+    const { open, done, byId, loaded } = this.tasks;
+    const task = loaded && !this.#stopped ? (byId.get(this.picked) ?? open[0] ?? null) : null;
+    const clip = task && this.videos.get(task);
+    const changed = clip !== this.clip;
+    Object.assign(this, { task, clip });
+    if (changed) this.#begin(task);
+    this.note.show(task);
+    const playable = clip?.status === "loaded" ? clip : null;
     if (playable !== this.playback.clip) this.#play(playable);
     // Making and closing decoders waits until the new pair is under way, which it would slow.
     const upcoming = task ? [task, ...open.slice(0, this.settings.held)] : [];
@@ -134,59 +159,66 @@ export class Player {
     this.#redraw();
   };
 
-  #redraw = () => this.display.playback(this);
+  #redraw = () => {
+    this.activity.count(Boolean(this.playback.clip) && this.#visible);
+    this.display.playback(this);
+  };
 
   #begin(task) {
-    const unanswered = this.tasks.open.some(({ id }) => id === this.task?.id);
-    if (unanswered) this.#drafts.set(this.task.id, this.note.value);
-    this.note.value = this.#drafts.get(task?.id) ?? task?.note ?? "";
-    this.#drafts.delete(task?.id);
-    this.note.blur();
+    this.tried = null;
     this.skipDialog.close();
-    Object.assign(this, { task, clip: task && this.videos.get(task) });
     this.stage.begin(task?.swapped);
   }
 
   #play(clip) {
+    this.#settle();
+    this.activity.restart();
+    this.playback.show(clip);
+  }
+
+  #settle() {
     this.#settled = false;
     clearTimeout(this.#settling);
     this.#settling = setTimeout(() => {
       this.#settled = true;
       this.#update();
     }, SETTLE_MS);
-    this.activity.restart();
-    this.playback.show(clip);
   }
 
+  /** A newcomer sees the guide, where there is room for it beside the video. */
   #greet() {
     this.tasks.recount();
-    if (this.task && !this.tasks.done.length) this.panels.toggle("guide");
+    if (this.task && !this.tasks.done.length && !this.panels.wouldCover) this.panels.toggle("guide");
     this.#update();
   }
 
   #assemble() {
     const { display, settings } = this;
-    const onChange = this.#update;
-    const onRefusal = (reason) => display.tell(`An answer was not saved. ${reason}`, true);
+    const [onChange, signal] = [this.#update, this.#abort.signal];
+    const onOutcome = (entry, refusal) => this.#report(entry, refusal);
+    const onEdit = (task, note) => this.#editNote(task, note);
     const onPicture = (video) => this.stage.draw(video);
-    this.note = Object.assign(display.$(".note"), { maxLength: settings.maxNote });
-    this.tasks = new TaskList(settings.seat, { onChange, onRefusal, signal: this.#abort.signal });
+    const onSkip = (reason) => this.#answer({ do: "skip", reason });
+    this.note = new Note(display.$(".note"), settings, { onEdit, onChange, signal });
+    this.tasks = new TaskList(settings.seat, { onChange, onOutcome, signal });
     this.videos = new VideoCache(display.$(".videos"), onChange);
-    this.playback = new Playback(settings.fps, { onPicture, onChange: this.#redraw });
+    this.playback = new Playback(settings.fps, {
+      onPicture,
+      onChange: this.#redraw,
+      canSee: () => this.#visible,
+    });
     this.playback.speed = SPEEDS.find((speed) => speed === this.stored.get("speed")) ?? this.playback.speed;
     this.stage = new Stage(display.$(".stage"), {
       onTap: () => this.playback.toggle(),
       onChange: this.#redraw,
     });
-    this.panels = new Panels(display.$(".panel"), this.tasks, settings.reasons, onChange);
-    const onSkip = (reason) => this.#skip(reason);
+    this.panels = new Panels(display.$(".panel"), this, onChange);
     this.skipDialog = new SkipDialog(display.$("dialog"), settings.reasons, {
       note: this.note,
       onSkip,
       onChange,
     });
-    display.$(".name").textContent = settings.name;
-    this.root.classList.toggle("under-menu", settings.researcher);
+    display.start(settings);
   }
 
   #listen() {
@@ -202,15 +234,17 @@ export class Player {
     listenToScrub(this.display.$(".scrub"), playback);
     const warn = (event) => tasks.connection !== "fine" && tasks.unsent.length && event.preventDefault();
     addEventListener("beforeunload", warn, { signal });
-    const onHeartbeat = async (due) => {
-      if (this.task && !due) return;
+    for (const name of ["resize", "scroll"]) addEventListener(name, this.#update, { signal });
+    this.root.addEventListener("scroll", this.#update, { signal });
+    const onHeartbeat = async (recount) => {
+      if (tasks.view?.ending) return;
       await tasks.sync();
-      if (this.task) tasks.recount();
+      if (recount && this.task) tasks.recount();
     };
-    const onReturn = () => {
-      playback.play();
-      onHeartbeat(true);
+    const onVisibility = () => {
+      playback.suspend(document.hidden);
+      this.#redraw();
     };
-    this.activity = new Activity({ onHeartbeat, onLeave: () => playback.pause(), onReturn, signal });
+    this.activity = new Activity({ onHeartbeat, onVisibility, signal });
   }
 }

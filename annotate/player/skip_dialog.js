@@ -6,8 +6,8 @@ export class SkipDialog {
   constructor(dialog, reasons, { note, onSkip, onChange }) {
     Object.assign(this, { dialog, note, onSkip });
     this.reasons = Object.keys(reasons);
-    this.field = Object.assign(dialog.querySelector("input"), { maxLength: note.maxLength });
-    this.field.oninput = () => (note.value = this.field.value);
+    this.field = Object.assign(dialog.querySelector("input"), { maxLength: note.field.maxLength });
+    this.field.oninput = () => note.write(this.field.value);
     dialog.onclose = onChange;
     dialog.querySelector(".reasons").replaceChildren(...Object.entries(reasons).map(reasonButton));
   }
@@ -17,7 +17,7 @@ export class SkipDialog {
   }
 
   open() {
-    this.field.value = this.note.value;
+    this.field.value = this.note.field.value;
     this.dialog.showModal();
     this.dialog.focus();
   }

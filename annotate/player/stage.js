@@ -2,6 +2,9 @@
 
 const MAX_ZOOM = 6;
 const DRAG_PIXELS = 5;
+/** A pane can be judged if it is this many pixels high, with this share of it in the window. */
+const LEAST_HEIGHT = 100;
+const LEAST_SHOWN = 0.8;
 /** How far down a pane the feet are, which the zoom keys keep in view. */
 const FEET = 0.88;
 
@@ -21,6 +24,11 @@ export class Stage {
     for (const { canvas } of this.panes) this.#listen(canvas.parentElement);
   }
 
+  get visible() {
+    const { top, bottom, height } = this.panes[0].canvas.parentElement.getBoundingClientRect();
+    return height >= LEAST_HEIGHT && Math.min(bottom, innerHeight) - Math.max(top, 0) >= LEAST_SHOWN * height;
+  }
+
   /** Start on a task. The zoom goes, so that nothing can happen out of sight. */
   begin(swapped) {
     Object.assign(this, { swapped, drawn: false });
@@ -33,7 +41,9 @@ export class Stage {
     if (this.whole.canvas.width !== 2 * width || this.whole.canvas.height !== height)
       this.#resize(width, height);
     this.whole.drawImage(video, 0, 0);
-    this.panes.forEach((pane, index) => pane.drawImage(this.whole.canvas, -width * (index ^ this.swapped), 0));
+    this.panes.forEach((pane, index) =>
+      pane.drawImage(this.whole.canvas, -width * (index ^ this.swapped), 0),
+    );
     this.drawn = true;
   }
 

@@ -74,14 +74,16 @@ export class VideoCache {
     return this.#videos.get(task.id);
   }
 
+  /** Have a task's video fetched again when it is next needed. */
+  forget(id) {
+    this.#videos.get(id)?.close();
+    this.#videos.delete(id);
+  }
+
   /** Fetch these tasks' videos, keep those of `spare` that are already here, and release the rest. */
   hold(tasks, spare = []) {
     const wanted = new Set([...tasks, ...spare].map((task) => task.id));
-    for (const [id, clip] of this.#videos) {
-      if (wanted.has(id)) continue;
-      clip.close();
-      this.#videos.delete(id);
-    }
+    for (const id of this.#videos.keys()) if (!wanted.has(id)) this.forget(id);
     for (const task of tasks) this.get(task);
   }
 }

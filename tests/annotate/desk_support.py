@@ -1,5 +1,6 @@
 """People at a desk with no server, and videos whose every frame says which frame it is."""
 
+import secrets
 import shutil
 from random import Random
 
@@ -7,7 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 from sqlalchemy import select, update
 
-from annotate import answers, queue, views
+from annotate import answers, stages, views
 from annotate.settings import set_rates
 from db.label_tables import annotators, labels, tasks
 from db.labels import ensure_annotators
@@ -25,7 +26,7 @@ class Seat:
     """One person, calling what the routes call."""
 
     def __init__(self, workspace, name):
-        self.workspace, self.chance = workspace, Random(name)
+        self.workspace, self.rng = workspace, Random(name)
         with workspace.write() as connection:
             self.id = ensure_annotators(connection, [name])[name]
 
@@ -34,8 +35,7 @@ class Seat:
         with self.workspace.write() as connection:
             if answer:
                 answers.record(connection, self.id, _ANSWER.validate_python(answer), "test")
-            queue.lease(connection, self.id, self.chance)
-            self.view = views.desk_view(connection, self.id)
+            self.view = views.desk_view(connection, self.id, stages.advance(connection, self.id, self.rng))
             for task in self.view["tasks"]:
                 row = answers.find_task(connection, self.id, task["id"])
                 task |= {"pair": row.pair_id, "kind": row.kind}
@@ -57,11 +57,11 @@ class Seat:
 
 
 def undo(answer):
-    return {"do": "undo", "task": answer["task"], "label": answer.get("label")}
+    return {"do": "undo", "task": answer["task"], "label": answer["label"], "id": secrets.token_hex(16)}
 
 
 def skip(task, reason="unsure", note=""):
-    return {"do": "skip", "task": task["id"], "reason": reason, "note": note}
+    return {"do": "skip", "task": task["id"], "label": secrets.token_hex(16), "reason": reason, "note": note}
 
 
 def pairs_of(some_tasks):

@@ -1,10 +1,13 @@
+import time
 from itertools import count
+from random import Random
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import event
 
-from annotate import views
-from annotate.answers import UnknownTask
+from annotate import answers, views
+from annotate.answers import Refused, UnknownTask
 from annotate.rulings import settle
 from annotate.settings import DEFAULT_GUIDE, get_guide, set_guide, set_rates
 from db.judgments import judgments
@@ -85,12 +88,75 @@ def test_undo_goes_back_any_distance_and_keeps_the_history(study, ann):
 
 def test_a_second_vote_on_a_task_replaces_the_first_and_keeps_its_watching(study, ann):
     task = ann.sync()[0]
-    ann.sync(vote(task, "both_good", seconds=7, watched=1))
-    ann.sync(vote(task, "both_bad", seconds=2, watched=0.25))
+    ann.sync(first := vote(task, "both_good", seconds=7, watched=1))
+    with pytest.raises(Refused, match="another window"):
+        ann.sync(vote(task, "left"))
+    ann.sync(vote(task, "both_bad", seconds=2, watched=0.25, replaces=first["label"]))
     assert [(label.verdict, label.seconds, label.watched) for label in standing(study)] == [
         ("both_bad", 9, 1)
     ]
     assert [label.verdict for label in table_rows(study)] == ["both_good", "both_bad"]
+
+
+def test_a_vote_that_is_only_saved_again_keeps_its_first_time(study, ann):
+    task = ann.sync()[0]
+    ann.sync(first := vote(task))
+    (before,) = standing(study)
+    ann.sync(noted := vote(task, note="a limp", replaces=first["label"]))
+    assert [(label.created_at, label.note) for label in standing(study)] == [(before.created_at, "a limp")]
+    ann.sync(undo(noted))
+    assert standing(study) == [before]
+    ann.sync(vote(task, "right", replaces=first["label"]))
+    assert standing(study)[0].created_at > before.created_at
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_undoing_any_history_passes_back_through_each_of_its_states(study, ann, seed):
+    def state():
+        history = [task | {"played": None} for task in change(study, views.history, ann.id)]
+        return standing(study), change(study, list_skips), history
+
+    rng, states = Random(seed), []
+    for _ in range(25):
+        task = rng.choice(ann.sync() + change(study, views.history, ann.id))
+        states.append(state())
+        if task["state"] != "voted" and rng.random() < 0.3:
+            ann.sync(skip(task, note=str(rng.random())))
+        else:
+            ann.sync(vote(task, rng.choice(["left", "right"]), note=str(rng.random())))
+    for expected in reversed(states):
+        *earlier, last = ({"task": each["task"]["id"], "label": each["label"]} for each in ann.view["undo"])
+        for stale in earlier[-1:]:
+            with pytest.raises(Refused, match="another window"):
+                ann.sync(undo(stale))
+        ann.sync(undo(last))
+        assert state() == expected
+    assert (ann.view["undo"], ann.view["labelled"]) == ([], 0)
+    with pytest.raises(Refused):
+        ann.sync(undo(last))
+
+
+def test_votes_keep_to_the_servers_clock_but_may_come_late_and_all_at_once(study, ann, monkeypatch):
+    """Clips last 1.2 s, which is 0.6 s at the top speed."""
+
+    def record(task, at):
+        monkeypatch.setattr(answers, "time", SimpleNamespace(time=lambda: start + at))
+        change(study, answers.record, ann.id, answers.Vote(**vote(task)), "test", None)
+
+    start, (one, two, three) = time.time(), ann.sync()
+    with pytest.raises(Refused, match="never sent"):
+        record(one, 0)
+    for task in (one, two, three):
+        change(study, answers.mark_sent, change(study, answers.find_task, ann.id, task["id"]))
+    with pytest.raises(answers.TooEarly):
+        record(one, 0.59)
+    record(one, 0.61)
+    with pytest.raises(answers.TooEarly):
+        record(two, 1.19)
+    assert len(standing(study)) == 1
+    record(two, 500)
+    record(three, 500)
+    assert len(standing(study)) == 3
 
 
 def test_a_vote_is_kept_when_the_same_persons_label_was_imported_meanwhile(study, ann):
@@ -103,12 +169,13 @@ def test_a_vote_is_kept_when_the_same_persons_label_was_imported_meanwhile(study
 def test_a_skip_is_no_label_can_be_undone_and_never_displaces_a_vote(study, ann):
     one, two, _ = ann.sync()
     ann.sync(vote(one))
-    ann.sync(skip(one))
-    ann.sync(skip(two, "view", "too dark"))
+    with pytest.raises(Refused):
+        ann.sync(skip(one))
+    ann.sync(skipped := skip(two, "view", "too dark"))
     assert [label.pair_id for label in standing(study)] == [1]
     skips = [(row.pair_id, row.annotator, row.reason, row.note) for row in change(study, list_skips)]
     assert skips == [(2, "ann", "view", "too dark")]
-    assert ann.sync(undo(skip(two)))[0]["id"] == two["id"]
+    assert ann.sync(undo(skipped))[0]["id"] == two["id"]
     assert change(study, list_skips) == []
 
 

@@ -97,7 +97,12 @@ def test_the_clip_must_play_through_and_the_page_outlives_a_refresh_and_a_restar
         press(page, "4")
         assert page.locator(PLAYER).get_attribute("data-state") == "watching"
         page.get_by_text("Play it through first").wait_for()
-        press(page, "ArrowUp", "ArrowUp", "Space")
+        page.set_viewport_size({"width": 750, "height": 342})
+        press(page, "ArrowUp", "ArrowUp", "Escape", "h", "Space")  # It plays through behind the history.
+        wait_until(page, frame=FRAMES - 1, playing="false", state="hidden")
+        press(page, "Escape")
+        assert page.locator(PLAYER).get_attribute("data-state") == "watching"
+        press(page, "Space")
         assert wait_until(page, state="ready") == second
         sides = candidates_shown(page)
 

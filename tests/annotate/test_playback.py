@@ -14,6 +14,10 @@ WATCH_PANES = f"""(player) => {{
     const note = () => drawn.push(({READ_PANES})(player).map(([frame]) => frame));
     new MutationObserver(note).observe(player, {{ attributeFilter: ["data-frame"] }});
 }}"""
+HIDE = """(hidden) => {
+    Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+}"""
 COUNT_FILES = """window.files = new Set();
 const { createObjectURL, revokeObjectURL } = URL;
 URL.createObjectURL = (file) => {
@@ -108,6 +112,46 @@ def test_the_video_and_the_choices_fit_the_screen(browser, server, name, role, s
         (button(page, "Right").tap if touch else button(page, "Right").click)()
         page.get_by_text("1 label", exact=True).wait_for()
         assert wait_until(page, unsent=0) != task
+
+
+def test_a_paused_video_stays_paused_on_its_last_frame_and_after_another_tab(page):
+    wait_until(page, state="ready")
+    press(page, "ArrowRight", "l", "l", "l", "ArrowLeft", "ArrowRight", "ArrowRight")
+    comes_to(page, FRAMES - 1)
+    for hidden in (True, False):
+        page.evaluate(HIDE, hidden)
+    page.wait_for_timeout(300)
+    assert (page.locator(PLAYER).get_attribute("data-playing"), frames_shown(page)[0]) == (
+        "false",
+        FRAMES - 1,
+    )
+    press(page, "Space")
+    for hidden in (True, False):
+        page.evaluate(HIDE, hidden)
+    wait_for(lambda: 10 < frames_shown(page)[0] < FRAMES - 1, "the video to play on")
+
+
+def test_small_phones_show_the_video_the_panels_and_the_warning_whole(browser, server, name):
+    with signed_in_page(browser, "about:blank", has_touch=True, is_mobile=True) as page:
+        page.set_viewport_size({"width": 750, "height": 342})
+        page.add_init_script("Object.defineProperty(document, 'fullscreenEnabled', { value: false })")
+        page.goto(server.link(name))
+        label_in_browser(page)
+        assert not button(page, "Full screen").is_visible()
+        wait_until(page, state="ready")
+        page.route("**/desk/sync", lambda route: route.abort())
+        button(page, "Left").tap()
+        for width, height in ((750, 342), (568, 320), (375, 553), (320, 568)):
+            page.set_viewport_size({"width": width, "height": height})
+            wait_until(page, state="ready", connection="failing")
+            for part in page.locator(".pane, .choice, .saving, :is(header, footer) button:visible").all():
+                expect(part).to_be_in_viewport(ratio=0.99)
+            assert width < height or page.locator(".pane").first.bounding_box()["height"] >= 180
+            for panel in ("History", "Guide"):
+                button(page, panel).tap()
+                wait_until(page, state="hidden")
+                assert page.locator(f"section.{panel.lower()}").bounding_box()["height"] > 300
+                button(page, "Close the panel").tap()
 
 
 @pytest.mark.soak

@@ -13,6 +13,7 @@ from db.groups import mark_benchmark
 from db.judgments import judgments
 from db.label_tables import pairs
 from db.overlap import set_overlap
+from db.verdicts import choice_of
 from rollouts.utils.errors import HumanScoreError
 from tests.annotate.desk_support import (
     Seat,
@@ -172,6 +173,34 @@ def test_golds_reach_everyone_once_look_like_any_task_and_count_once(both):
     assert 5 not in pairs_of(boss.label())
     (gold,) = (found for found in change(both, judgments, "human") if found.pair.pair_id == 5)
     assert gold.verdicts == ("b",)
+
+
+def test_golds_go_on_after_the_pool_but_not_those_whose_ruler_is_excluded(both):
+    boss, chief = Seat(both, "boss"), Seat(both, "chief")
+    Seat(both, "first").label()
+    for pair, ruler in ((4, boss), (5, chief), (6, boss)):
+        change(both, settle, pair, ruler.id, "a")
+        change(both, set_gold, pair, True)
+    change(both, set_rates, 0.05, 0)
+    assert pairs_of(Seat(both, "ann").label()) == [4, 5, 6]
+    change(both, set_excluded, boss.id, True)
+    assert pairs_of(Seat(both, "bob").label()) == [5]
+
+
+def test_adaptive_overlap_asks_again_only_while_the_answer_is_in_doubt(both):
+    def answer(seat, verdicts):
+        while held := seat.sync():
+            seat.sync(vote(held[0], choice_of(verdicts.get(held[0]["pair"], "a"), held[0]["swapped"])))
+
+    change(both, set_overlap, 1, 1, True)
+    ann, bob, cy, di = (Seat(both, name) for name in ("ann", "bob", "cy", "di"))
+    assert (pairs_of(ann.sync()), pairs_of(bob.sync())) == ([1, 2, 3], [4, 5, 6])
+    for seat, verdicts in ((ann, {}), (bob, {7: "b"}), (ann, {}), (cy, {}), (di, {})):
+        answer(seat, verdicts)
+    assert votes_by_pair(both) == dict.fromkeys(POOL, 2) | {7: 4}
+    assert {found.consensus for found in change(both, judgments, "human")} == {"a"}
+    change(both, set_overlap, 3)
+    assert len(di.label()) == 11
 
 
 def test_a_settled_pair_needs_no_votes_until_it_is_unsettled(both):

@@ -131,6 +131,8 @@ def test_bad_requests_are_refused_in_plain_words_and_store_nothing(ann):
     wrong = [
         {"choice": "similar"},
         {"seconds": -1},
+        {"seconds": 1e308},
+        {"replaces": "x"},
         {"watched": 2},
         {"label": "x"},
         {"note": "x" * 1001},

@@ -5,6 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from annotate import people
+from annotate.answers import find_task
+from annotate.settings import set_guide
+from humanscore import Study
 from tests.annotate.browsing import button, candidates_shown, press
 from tests.annotate.desk_support import change, list_skips, standing
 from tests.labelling import all_pairs
@@ -32,6 +35,10 @@ def line(browser, server, name):
 
 def answers(server, name):
     return [(label.task, label.verdict) for label in standing(server.workspace, name)]
+
+
+def news(page):
+    return page.locator(".news").inner_text()
 
 
 def test_twenty_pairs_by_keyboard_over_plain_http_with_nothing_given_away(browser, server, name):
@@ -116,19 +123,139 @@ def test_a_vote_whose_reply_was_lost_says_so_survives_a_reload_and_counts_once(l
     page.get_by_text("2 labels", exact=True).wait_for()
 
 
-def test_two_tabs_never_give_two_labels_for_a_pair(line, server, name):
+def test_a_second_browser_replaces_nothing_unseen_and_each_reports_what_the_server_did(
+    line, browser, server, name
+):
     page = line.page
     task = wait_until(page, state="ready")
-    other = page.context.new_page()
-    other.goto(server.url)
-    assert wait_until(other, state="ready") == task
-    assert label_in_browser(page, "3") == task
-    line.lose = "request"
-    press(other, "4")
-    wait_until(other, unsent=1, connection="failing")
-    line.lose = None
-    assert wait_until(other, state="ready", unsent=0) == wait_until(page, state="ready") != task
+    with signed_in_page(browser, server.link(name)) as other:
+        assert wait_until(other, state="ready") == task
+        line.lose = "request"
+        assert label_in_browser(other, "3") == task
+        press(page, "4")
+        wait_until(page, unsent=1, connection="failing")
+        assert news(page) == ""
+        line.lose = None
+        page.get_by_text("Pair 1 was not saved. You answered it in another window").wait_for()
+        assert answers(server, name) == [(task, "both_good")]
+
+        line.lose = "request"
+        press(other, "u")
+        other.get_by_text("Undone: pair 1").wait_for()
+        press(page, "u")
+        line.lose = None
+        page.get_by_text("Pair 1 stays as it is").wait_for()
+        assert label_in_browser(page, "4") == task
     assert answers(server, name) == [(task, "both_bad")]
+
+
+def test_undo_takes_back_the_last_action_in_time_also_after_a_reload(page, server, name):
+    one, two = (label_in_browser(page, "3") for _ in range(2))
+    skipped = wait_until(page, state="ready")
+    press(page, "s", "1")
+    four = label_in_browser(page, "3")
+    press(page, "h")
+    page.locator(".past button").last.click()
+    assert label_in_browser(page, "4") == one
+    page.reload()
+    wait_until(page, state="ready")
+    press(page, "u")
+    page.get_by_text("Undone: pair 1, back to Both good").wait_for()
+    assert wait_until(page, state="ready") == one
+    assert answers(server, name) == [(task, "both_good") for task in (one, two, four)]
+
+    press(page, "h")
+    page.locator(".past [data-state=skipped]").click()
+    wait_until(page, task=skipped, state="ready", unsent=0)
+    assert [row.annotator for row in change(server.workspace, list_skips)].count(name) == 1
+    press(page, "u")
+    page.get_by_text("Undone: pair 4").wait_for()
+    assert wait_until(page, state="ready") == four
+    assert [task for task, _ in answers(server, name)] == [one, two]
+
+
+def test_no_note_is_lost_and_a_click_gives_the_keys_back(page, server, name):
+    def notes():
+        wait_until(page, unsent=0)
+        return [label.note for label in standing(server.workspace, name)]
+
+    field = page.get_by_label("Note", exact=True)
+    one = label_in_browser(page, "3")
+    field.fill("a draft")
+    page.reload()
+    two = wait_until(page, state="ready")
+    assert field.input_value() == "a draft"
+    field.click()
+    button(page, "Pause").click()
+    assert label_in_browser(page, "1") == two
+
+    press(page, "PageDown", "PageDown")
+    wait_until(page, task=one)
+    field.fill("a limp")
+    page.get_by_text("Note not saved yet").wait_for()
+    button(page, "Keep it").click()
+    page.get_by_text("Pair 1: note saved").wait_for()
+    assert notes() == ["a draft", "a limp"]
+    press(page, "PageDown")
+    field.fill("typed as the page closed")
+    page.reload()
+    wait_until(page, state="ready")
+    assert notes() == ["a limp", "typed as the page closed"]
+
+
+def test_keys_do_what_they_type_on_any_keyboard(page, server, name):
+    def strike(key, code, **modifiers):
+        event = {"key": key, "code": code, **modifiers}
+        page.evaluate("(event) => document.body.dispatchEvent(new KeyboardEvent('keydown', event))", event)
+
+    first = wait_until(page, state="ready")
+    for code, shift in (("Digit1", True), ("Digit1", False), ("Digit3", True), ("Digit4", True)):
+        strike("+", code, shiftKey=shift)  # Swiss, Czech, Hungarian and Turkish.
+    assert (page.locator(".zoom").inner_text(), wait_until(page, unsent=0)) == ("400%", first)
+    for key, code, shift in (('"', "Digit3", False), ("4", "Digit4", True)):  # French.
+        wait_until(page, state="ready")
+        strike(key, code, shiftKey=shift)
+    wait_until(page, unsent=0)
+    assert [verdict for _, verdict in answers(server, name)] == ["both_good", "both_bad"]
+    strike("\N{CYRILLIC SMALL LETTER GHE}", "KeyU")
+    strike("\N{CYRILLIC SMALL LETTER YA}", "KeyZ", ctrlKey=True)
+    wait_until(page, task=first, unsent=0)
+    assert answers(server, name) == []
+
+
+def test_the_page_follows_the_researcher_and_signs_out(page, server, name):
+    def sync():
+        page.evaluate("dispatchEvent(new Event('online'))")
+
+    study, task = Study(server.workspace), wait_until(page, state="ready")
+    page.get_by_text("Does the motion.").wait_for()
+    with server.workspace.read() as connection:
+        person = people.find_person(connection, name)
+        pair = find_task(connection, person.id, task).pair_id
+    study.retire(pair=pair)
+    change(server.workspace, set_guide, "Watch the knees.")
+    sync()
+    page.locator(f'{PLAYER}:not([data-task="{task}"])').wait_for()
+    button(page, "The guide has changed. Read it").click()
+    page.get_by_text("Watch the knees.").wait_for()
+    page.locator(".notice").wait_for(state="hidden")
+    study.retire(pair=pair, undo=True)
+    change(server.workspace, set_guide, "")
+
+    study.exclude(name)
+    sync()
+    page.get_by_text("Your part in this study has ended").wait_for()
+    study.exclude(name, undo=True)
+    sync()
+    wait_until(page, state="ready")
+
+    cookies = page.context.cookies()
+    button(page, "Sign out").click()
+    page.get_by_text("Sign in with your link").wait_for()
+    page.context.add_cookies(cookies)
+    assert page.reload().status == 401
+    page.goto(server.link(name))
+    wait_until(page, state="ready")
 
 
 def test_undo_history_and_skip(page, server, name):
@@ -155,7 +282,7 @@ def test_undo_history_and_skip(page, server, name):
     assert answers(server, name) == [(two, "both_bad"), (one, "both_bad")]
     press(page, "u")
     wait_until(page, task=one, unsent=0)
-    assert answers(server, name) == [(two, "both_bad"), (one, "both_good")]
+    assert answers(server, name) == [(one, "both_good"), (two, "both_bad")]
     press(page, "PageUp")
     wait_until(page, task=two)
     press(page, "Escape")
@@ -169,8 +296,8 @@ def test_undo_history_and_skip(page, server, name):
     page.locator(".past [data-state=skipped]").click()
     assert label_in_browser(page, "4") == four
     press(page, "u")
-    wait_until(page, task=four, unsent=0)
-    assert [task for task, _ in answers(server, name)] == [two, one, three, five]
+    page.get_by_text("back to Skipped").wait_for()
+    assert [task for task, _ in answers(server, name)] == [one, two, three, five]
 
 
 def test_a_vote_made_as_a_link_is_revoked_waits_for_the_next_link(page, server, name):
@@ -178,6 +305,7 @@ def test_a_vote_made_as_a_link_is_revoked_waits_for_the_next_link(page, server, 
     change(server.workspace, people.revoke_link, change(server.workspace, people.list_links)[0].id)
     press(page, "3")
     wait_until(page, state="signed-out", unsent=1)
+    assert news(page) == ""
     page.on("dialog", lambda warning: warning.accept())
     page.reload()
     page.get_by_text("Sign in with your link").wait_for()

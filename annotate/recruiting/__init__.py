@@ -1,0 +1,1 @@
+"""Paid or volunteer strangers: the link that they join by, their checks, and the table to pay from."""
