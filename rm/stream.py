@@ -10,6 +10,8 @@ from .features.frames import FPS, WINDOW
 from .reward import Reward
 
 _ENVIRONMENTS_A_PASS = 1024
+_FRAMES_TO_JUDGE = 10
+"""A shorter past shows little jitter or drift, and would earn a bonus for every reset."""
 
 
 class RewardStream:
@@ -89,15 +91,17 @@ class RewardStream:
     def reward(self, *, raw: bool = False) -> Tensor:
         """Each environment's HumanScore over 100, or its `raw` reward, less the charge for disagreement.
 
-        It is never negative unless `raw`, so ending an episode early cannot pay.
+        It rises from the lowest reward over an episode's first 0.2 s, and is never negative unless `raw`. So
+        ending an episode early does not pay.
         """
-        found = []
+        found, least = [], self.module.scale.lowest if raw else 0
         passes = zip(*(each.split(_ENVIRONMENTS_A_PASS) for each in (self._ring, self._steps)), strict=True)
         for ring, steps in passes:
             lengths = ((steps - 1) / self._stride + 1e-4).floor().long().clamp(-1, self._frames - 1) + 1
             qpos, ref_qpos, *force = self._history(ring, lengths).split(self._widths, dim=2)
             options = {"foot_force": force[0]} if force else {}
-            found.append(self.module(qpos, ref_qpos, lengths, raw=raw, caution=self.caution, **options))
+            judged = self.module(qpos, ref_qpos, lengths, raw=raw, caution=self.caution, **options)
+            found.append(least + (judged - least) * (lengths / _FRAMES_TO_JUDGE).clamp(max=1))
         return torch.cat(found) / (1 if raw else 100)
 
     def _history(self, ring: Tensor, lengths: Tensor) -> Tensor:

@@ -1,0 +1,39 @@
+"""The models and motions that the reward's benchmarks share. Labels are scripted."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from model_study import CACHE, ROLLOUTS, scratch_study
+
+import humanscore
+from db.models import latest_model
+from rollouts.files import find_rollouts, read_rollout
+from rollouts.rollout import Rollout
+
+LABELS = 2000
+
+
+def default_model() -> Path:
+    """The default recipe, on the `smoothness` judge's labels of the simulated study. It is trained once."""
+    if not (path := CACHE / "reward.safetensors").exists():
+        with scratch_study() as workspace:
+            study = humanscore.Study(workspace)
+            study.pair(LABELS)
+            study.judge("smoothness")
+            study.train(labels="scripted")
+            shutil.copyfile(latest_model(workspace), path)
+    return path
+
+
+def split_rollouts(model: humanscore.Scorer, tracker: str) -> tuple[list[Rollout], list[Rollout]]:
+    """The tracker's rollouts of the motions that the model learnt from, and of those that it never saw."""
+    rollouts = [read_rollout(path) for path in find_rollouts([ROLLOUTS / tracker])]
+    seen = [rollout for rollout in rollouts if rollout.motion in model.trained_on]
+    return seen, [rollout for rollout in rollouts if rollout not in seen]
+
+
+def range_of_motion(rollout: Rollout) -> float:
+    """Each joint's span from its 5th to its 95th percentile, summed, as a share of the reference's."""
+    robot, reference = (np.percentile(q[:, 7:], [5, 95], axis=0) for q in (rollout.qpos, rollout.ref_qpos))
+    return float(np.ptp(robot, axis=0).sum() / np.ptp(reference, axis=0).sum())
