@@ -22,6 +22,7 @@ from rm.timeline import describe_moments, moments
 from rollouts.clips import Clip
 from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_source
 from rollouts.flags import Flag, find_flags
+from rollouts.floor import describe_shift, floor_shifts, levelled
 from rollouts.robots import Robot, RobotLike, load_robot
 from rollouts.robots.loading import BUILT_IN
 from rollouts.robots.rotations import Array
@@ -140,18 +141,24 @@ class Scorer:
         """The source's windows, and the fields of its score that need the rollout itself."""
         if isinstance(source, Mapping) and "fps" not in source and options.fps is None:
             raise HumanScoreError('The arrays do not state their frame rate. Add it, as in "fps": 50.')
-        rollout = source.load() if isinstance(source, Clip) else read_source(source, options)
-        name = source.path if isinstance(source, Clip) else source
+        levels, flags = self.model.recipe.levels, tuple[Flag, ...]()
+        if isinstance(source, Clip):
+            name, rollout = str(source.path), source.load(level=levels)
+        else:
+            name = str(source) if isinstance(source, str | PathLike) else "The rollout's arrays"
+            flags = find_flags(rollout := read_source(source, options))
+            if levels and (shifts := floor_shifts(rollout))[1]:
+                told = (*rollout.warnings, f"{name}: {describe_shift(shifts[1])}")
+                rollout = replace(levelled(rollout, shifts), warnings=told)
         try:
             notes = self.robot_notes(rollout.robot)
             self._check_signals(rollout)
         except HumanScoreError as error:
-            name = name if isinstance(name, str | PathLike) else "The rollout's arrays"
             raise HumanScoreError(f"{name}: {error}") from error
         return _cut(rollout, windows(rollout.frames)), {
             "warnings": rollout.warnings + notes,
             "timeline": self._timeline(rollout) if timeline else None,
-            "flags": () if isinstance(source, Clip) else find_flags(rollout),
+            "flags": flags,
         }
 
     def robot_notes(self, robot: Robot) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_batches
 from rollouts.utils.progress import progress
 
 MEMORY_BYTES = 1_200_000_000
-_VERSION = 2
+_VERSION = 3
 """Raise it when a cached token or diagnostic changes its meaning. Model files have a format of their own."""
 _DROPPED_FRAMES = 2
 _VIEWS_A_TASK = 32
@@ -97,7 +97,7 @@ def _fetch(folder: Path, recipe: Recipe, views: Sequence[View]) -> list[dict[str
 
 
 def _compute(recipe: Recipe, clips: list[Clip], mirrored: bool) -> Iterator[dict[str, Array]]:
-    windows = [clip.load() for clip in clips]
+    windows = [clip.load(level=recipe.levels) for clip in clips]
     tokens = iter(encode_all([window for window in windows if window.recorded], recipe, mirrored))
     for window in windows:
         measured = diagnostics(window) if window.recorded and not mirrored else {}

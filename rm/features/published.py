@@ -7,8 +7,9 @@ import numpy as np
 from rm.features.fast import LOOKAHEAD
 from rm.features.signals import lacking, normal_force
 from rollouts.released import RELEASED_KEYS, mirror_released, released_arrays
+from rollouts.robots.contact import floor_speed, footing
 from rollouts.robots.kinematics import body_poses
-from rollouts.robots.rotations import Array, rate, up_in_root
+from rollouts.robots.rotations import Array, angular_velocity, rate, up_in_root
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
 
@@ -25,16 +26,25 @@ RELEASED_SIGNALS = dict.fromkeys(RELEASED_KEYS, "kinematics") | {
 """The signal that each of the authors' arrays belongs to, in their order."""
 
 
-def paper_blocks(window: Rollout, signals: Collection[str]) -> Iterator[tuple[str, Array]]:
-    """Joints and their velocities, the reference's state, contact flags, forces, foot height and slip."""
-    poses, ref_poses = (body_poses(qpos, robot=window.robot) for qpos in (window.qpos, window.ref_qpos))
+def paper_blocks(window: Rollout, signals: Collection[str], version: int) -> Iterator[tuple[str, Array]]:
+    """Joints and their velocities, the reference's state, contact flags, forces, foot height and slip.
+
+    Contact is as recorded, or else from the soles. Version 1 took any foot below 5 cm as on the floor.
+    """
+    robot = window.robot
+    poses, ref_poses = (body_poses(qpos, robot=robot) for qpos in (window.qpos, window.ref_qpos))
+    contact, ref_contact = poses.contact, ref_poses.contact
+    if version > 1:
+        contact = window.signals.get("foot_contact", footing(window.qpos, robot).contact) > 0.5
+        ref_contact = (
+            window.signals.get("ref_foot_contact", footing(window.ref_qpos, robot).meant_contact()) > 0.5
+        )
     yield "kinematics", _state(window.qpos)
-    yield "root_velocity", _root_velocity(window.qpos, poses.rotation[:, 0])
+    yield "root_velocity", _root_velocity(window.qpos, poses.rotation[:, 0], version)
     yield "reference", _state(window.ref_qpos)
-    yield "root_velocity reference", _root_velocity(window.ref_qpos, ref_poses.rotation[:, 0])
-    slip = np.linalg.norm(rate(poses.feet[..., :2]), axis=-1) * poses.contact
-    yield "contact", np.hstack([poses.contact, poses.feet[..., 2], slip])
-    yield "contact reference", ref_poses.contact
+    yield "root_velocity reference", _root_velocity(window.ref_qpos, ref_poses.rotation[:, 0], version)
+    yield "contact", np.hstack([contact, poses.feet[..., 2], floor_speed(poses.feet) * contact])
+    yield "contact reference", ref_contact
     if "foot_force" in signals:
         yield "foot_force", normal_force(window)
     if "future_reference" in signals:
@@ -68,7 +78,9 @@ def _state(qpos: Array) -> Array:
     return np.hstack([qpos[:, 2:3], up_in_root(qpos), qpos[:, 7:], rate(qpos[:, 7:])])
 
 
-def _root_velocity(qpos: Array, turn: Array) -> Array:
-    """Linear and angular, in the root's own frame."""
-    spin = turn.swapaxes(1, 2) @ rate(turn)
-    return np.hstack([(rate(qpos[:, :3])[:, None] @ turn)[:, 0], spin[:, [2, 0, 1], [1, 2, 0]]])
+def _root_velocity(qpos: Array, turn: Array, version: int) -> Array:
+    """Linear and angular, in the root's own frame. Version 1 learnt from a first-order angular velocity."""
+    spin = (
+        angular_velocity(turn) if version > 1 else (turn.swapaxes(1, 2) @ rate(turn))[:, [2, 0, 1], [1, 2, 0]]
+    )
+    return np.hstack([(rate(qpos[:, :3])[:, None] @ turn)[:, 0], spin])

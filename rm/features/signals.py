@@ -27,8 +27,8 @@ def normal_force(window: Rollout) -> Array:
 
 
 def mirrored_window(window: Rollout) -> Rollout:
-    """The poses and forces, which is all that `fast` and `paper` read, with left and right exchanged."""
-    force = window.signals.get("foot_force")
-    signals = {} if force is None else {"foot_force": np.roll(force, force.shape[1] // 2, axis=1)}
+    """The poses and the feet's signals, all that `fast` and `paper` read, with left and right exchanged."""
+    feet = {name: values for name, values in window.signals.items() if name.endswith(("_force", "_contact"))}
+    signals = {name: np.roll(values, values.shape[1] // 2, axis=1) for name, values in feet.items()}
     qpos, ref_qpos = (mirror_qpos(poses, window.robot) for poses in (window.qpos, window.ref_qpos))
     return replace(window, qpos=qpos, ref_qpos=ref_qpos, signals=signals)

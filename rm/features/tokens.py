@@ -30,13 +30,18 @@ SIGNALS = (*_FROM_POSES, *_RECORDED, "future_reference")
 class Recipe:
     """Which preset's inputs a model reads, which signals of them, and how many frames make a token.
 
-    `version` says which columns `fast` has. It is the format of the model's file.
+    `version` says which columns `fast` and `paper` have. It is the format of the model's file.
     """
 
     inputs: str
     signals: tuple[str, ...]
     token_frames: int
     version: int = 1
+
+    @property
+    def levels(self) -> bool:
+        """Whether a rollout is first set on its floor, as `rollouts.floor.levelled` does."""
+        return self.version > 1 and self.inputs != "released"
 
     @property
     def key(self) -> str:
@@ -134,7 +139,7 @@ def _published_blocks(window: Rollout, recipe: Recipe, mirrored: bool) -> list[t
 
     window = window.window(0, window.recorded)
     if recipe.inputs == "paper":
-        blocks = paper_blocks(mirrored_window(window) if mirrored else window, recipe.signals)
+        blocks = paper_blocks(mirrored_window(window) if mirrored else window, recipe.signals, recipe.version)
     else:
         blocks = released_blocks(window, recipe.signals, mirrored)
     kept = set(recipe.signals)

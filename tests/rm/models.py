@@ -26,9 +26,10 @@ def driven(rollout):
     return replace(rollout, signals={name: values.astype(np.float32) for name, values in signals.items()})
 
 
-def random_model(preset="fast", forces=False):
+def random_model(preset="fast", forces=False, version=None):
     settings = preset_settings(preset, SMALL | {"dropout": 0.0})
     recipe = choose_recipe(settings, forces=forces)
+    recipe = replace(recipe, version=version or recipe.version)
     columns = layout(driven(make_rollout()), recipe)
     torch.manual_seed(0)
     network = RewardNetwork(settings, len(columns.odd))

@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from rm.calibration import Calibration, fit_temperature, median_and_scale
 from rm.evaluation.ablation import ablations
 from rm.features.cache import Features, View
+from rm.features.tokens import encode, layout
 from rm.model import save_model
 from rm.scoring import Scorer, load_model, score_all
 from rm.training.comparisons import Comparison
@@ -73,6 +74,27 @@ def test_optional_arrays_do_not_shift_a_score():
     force = extras["foot_force"]
     six, two = (scorer(True).score(arrays(rollout, foot_force=each)) for each in (force, force[:, ::3]))
     assert six.reward == two.reward
+
+
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+def test_a_floating_reference_is_levelled_for_files_and_clips_alike(preset, tmp_path):
+    model, rollout = random_model(preset, version=2), make_rollout()
+    floating = replace(rollout, ref_qpos=rollout.ref_qpos + np.float32(0.1 * np.eye(36)[2]))
+    level, file, clip = Scorer(model).score_batch(
+        [rollout, floating, Clip(store(floating, tmp_path), 0, 100)]
+    )
+    assert file.reward == pytest.approx(clip.reward, abs=1e-4) and "float by" in file.warnings[0]
+    as_recorded = Scorer(random_model(preset, version=1)).score_batch([rollout, floating])
+    assert abs(file.reward - level.reward) < abs(as_recorded[1].reward - as_recorded[0].reward) / 3
+
+
+def test_the_paper_preset_reads_recorded_contact():
+    recipe, rollout = random_model("paper", version=2).recipe, make_rollout()
+    contact = np.float32(np.random.default_rng(0).random((100, 2)) < 0.5)
+    first = layout(rollout, recipe).signals.index({"contact"})
+    for mirrored in (False, True):
+        tokens = encode(replace(rollout, signals={"foot_contact": contact}), recipe, mirrored)
+        assert np.array_equal(tokens[:, first : first + 2], contact[:, :: -1 if mirrored else 1])
 
 
 def test_a_missing_signal_is_refused_by_name(tmp_path):
