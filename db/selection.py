@@ -42,32 +42,32 @@ class SelectedLabels:
     def __init__(
         self, connection: Connection, origin: LabelSelection, newest: int, filters: dict[str, Collection[str]]
     ) -> None:
-        self._connection, self._origin = connection, origin
+        self.connection, self._origin = connection, origin
         self._conditions = [labels.c.id <= newest, *(_FILTERS[n].in_(kept) for n, kept in filters.items())]
 
     def rows(self, *kinds: str) -> CursorResult[Any]:
         """Rows of `label_details`, of these kinds or of all, oldest first. They are fetched as needed."""
         query = self._query().where(labels.c.kind.in_(kinds)) if kinds else self._query()
-        return self._connection.execute(query.execution_options(yield_per=25_000))
+        return self.connection.execute(query.execution_options(yield_per=25_000))
 
     def judgments(self) -> list[Judgment]:
         """One for each pair. Repeats play no part."""
         chosen = select(labels.c.id).select_from(_JOINED).where(*self._conditions).correlate(None)
-        return judgments(self._connection, self._origin, labels.c.id.in_(chosen))
+        return judgments(self.connection, self._origin, labels.c.id.in_(chosen))
 
     def rollouts(self) -> list[Row[Any]]:
         """The rollouts that the labels are about, with their motions' names. Current ones come first."""
         labelled = self._query().with_only_columns(pairs.c.rollout_a, pairs.c.rollout_b).order_by(None)
-        wanted = {rollout for both in self._connection.execute(labelled.distinct()) for rollout in both}
+        wanted = {rollout for both in self.connection.execute(labelled.distinct()) for rollout in both}
         query = select(rollouts, motions.c.name.label("motion"), *motions.c["family", "source"]).join(motions)
-        ordered = self._connection.execute(query.order_by(rollouts.c.current.desc(), rollouts.c.id))
+        ordered = self.connection.execute(query.order_by(rollouts.c.current.desc(), rollouts.c.id))
         return [row for row in ordered if row.id in wanted]
 
     def tally(self) -> Sequence[Any]:
-        """Counts of the standing labels of any origin, as rows of origin, excluded, retired and count."""
-        kinds = (labels.c.origin, annotators.c.excluded, pairs.c.retired)
+        """Standing labels of any origin, as rows of origin, excluded, benchmark, retired and count."""
+        kinds = (labels.c.origin, annotators.c.excluded, motions.c.benchmark, pairs.c.retired)
         query = select(*kinds, func.count()).select_from(_JOINED).where(*self._conditions)
-        return self._connection.execute(query.where(labels.c.retracted_at.is_(None)).group_by(*kinds)).all()
+        return self.connection.execute(query.where(labels.c.retracted_at.is_(None)).group_by(*kinds)).all()
 
     def _query(self) -> Select[Any]:
         return label_details(self._origin).where(~pairs.c.retired, *self._conditions)

@@ -1,5 +1,6 @@
 """Commands that move labels in and out."""
 
+import signal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -44,14 +45,14 @@ def export(
         list[str] | None, Option(help="Only this annotator. Repeatable.", metavar="NAME")
     ] = None,
     split: Annotated[
-        list[str] | None, Option(help="Only train, validation or test. Repeatable.", metavar="SIDE")
+        list[str] | None, Option(help="Only train, validation or test. Repeatable.", metavar="SPLIT")
     ] = None,
     names: Annotated[
         bool | None,
         Option(
             "--names/--pseudonyms",
             help="Annotators' names and notes, or pseudonyms and no notes.",
-            show_default="names in tables, pseudonyms in folders",
+            show_default="pseudonyms in folders and for recruits, else names",
         ),
     ] = None,
     videos: Annotated[bool, Option("--videos", help="hf: include each pair's video.")] = False,
@@ -62,6 +63,8 @@ def export(
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Write a preference dataset."""
+    # A stopped export then clears up, as it does on Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     exported = open_study(workspace).export_labels(
         out,
         format=file_format,

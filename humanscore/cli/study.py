@@ -25,18 +25,18 @@ def add(
     family: options.Family = None,
     fps: options.Fps = None,
     quat: options.Quat = None,
+    robot: options.Robot = None,
     jobs: options.Jobs = None,
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Check rollouts and copy them into the workspace. Safe to repeat."""
-    from rollouts.files import find_rollouts
+    from rollouts.readers.array_files import ARRAY_SUFFIXES
+    from rollouts.readers.input_files import find_files
 
-    files = find_rollouts(paths)  # First, so that a mistyped path leaves no empty workspace behind.
-    show(
-        open_study(workspace, create=True).add(
-            files, tracker=tracker, family=family, fps=fps, quat=quat, jobs=jobs
-        )
-    )
+    if not workspace.exists():  # A mistyped path must leave no empty workspace behind.
+        find_files(paths, ARRAY_SUFFIXES, "rollout")
+    study = open_study(workspace, create=True)
+    show(study.add(paths, tracker=tracker, family=family, fps=fps, quat=quat, robot=robot, jobs=jobs))
 
 
 @app.command()

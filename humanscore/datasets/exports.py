@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from db.integrity import check_rollouts
 from db.judgments import Judgment
 from db.workspace import DATABASE_FILE, Workspace
 from humanscore.datasets.options import TABLE_FORMATS, ExportOptions
@@ -43,9 +44,8 @@ def export_labels(workspace: Workspace, out: Path, options: ExportOptions) -> Ex
     file_format = options.format_of(out)
     folder = file_format not in TABLE_FORMATS
     check_target(workspace, out, folder, options.force)
-    names = not folder if options.names is None else options.names
     with (
-        selected(workspace, options, names) as selection,
+        selected(workspace, options, folder) as selection,
         writing(workspace, out, folder, options.force) as partial,
     ):
         pairs, warnings = None, []
@@ -67,6 +67,8 @@ def export_labels(workspace: Workspace, out: Path, options: ExportOptions) -> Ex
 def _write_folder(
     workspace: Workspace, selection: Selection, file_format: str, partial: Path, out: Path
 ) -> list[Judgment]:
+    labelled = {row.content_id for row in selection.labels.rollouts()}
+    check_rollouts(selection.labels.connection, workspace.rollouts, labelled)
     if file_format == "hf":
         from humanscore.datasets.hf.writer import write_hf
 

@@ -28,6 +28,7 @@ from humanscore.datasets.pseudonyms import also_as_exported
 from humanscore.datasets.rows import BadRow, Problems
 from humanscore.datasets.tables.reader import read_table
 from humanscore.results.result import Result
+from rollouts.robots import G1, Robot
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.limits import check_choice
 from rollouts.utils.wording import counted, labels_by_origin, some
@@ -85,6 +86,7 @@ def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Im
     else:
         with _no_cycle_search():
             incoming = read_table(path)
+    _check_robot(incoming, incoming.options.robot or workspace.robot)
     result = Imported(warnings=incoming.warnings)
     if incoming.files:
         _add_files(workspace, incoming, result)
@@ -122,6 +124,15 @@ def _no_cycle_search() -> Iterator[None]:
             gc.enable()
 
 
+def _check_robot(incoming: Incoming, robot: Robot) -> None:
+    for other in {row.robot for row in incoming.rows}:
+        if other and other.casefold() != robot.name.casefold():
+            raise HumanScoreError(
+                f"{incoming.problems.path}: its labels are of the robot {other[:80]}, and this study is of "
+                f"{robot.name}. Import them into a study of that robot. Nothing was imported."
+            )
+
+
 def _read_folder(workspace: Workspace, folder: Path) -> Incoming:
     from humanscore.datasets.hf.reader import LABELS_FILE, ROLLOUTS_FILE, read_hf
     from humanscore.datasets.humantracker.reader import read_study
@@ -129,8 +140,10 @@ def _read_folder(workspace: Workspace, folder: Path) -> Incoming:
     with workspace.read() as connection:
         stored = stored_rollouts(connection)
         if (folder / LABELS_FILE).exists() and (folder / ROLLOUTS_FILE).exists():
-            return read_hf(folder, stored)
+            return read_hf(folder, stored, workspace.robot if stored else None)
         labelled = also_as_exported(connection, {row.label_id: row for row in labelled_pairs(connection)})
+    if stored:
+        workspace.robot.require(G1, "this study", f"{folder}: HumanTracker's layout")
     return read_study(folder, stored, labelled)
 
 

@@ -16,7 +16,7 @@ TABLE_FORMATS = FORMATS[:3]
 
 @dataclass(frozen=True)
 class ExportOptions:
-    """An empty filter keeps everything. With `names` unset, tables hold names and folders pseudonyms."""
+    """An empty filter keeps everything. With `names` unset, folders and recruits get pseudonyms."""
 
     format: Format | None = None
     labels: LabelSelection = "human"

@@ -45,6 +45,7 @@ class LabelRow(NamedTuple):
     created_at: float | None = None
     render_settings: str | None = None
     note: str | None = None
+    robot: str | None = None
 
 
 COLUMNS = LabelRow._fields[1:]

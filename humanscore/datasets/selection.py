@@ -16,6 +16,7 @@ from humanscore.datasets.tables.cells import folded, loosely
 from humanscore.study.groups import ensure_sides
 from rm.training.split import SIDES
 from rollouts.readers.names import family_key
+from rollouts.robots import Robot
 from rollouts.utils.errors import HumanScoreError
 
 
@@ -24,23 +25,27 @@ class Selection:
     """One snapshot of the labels to export.
 
     `origins` counts them, and `left_out` counts the others that pass the filters, by reason.
-    `pseudonyms` is None when names are exported.
+    `pseudonyms` is None when every name is exported. `unnamed` lists who gets one, and is None for everybody.
     """
 
     labels: SelectedLabels
     options: ExportOptions
+    robot: Robot
     pseudonyms: Pseudonyms | None
+    unnamed: set[str] | None
     origins: Counter[str]
     left_out: Counter[str]
 
 
 @contextmanager
-def selected(workspace: Workspace, options: ExportOptions, names: bool) -> Iterator[Selection]:
+def selected(workspace: Workspace, options: ExportOptions, folder: bool) -> Iterator[Selection]:
     """Put every labelled source group in a split, then hold a snapshot of the labels asked for."""
     with workspace.read() as connection:
         filters = _filters(connection, options)
         newest = newest_label(connection)  # Later labels may be of groups that are in no split yet.
         groups = unplaced_groups(connection, options.labels)
+        unnamed = set[str]() if options.names is None and not folder else None
+        names = options.names or unnamed == set()
         pseudonyms = None if names else Pseudonyms.stored(connection)
     if groups or not (names or pseudonyms):
         with workspace.write() as connection:
@@ -48,7 +53,7 @@ def selected(workspace: Workspace, options: ExportOptions, names: bool) -> Itera
             pseudonyms = None if names else Pseudonyms.ensure(connection)
     with workspace.read() as connection:
         labels = SelectedLabels(connection, options.labels, newest, filters)
-        yield Selection(labels, options, pseudonyms, *_tally(labels, options))
+        yield Selection(labels, options, workspace.robot, pseudonyms, unnamed, *_tally(labels, options))
 
 
 def _filters(connection: Connection, options: ExportOptions) -> dict[str, Collection[str]]:
@@ -73,11 +78,11 @@ def _tally(labels: SelectedLabels, options: ExportOptions) -> tuple[Counter[str]
     origins: Counter[str] = Counter()
     left_out: Counter[str] = Counter()
     other, others = None, 0
-    for origin, excluded, retired, count in labels.tally():
+    for origin, excluded, benchmark, retired, count in labels.tally():
         if excluded:
             left_out["labels by excluded annotators"] += count
         elif retired:
-            left_out["labels on benchmark test motions"] += count
+            left_out[f"labels on {'benchmark test motions' if benchmark else 'retired pairs'}"] += count
         elif options.labels in (origin, "all"):
             origins[origin] += count
         else:
@@ -88,7 +93,14 @@ def _tally(labels: SelectedLabels, options: ExportOptions) -> tuple[Counter[str]
             f"There are no {options.labels} labels to export, only {others:,} {other} ones. "
             f"Pass --labels {other} to export those."
         )
+    if not origins and (options.families or options.annotators or options.splits):
+        raise HumanScoreError(f"No labels pass these filters.{why_left_out(left_out)} Drop or change one.")
     return origins, left_out
+
+
+def why_left_out(left_out: Counter[str]) -> str:
+    """A sentence for each reason, with a space before it."""
+    return "".join(f" Left out, {reason}: {count:,}." for reason, count in left_out.items())
 
 
 def folder_split(judgment: Judgment) -> str:

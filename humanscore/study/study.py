@@ -112,17 +112,20 @@ class Study(Supervision):
         motion: str | None = None,
         fps: float | None = None,
         quat: str | None = None,
+        robot: RobotLike = None,
         jobs: int | None = None,
     ) -> AddResult:
         """Check rollouts and copy them in: a file, a folder, a dict of arrays, or a list of these.
 
         A dict holds what a rollout file does. Name it by the keywords, or by its own keys `tracker`,
         `family` and `motion`. The good rollouts are taken, and the others are listed in `refused`.
+        The study keeps the `robot` of its first rollouts.
         """
         from humanscore.study.additions import add_rollouts
         from rollouts.files import ReadOptions, find_sources
+        from rollouts.robots import load_robot
 
-        options = ReadOptions(tracker=tracker, family=family, motion=motion, fps=fps, quat=quat)
+        options = ReadOptions(tracker, family, fps, quat, motion, load_robot(robot) if robot else None)
         return add_rollouts(self.workspace, find_sources(rollouts), options, jobs)
 
     @public
@@ -224,7 +227,7 @@ class Study(Supervision):
         relative_paths: bool = False,
         force: bool = False,
     ) -> Exported:
-        """Write a preference dataset. By default tables hold annotators' names, and folders pseudonyms."""
+        """Write a preference dataset. By default, recruits and everybody in a folder get pseudonyms."""
         from humanscore.datasets.exports import export_labels
 
         filters = one_or_more(family), one_or_more(annotator), one_or_more(split)

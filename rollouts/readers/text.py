@@ -23,13 +23,19 @@ def text_lines(path: Path, max_bytes: int, max_lines: int) -> Iterator[str]:
             breaks, returns = breaks + block.count(b"\n"), returns + block.count(b"\r")
             check_size("the file", max(breaks, returns), max_lines, "lines")
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with path.open(encoding=_encoding(path) or "utf-8", newline="") as file:
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE:
                     check_size(f"line {number}", len(line), MAX_LINE, "characters")
-                yield line
+                yield line.removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        raise HumanScoreError('not UTF-8 text. Save it as "CSV UTF-8".') from error
+        raise HumanScoreError('not text in UTF-8, UTF-16 or Windows-1252. Save it as "CSV UTF-8".') from error
+
+
+def _encoding(path: Path) -> str | None:
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).original_encoding
 
 
 def split_line(line: str, separator: str | None) -> list[str]:

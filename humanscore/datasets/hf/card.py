@@ -16,7 +16,7 @@ from rollouts.utils.wording import counted, labels_by_origin
 
 _BODY = """# Preferences between humanoid tracking rollouts
 
-Each row is two trackers' attempts at one window of a reference motion, on a Unitree G1 at 50 Hz.
+Each row is two trackers' attempts at one window of a reference motion, on {robot} at 50 Hz.
 Exported by humanscore, which implements the method of HumanTracker (Liu et al., arXiv 2608.13555).
 
 ## Labels
@@ -40,8 +40,8 @@ All clips of a source motion, mirrored and renamed copies included, are in one s
 
 | Column | Content |
 |---|---|
-| `chosen`, `rejected` | Frames x 36: root position in metres, wxyz quaternion, 29 joint angles in \
-MuJoCo's order. A rollout that ended early has fewer frames than `reference` |
+| `chosen`, `rejected` | Frames x {width}: root position in metres, wxyz quaternion, and the angles of the \
+joints listed below. A rollout that ended early has fewer frames than `reference` |
 | `reference` | The motion that both were to follow |
 | `tie` | True when neither won. The order of `chosen` and `rejected` then means nothing |
 | `consensus` | `preference`, or the tie: `both_good`, `both_bad`, `similar`, or `draw` (split votes) |
@@ -49,6 +49,8 @@ MuJoCo's order. A rollout that ended early has fewer frames than `reference` |
 | `ruled` | A researcher's ruling, not the votes, gave the consensus |
 | `origin` | `human`, `scripted` or `human+scripted` |
 {videos}
+Joints: {joints}.
+
 The `labels` configuration has one row a label. `rollouts.jsonl` lists the whole rollouts in `rollouts/`, with
 every signal that they recorded. `humanscore import` on this folder restores the labels and the split.
 
@@ -67,11 +69,14 @@ _VIDEOS = "| `video`, `chosen_pane` | The pair's video in this folder, and the h
 
 def dataset_card(selection: Selection, judged: Sequence[Judgment]) -> str:
     """README.md, whose header tells `datasets` where the splits are."""
-    origins = selection.origins
+    origins, robot = selection.origins, selection.robot
     left_out = "".join(
         f"\n- Left out, {reason}: {count:,}." for reason, count in (+selection.left_out).items()
     )
     body = _BODY.format(
+        robot="a Unitree G1" if robot.is_g1 else f"the robot {markdown_text(robot.name)}",
+        width=robot.qpos_width,
+        joints=markdown_text(", ".join(robot.joints)),
         origin=origin_of(origins),
         counts=labels_by_origin(origins),
         scripted=_SCRIPTED if "scripted" in origins else "",

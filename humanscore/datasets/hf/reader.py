@@ -10,9 +10,14 @@ from humanscore.datasets.rows import BadRow, Problems, numbered_lines, validated
 from humanscore.datasets.tables.reader import read_table
 from rollouts.readers.names import clean_name
 from rollouts.readers.options import ReadOptions
+from rollouts.robots import Robot, load_robot
+from rollouts.robots.kept import DESCRIPTION_FILE
+from rollouts.robots.loading import BUILT_IN
 
 LABELS_FILE = "labels.parquet"
 ROLLOUTS_FILE = "rollouts.jsonl"
+ROBOT_FOLDER = "robot"
+"""Holds the model of a robot that is not built in."""
 NAMES = ("motion", "tracker", "family", "source")
 
 
@@ -27,12 +32,20 @@ class _Listed(BaseModel, str_min_length=1):
     source: str
 
 
-def read_hf(folder: Path, stored: list[Named]) -> Incoming:
-    """The folder's labels, and those of its rollouts that are not among the `stored` ones."""
+def read_hf(folder: Path, stored: list[Named], robot: Robot | None) -> Incoming:
+    """The folder's labels, and the rollouts that are not `stored` yet. `robot` is the study's, if any."""
     incoming = read_table(folder / LABELS_FILE)
     incoming.problems.check()
     label_problems, incoming.problems = incoming.problems, Problems(folder / ROLLOUTS_FILE)
-    incoming.options = ReadOptions(quat="wxyz")
+    described = folder / ROBOT_FOLDER / DESCRIPTION_FILE
+    own = load_robot(
+        described
+        if described.exists()
+        else next((row.robot for row in incoming.rows if row.robot in BUILT_IN), None)
+    )
+    if robot:
+        robot.require(own, "this study", str(folder))
+    incoming.options = ReadOptions(quat="wxyz", robot=robot or own)
     known = {named.identity for named in stored}
     promised = {}
     for number, line in numbered_lines(folder / ROLLOUTS_FILE):

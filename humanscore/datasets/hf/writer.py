@@ -14,12 +14,13 @@ import pyarrow.compute as pc
 from db.judgments import Judgment
 from db.workspace import Workspace
 from humanscore.datasets.hf.card import dataset_card
-from humanscore.datasets.hf.reader import LABELS_FILE, NAMES, ROLLOUTS_FILE
+from humanscore.datasets.hf.reader import LABELS_FILE, NAMES, ROBOT_FOLDER, ROLLOUTS_FILE
 from humanscore.datasets.selection import Selection, folder_split
 from humanscore.datasets.tables.writer import label_tables, pair_table, write_table
 from rollouts.clips import Clip
 from rollouts.files import write_rollout
-from rollouts.g1 import QPOS_WIDTH
+from rollouts.robots.kept import keep_robot
+from rollouts.robots.loading import BUILT_IN
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import EVERY_CORE, parallel_map
@@ -49,6 +50,8 @@ def write_hf(workspace: Workspace, selection: Selection, folder: Path) -> list[J
             _write_shard(path, _with_poses(workspace, table.slice(first, _PAIRS_A_FILE)))
     write_table(folder / LABELS_FILE, "parquet", label_tables(selection))
     _write_rollouts(workspace, selection, folder)
+    if workspace.robot.name not in BUILT_IN:
+        keep_robot(workspace.robot, folder / ROBOT_FOLDER)
     (folder / "README.md").write_text(dataset_card(selection, usable), encoding="utf-8")
     return usable
 
@@ -88,7 +91,9 @@ def _with_poses(workspace: Workspace, table: pa.Table) -> Iterator[pa.Table]:
             # A file that stops at a fall may stop its reference there too.
             poses["reference"].append((rejected if rejected.recorded > chosen.recorded else chosen).ref_qpos)
         for index, (name, clips) in enumerate(poses.items()):
-            frames = pa.FixedSizeListArray.from_arrays(np.concatenate(clips).ravel(), QPOS_WIDTH)
+            frames = pa.FixedSizeListArray.from_arrays(
+                np.concatenate(clips).ravel(), workspace.robot.qpos_width
+            )
             offsets = np.cumsum([0, *map(len, clips)], dtype=np.int32)
             part = part.add_column(index, name, pa.ListArray.from_arrays(offsets, frames))
         yield part

@@ -57,7 +57,7 @@ class Record(BaseModel, frozen=True):
     """A pair."""
 
     pair_id: Text
-    motion: Text = _at("motion_id")
+    motion: Text = _at("meta.motion", "motion_id")
     family: Text = _at("category")
     candidates: tuple[Candidate, Candidate]
     order: tuple[Literal[0, 1], Literal[0, 1]] | None = _at("comparison.display_order", default=None)

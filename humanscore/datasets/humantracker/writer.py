@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -19,10 +20,11 @@ from db.verdicts import origin_of
 from db.workspace import Workspace
 from humanscore.datasets.humantracker.records import CONSENSUS, TIME_FORMAT
 from humanscore.datasets.rows import clip_name
-from humanscore.datasets.selection import Selection, folder_split
+from humanscore.datasets.selection import Selection, folder_split, why_left_out
 from humanscore.datasets.tables.writer import write_table
 from rollouts.g1 import FPS, JOINTS
 from rollouts.released import released_arrays
+from rollouts.robots import G1
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.progress import progress
 
@@ -52,6 +54,9 @@ _README = """# Preferences in HumanTracker's layout
 
 {count:,} pairs, one consensus label each, exported by humanscore. Label origin: {origin}.
 Both good is written as `similar`, and Both bad as `bad_traj`. {paths}
+
+The robot is the Unitree G1. `meta.motion` is each record's motion. About a tenth of the train records have
+a `motion_id` of their own, so that the trainer can make its evaluation set exactly that size.
 """
 
 
@@ -59,6 +64,7 @@ def write_humantracker(
     workspace: Workspace, selection: Selection, folder: Path, final: Path
 ) -> list[Judgment]:
     """Write into `folder`, which will be renamed `final`. Return the pairs written."""
+    G1.require(selection.robot, "HumanTracker's layout", "This study")
     lengths = {row.content_id: row for row in selection.labels.rollouts()}
     judged = _writable(selection, lengths)
     relative = selection.options.relative_paths
@@ -67,10 +73,14 @@ def write_humantracker(
     given = defaultdict(list)
     for label in selection.labels.rows("vote", "ruling"):
         given[label.pair_id].append(label)
+    motion_ids = _motion_ids(judged)
     lists: dict[str, list[str]] = {"train": [], "test": []}
     for first in range(0, len(judged), _RECORDS_A_SHARD):
         part = judged[first : first + _RECORDS_A_SHARD]
-        records = [_record(selection, i, j, given[j.pair.pair_id], root) for i, j in enumerate(part, first)]
+        records = [
+            _record(selection, i, j, motion_ids[i], given[j.pair.pair_id], root)
+            for i, j in enumerate(part, first)
+        ]
         shard = pa.Table.from_pylist([_shard_row(record) for record in records], _SCHEMA)
         write_table(
             folder / f"hf_records_idx_{first:06}-{first + len(part) - 1:06}.parquet", "parquet", [shard]
@@ -103,15 +113,40 @@ def _writable(selection: Selection, lengths: dict[str, Row[Any]]) -> list[Judgme
         else:
             kept.append(judgment)
     if not kept:
-        reasons = "".join(f" Left out, {why}: {count:,}." for why, count in selection.left_out.items())
+        reasons = why_left_out(selection.left_out)
         raise HumanScoreError(
             f"There are no labelled pairs to make a dataset of.{reasons} Label some, or drop a filter."
         )
     return kept
 
 
+def _motion_ids(judged: Sequence[Judgment]) -> list[str]:
+    """Each record's `motion_id`, which lies in one family and in one of the two lists.
+
+    The trainer sets exactly a tenth of each family's usable train records aside, a whole `motion_id` at a
+    time, and stops if none fits. So that many records get an id of their own. They come from as few motions
+    as can be, our validation motions first.
+    """
+    pairs = [judgment.pair for judgment in judged]
+    families = Counter(name for name, _ in {(pair.motion, pair.family) for pair in pairs})
+    ids = [pair.motion + f"#motion{pair.motion_id}" * (families[pair.motion] > 1) for pair in pairs]
+    for verdicts in (("a", "b"), tuple(_CHOICE_TYPES)):  # With ties left out, and with them.
+        usable = [i for i, j in enumerate(judged) if j.pair.side != "test" and j.consensus in verdicts]
+        sizes = Counter(ids[index] for index in usable)
+        usable.sort(key=lambda i: (sizes[ids[i]] > 1, pairs[i].side != "validation", pairs[i].motion_id))
+        part = math.ceil(len(usable) / 10) / max(len(usable), 1)
+        in_family = Counter(pairs[index].family for index in usable)
+        missing = {family: math.ceil(part * size) for family, size in in_family.items()}
+        for index in usable:
+            pair = pairs[index]
+            if missing[pair.family] > 0 and sizes[ids[index]] > 1:
+                ids[index] = f"{pair.motion}#pair{pair.pair_id}"
+            missing[pair.family] -= 1
+    return ids
+
+
 def _record(
-    selection: Selection, index: int, judgment: Judgment, given: list[Row[Any]], root: Path
+    selection: Selection, index: int, judgment: Judgment, motion_id: str, given: list[Row[Any]], root: Path
 ) -> dict[str, Any]:
     pair, verdict, alone = judgment.pair, judgment.consensus or "", len(given) == 1
     label_ids, annotator = [label.label_id for label in given], given[0].annotator
@@ -135,7 +170,7 @@ def _record(
             "end_frame": frames,
             "extra": {
                 "pair_id": pair_id,
-                "motion_id": pair.motion,
+                "motion_id": motion_id,
                 "content_id": content_id,
                 **_source_window(pair),
             },
@@ -149,7 +184,7 @@ def _record(
         "pair_idx": index,
         "pair_id": pair_id,
         "motion_idx": pair.motion_id,
-        "motion_id": pair.motion,
+        "motion_id": motion_id,
         "category": pair.family,
         "tracker_pair_key": "|".join(sorted((pair.tracker_a, pair.tracker_b))),
         "meta": {
@@ -160,6 +195,8 @@ def _record(
             "fps": FPS,
             "origin": origin_of(judgment.origins),
             "label_ids": label_ids,
+            "motion": pair.motion,
+            "robot": G1.name,
         },
         "candidates": candidates,
         "preference": {"choice_type": choice_type, "preferred_candidate_idx": {"a": 0, "b": 1}.get(verdict)},
@@ -221,6 +258,7 @@ def _write_clips(
                 "traj_path": (root / file).as_posix(),
                 "source_motion_path": f"{pair.source}.npz",
                 "num_frames": end - start,
+                "robot": G1.name,
                 "joint_names": JOINTS,
             }
             window: dict[str, Any] = {name: values[start:end] for name, values in arrays.items()}

@@ -27,6 +27,10 @@ _SERIAL_ZERO = datetime(1899, 12, 30)
 _FIRST_SERIAL, _LAST_SERIAL = 36_526, 73_051  # A spreadsheet's day numbers of the years 2000 and 2100.
 
 
+class Thousandths(int):
+    """The n of a frame written `n.000` or `n,000`, whose mark may be for decimals or for thousands."""
+
+
 def spreadsheet_safe(cell: str) -> str:
     """Text for a CSV cell, which a spreadsheet will not run."""
     return f"'{cell}" if re.match(FORMULA, cell) else cell
@@ -72,6 +76,8 @@ def _frame(value: Any) -> int | None:
     found = text(value)
     if found is None:
         return None
+    if re.fullmatch(r"\d{1,3}[.,]000", found):
+        return Thousandths(found[:-4])
     if grouped := _GROUPED.fullmatch(found):
         found = re.sub(r"\D", "", found.removesuffix(grouped[2] or ""))
     if whole := _WHOLE.fullmatch(found):
@@ -145,7 +151,7 @@ _CHOICE_SPELLINGS = {
 } | {"cantcompare": "cannot_compare"}
 
 _FEW_VALUES: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("motion", "left", "right", "annotator", "family", "render_settings"), text),
+    **dict.fromkeys(("motion", "left", "right", "annotator", "family", "render_settings", "robot"), text),
     **dict.fromkeys(("start_frame", "end_frame"), _frame),
     **dict.fromkeys(("left_content_id", "right_content_id"), _id),
     "choice": partial(_one_of, CHOICES, _CHOICE_SPELLINGS),

@@ -1,14 +1,14 @@
 """Reading a label table."""
 
 from collections.abc import Sequence
-from operator import call, itemgetter
+from operator import attrgetter, call, itemgetter
 from pathlib import Path
 from typing import Any
 
 from humanscore.datasets.incoming import Incoming
 from humanscore.datasets.rows import COLUMNS, REQUIRED, BadRow, LabelRow, Problems
 from humanscore.datasets.tables import sheets
-from humanscore.datasets.tables.cells import cell_reader
+from humanscore.datasets.tables.cells import Thousandths, cell_reader
 from rollouts.utils.errors import HumanScoreError
 
 _READERS = {
@@ -37,20 +37,38 @@ def read_table(path: Path) -> Incoming:
     readers = {name: cell_reader(name, guarded=cells_of is sheets.csv_cells) for name in COLUMNS}
     layouts: dict[sheets.Header, _Layout] = {}
     unread: dict[str, None] = {}
-    for number, header, cells in cells_of(path, incoming.problems):
+    for number, header, cells in cells_of(path, incoming):
         try:
             if (layout := layouts.get(header)) is None:
                 if len(layouts) > _MOST_LAYOUTS:
                     layouts.clear()
+                sheets.check_units(path, header)
                 layout = layouts[header] = _Layout(header, readers)
                 unread |= dict.fromkeys(layout.unread)
             if row := layout.read(number, cells):
                 incoming.rows.append(row)
         except BadRow as error:
             incoming.problems.add(number, error)
+    for column in ("start_frame", "end_frame"):
+        _settle_thousands(incoming, column)
     if unread:
         incoming.warnings.append(f"{path}: these columns were not read: {', '.join(unread)[:300]}.")
     return incoming
+
+
+def _settle_thousands(incoming: Incoming, column: str) -> None:
+    """`250.000` is frame 250, and `1.000` may be 1 or 1000. The rest of the column says which."""
+    frames = list(map(attrgetter(column), incoming.rows))
+    doubtful = [index for index, frame in enumerate(frames) if type(frame) is Thousandths]
+    decimal = any(not 0 < frames[index] < 100 for index in doubtful)
+    grouped = not decimal and any(type(frame) is int for frame in frames)
+    for index in doubtful:
+        row, frame = incoming.rows[index], int(frames[index])
+        if not (decimal or grouped):
+            incoming.problems.add(
+                row.place, f"{column} could be {frame} or {frame}000. Write it as one of those."
+            )
+        incoming.rows[index] = row._replace(**{column: frame * 1000 if grouped else frame})  # type: ignore[arg-type]
 
 
 class _Layout:

@@ -11,11 +11,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from humanscore.datasets.rows import COLUMNS, MAX_BYTES, MAX_ROWS, REQUIRED, Problems, numbered_lines
+from humanscore.datasets.incoming import Incoming
+from humanscore.datasets.rows import COLUMNS, MAX_BYTES, MAX_ROWS, REQUIRED, numbered_lines
 from humanscore.datasets.tables.cells import folded
 from rollouts.readers.text import TITLE_LINES, splittings
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.limits import check_size
+from rollouts.utils.wording import some
 
 Header = tuple[str, ...]
 Cells = Iterator[tuple[int, Header, Sequence[Any]]]
@@ -33,16 +35,38 @@ _NAMES = {folded(name): name for name in COLUMNS} | {
     "labelorigin": "origin",
     "notes": "note",
 }
+_REMARK = re.compile(r"[(\[][^(\[]*[)\]]\s*$")
+_FRAMES = (
+    "(frames?|f|number|no|index|idx|integer|optional|required|exclusive|excluded"
+    "|at|in|50hz|50fps|0based|from0)*"
+)
+_UNITS = {
+    **dict.fromkeys(("start_frame", "end_frame"), (_FRAMES, "in frames from 0, at 50 a second")),
+    "seconds": ("(?!ms$|milli|min|h$|hours?$).*", "in seconds"),
+}
+"""For a column, the remarks that leave its meaning as it is, and that meaning."""
+_NEAR_FIT = 4  # A sheet with this many of the required headings was meant to hold labels.
 _FEW_ROWS = 256
 
 
 @lru_cache(maxsize=4096)
 def column_named(heading: str) -> str | None:
     """The column that a heading means, whatever its case, spacing or remark in brackets."""
-    return _NAMES.get(folded(re.sub(r"[(\[][^(\[]*[)\]]\s*$", "", heading)))
+    return _NAMES.get(folded(_REMARK.sub("", heading)))
 
 
-def check_header(path: Path, header: Iterable[str]) -> None:
+def check_units(path: Path, header: Iterable[str]) -> None:
+    """Refuse a heading whose remark gives another unit than its column has, as `Start (s)` does."""
+    for heading in header:
+        remark, name = _REMARK.search(heading), column_named(heading)
+        if remark and name in _UNITS and not re.fullmatch(_UNITS[name][0], folded(remark[0])):
+            raise HumanScoreError(
+                f"{path}: the heading {heading[:80]!r} says that its column is not {_UNITS[name][1]}. "
+                f"Convert the column if so, and call it {name}."
+            )
+
+
+def check_header(path: Path | str, header: Iterable[str]) -> None:
     """Refuse headings that lack a required column, or name one twice."""
     headings = [heading for heading in header if heading.strip()]
     found = [name for name in map(column_named, headings) if name]
@@ -58,7 +82,7 @@ def check_header(path: Path, header: Iterable[str]) -> None:
         raise HumanScoreError(f"{path}: two columns are called {twice[0]}. Remove or rename one.")
 
 
-def csv_cells(path: Path, problems: Problems) -> Cells:
+def csv_cells(path: Path, incoming: Incoming) -> Cells:
     """Rows of a text table. Its separator is the one that makes a header of one of the first lines."""
     lines = (line for _, line in numbered_lines(path))
     top = list(islice(lines, TITLE_LINES))
@@ -74,24 +98,28 @@ def csv_cells(path: Path, problems: Problems) -> Cells:
             yield number, header, cells
             number = skipped + 2 + reader.line_num
     except csv.Error as error:
-        problems.add(number, f"cannot be split into cells ({error}). Check its quotation marks.")
+        incoming.problems.add(number, f"cannot be split into cells ({error}). Check its quotation marks.")
 
 
-def jsonl_cells(path: Path, problems: Problems) -> Cells:
+def jsonl_cells(path: Path, incoming: Incoming) -> Cells:
     """Rows of a file with one JSON object a line."""
     for number, line in numbered_lines(path):
         try:
             record = json.loads(line) if line.strip() else {}
         except (ValueError, RecursionError) as error:
-            problems.add(number, f"not valid JSON ({getattr(error, 'msg', error)}). Write one object a line.")
+            incoming.problems.add(
+                number, f"not valid JSON ({getattr(error, 'msg', error)}). Write one object a line."
+            )
             continue
         if isinstance(record, dict):
             yield number, tuple(record), tuple(record.values())
         else:
-            problems.add(number, "not a JSON object. Write one object a line, with no list around them.")
+            incoming.problems.add(
+                number, "not a JSON object. Write one object a line, with no list around them."
+            )
 
 
-def parquet_cells(path: Path, _: Problems) -> Cells:
+def parquet_cells(path: Path, incoming: Incoming) -> Cells:
     """Rows of a Parquet file. Columns that we do not know are not read."""
     headings = parquet_columns(path)
     check_header(path, headings)
@@ -100,7 +128,7 @@ def parquet_cells(path: Path, _: Problems) -> Cells:
         yield number, header, cells
 
 
-def workbook_cells(path: Path, _: Problems) -> Cells:
+def workbook_cells(path: Path, incoming: Incoming) -> Cells:
     """Rows of the one sheet of an .xlsx file that has a label table. Formulas give their saved values."""
     from openpyxl import load_workbook
 
@@ -109,7 +137,9 @@ def workbook_cells(path: Path, _: Problems) -> Cells:
             unpacked = sum(member.file_size for member in archive.infolist())
         check_size(f"{path}: unpacked, the file", unpacked, MAX_SHEET_BYTES, "bytes")
         with path.open("rb") as file:
-            sheet, top, header = _label_sheet(path, load_workbook(file, read_only=True, data_only=True))
+            sheet, top, header = _label_sheet(
+                path, load_workbook(file, read_only=True, data_only=True), incoming
+            )
             for number, cells in enumerate(sheet.iter_rows(min_row=top + 1, values_only=True), top + 1):
                 check_size(f"{path}: the file", number, MAX_ROWS, "rows")
                 yield number, header, cells
@@ -121,19 +151,23 @@ def workbook_cells(path: Path, _: Problems) -> Cells:
         ) from error
 
 
-def _label_sheet(path: Path, workbook: Any) -> tuple[Any, int, Header]:
+def _label_sheet(path: Path, workbook: Any, incoming: Incoming) -> tuple[Any, int, Header]:
     tops = []
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # Some programs store a size that leaves rows out.
         rows = enumerate(sheet.iter_rows(max_row=TITLE_LINES, values_only=True), 1)
         readings = [(sheet, number, tuple(str(cell or "") for cell in cells)) for number, cells in rows]
-        tops.append(max(readings, key=lambda found: _fit(found[2]), default=(sheet, 0, ())))
-    if len(tables := [found[0].title for found in tops if _fit(found[2]) == len(REQUIRED)]) > 1:
-        raise HumanScoreError(
-            f"{path}: sheets {', '.join(tables)} all hold labels. Save each as its own file."
-        )
-    best = max(tops, key=lambda found: _fit(found[2]))
+        if filled := [reading for reading in readings if any(reading[2])]:
+            tops.append(max(filled, key=lambda found: _fit(found[2])))
+    best = max(tops, key=lambda found: _fit(found[2]), default=(None, 0, ()))
     check_header(path, best[2])
+    if len(tables := [found for found in tops if _fit(found[2]) >= _NEAR_FIT]) > 1:
+        for sheet, _, header in tables:
+            check_header(f"{path}, sheet {sheet.title}", header)
+        titles = ", ".join(found[0].title for found in tables)
+        raise HumanScoreError(f"{path}: sheets {titles} all hold labels. Save each as its own file.")
+    if others := [found[0].title for found in tops if found is not best]:
+        incoming.warnings.append(f"{path}: only sheet {best[0].title} was read, not {some(others)}.")
     return best
 
 

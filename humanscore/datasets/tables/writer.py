@@ -62,15 +62,24 @@ def pair_table(selection: Selection, judged: Sequence[Judgment]) -> pa.Table:
         pair=stored["key"],
         left_content_id=stored["content_a"],
         right_content_id=stored["content_b"],
+        robot=[selection.robot.name] * len(judged),
     )
 
 
 def _label_table(selection: Selection, names: Sequence[str], rows: Sequence[Any]) -> pa.Table:
     stored = _by_column(names, rows)
     if pseudonyms := selection.pseudonyms:
-        stored["annotator"] = list(map(pseudonyms.annotator, stored["annotator"]))
-        stored["label_id"] = list(map(pseudonyms.label_id, stored["label_id"]))
-        stored["note"] = [None] * len(rows)  # Free text can name people.
+        hidden = [selection.unnamed is None or name in selection.unnamed for name in stored["annotator"]]
+        # Free text can name people, so their notes go too.
+        for name, hide in (
+            ("annotator", pseudonyms.annotator),
+            ("label_id", pseudonyms.label_id),
+            ("note", lambda _: None),
+        ):
+            stored[name] = [
+                hide(cell) if is_hidden else cell
+                for cell, is_hidden in zip(stored[name], hidden, strict=True)
+            ]
 
     def shown(usually: str, if_swapped: str) -> list[str]:
         both = zip(stored[usually], stored[if_swapped], stored["swapped"], strict=True)
@@ -95,6 +104,7 @@ def _label_table(selection: Selection, names: Sequence[str], rows: Sequence[Any]
         left_content_id=shown("content_a", "content_b"),
         right_content_id=shown("content_b", "content_a"),
         render_settings=stored["render_settings"],
+        robot=[selection.robot.name] * len(rows),
     )
 
 

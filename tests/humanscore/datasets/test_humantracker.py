@@ -1,10 +1,15 @@
 """HumanTracker studies in, and folders for its trainer out."""
 
 import json
+import math
 import re
 import shutil
+from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
+from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -12,15 +17,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from db.judgments import Judgment
 from db.tables import motions, rollouts
 from db.workspace import Workspace
+from humanscore.datasets.humantracker.writer import _motion_ids
 from humanscore.datasets.imports import import_labels
 from humanscore.study.additions import add_rollouts
 from rollouts.files import find_rollouts
+from rollouts.g1 import FAMILIES
 from rollouts.utils.errors import HumanScoreError
 from tests.humanscore.datasets.studies import HEADER, give, standing, take
 from tests.labelling import all_pairs, table_rows
-from tests.support import make_rollout, save_rollout
+from tests.support import SOAK, make_rollout, save_rollout
 
 pytestmark = pytest.mark.xdist_group("humantracker")
 
@@ -155,6 +163,80 @@ def test_the_command_says_what_it_left_out_and_can_write_relative_paths(labelled
     assert re.search(r"ended early.*: 1", said)
     monkeypatch.chdir((tmp_path / "out").rename(tmp_path / "moved"))
     assert len(as_the_trainer_reads(Path())) == 4
+
+
+def trainer_reaches_its_size(records, rng, ties):
+    """HumanTracker's rule: a tenth of the train records, shared out by family, in whole motions."""
+    kinds = ("preference", "similar") if ties else ("preference",)
+    families = defaultdict(Counter)
+    for family, motion_id, kind in records:
+        families[family][motion_id] += kind in kinds
+    sizes = {family: motions.total() for family, motions in families.items()}
+    total = sum(sizes.values())
+    wanted = rng.choice([math.floor, round, math.ceil])(total / 10)
+    shares = {family: wanted * size // max(total, 1) for family, size in sizes.items()}
+    by_remainder = sorted(sizes, key=lambda family: -(wanted * sizes[family] % max(total, 1)))
+    for family in by_remainder[: wanted - sum(shares.values())]:
+        shares[family] += 1
+    for family, missing in shares.items():
+        counts = [count for count in families[family].values() if count]
+        rng.shuffle(counts)
+        if rng.random() < 0.3:
+            counts.sort(reverse=rng.random() < 0.5)
+        for count in counts:  # One that does not fit now never will.
+            missing -= count * (count <= missing)
+        if missing:
+            return False
+    return True
+
+
+def test_the_trainer_reaches_its_evaluation_size_in_any_order_for_any_sizes():
+    rng, stuck_with_plain_ids = Random(0), 0
+    for _ in range(3000 if SOAK else 300):
+        judged = []
+        for motion_id in range(rng.randint(1, 25)):
+            motion = {"motion_id": motion_id, "motion": f"m{motion_id // 2}", "family": rng.choice("AABCD")}
+            motion["side"] = ["train", "validation", "train", "test"][motion_id // 2 % 4]
+            for _ in range(rng.choice([1, 2, 6, 12, 40])):
+                pair = SimpleNamespace(pair_id=len(judged), **motion)
+                judged.append(
+                    Judgment(pair, (rng.choice([*"aabb", "both_good", "both_bad"]),), (), frozenset())
+                )
+        kinds = {"a": "preference", "b": "preference", "both_good": "similar", "both_bad": "bad_traj"}
+        ids = _motion_ids(judged)
+        homes = {(name, j.pair.family, j.pair.side == "test") for name, j in zip(ids, judged, strict=True)}
+        assert len(homes) == len(set(ids))
+        train = [(j, name) for j, name in zip(judged, ids, strict=True) if j.pair.side != "test"]
+        records = [(j.pair.family, name, kinds[j.consensus]) for j, name in train]
+        assert all(trainer_reaches_its_size(records, rng, ties) for ties in [True, False] * 5)
+        plain = [(j.pair.family, j.pair.motion, kinds[j.consensus]) for j, _ in train]
+        stuck_with_plain_ids += not trainer_reaches_its_size(plain, rng, True)
+    assert stuck_with_plain_ids > 100
+
+
+def test_an_export_of_over_100_pairs_passes_the_trainers_rule_and_imports_whole(tmp_path, empty):
+    study, trackers = Workspace(tmp_path / "study", create=True), [f"t{n}" for n in range(7)]
+    made = [replace(recorded(n, t, 12), family=FAMILIES[n % 2]) for n in range(6) for t in trackers]
+    add_rollouts(study, made)
+    rows = [
+        f"motion_00{n},0,{left},{right},left,al,{'test' if n > 3 else 'train'}"
+        for n in range(6)
+        for left, right in combinations(trackers, 2)
+    ]
+    take(study, *rows, header=f"{HEADER},split")
+    found = as_the_trainer_reads(out := give(study, "out", format="humantracker"))
+    train = [(r["category"], r["motion_id"], "preference") for r, _, split in found if split == "train"]
+    assert (len(found), len(train)) == (126, 84)
+    assert all(trainer_reaches_its_size(train, Random(seed), True) for seed in range(200))
+    assert {r["motion_id"] for r, _, split in found if split == "test"} == {"motion_004", "motion_005"}
+    assert not import_labels(study, out).added
+    import_labels(
+        empty, shutil.copytree(out, tmp_path / "bare", ignore=shutil.ignore_patterns("*.meta.json"))
+    )
+    back = [(motion.partition("__")[0], *rest) for motion, *rest in standing(empty, "motion", "answer")]
+    assert back == standing(study, "motion", "answer")
+    assert [split == "test" for (split,) in standing(empty, "split")] == [False] * 84 + [True] * 42
+    assert len({motion.source_group for motion in table_rows(empty, motions)}) == 6
 
 
 def test_a_signal_that_was_never_recorded_is_refused_by_name(study, tmp_path):
@@ -315,7 +397,7 @@ def test_our_export_of_the_authors_study_has_their_shapes_and_values(theirs, emp
         assert "script_" not in json.dumps(record)
         assert record.keys() == their_records(theirs)[0].keys()
         for candidate, clip in zip(record["candidates"], clips, strict=True):
-            name = f"*{record['motion_id']}_clip_{candidate['extra']['source_start_frame']:06}_*.npz"
+            name = f"*{record['meta']['motion']}_clip_{candidate['extra']['source_start_frame']:06}_*.npz"
             with np.load(next(theirs.glob(f"clips/*{candidate['tracker']}*/traj_csv/{name}"))) as original:
                 for key, values in clip.items():
                     np.testing.assert_array_equal(values, original[key], key)

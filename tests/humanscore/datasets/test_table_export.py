@@ -193,6 +193,10 @@ def test_filters_and_what_is_left_out(study, cli, tmp_path):
     ]
     assert export("--split", "test")[1] == [("2", "al"), ("2", "bo")]
     assert export("--labels", "scripted")[1] == [("0", "judge")]
+    for filters in (("--family", "Daily", "--split", "test"), ("--annotator", "cy")):
+        refusal = cli("export", tmp_path / "b.csv", *filters, "-w", study.root, ok=False).stderr
+        assert "No labels pass these filters" in refusal
+    assert "excluded annotators: 4" in refusal and not (tmp_path / "b.csv").exists()
     refusal = cli("export", tmp_path / "b.csv", "--family", "Dance", "-w", study.root, ok=False).stderr
     assert "Choose from: Daily, Ground, HighlyDynamic, Interaction" in refusal
 

@@ -56,6 +56,7 @@ FORMS = {
     ),
     "choices in words": CLEAN.replace("both_good", "Both good").replace("left,Z", "Left is better,Z"),
     "frames as decimals": CLEAN.replace(",250,", ",250.0,").replace(",0,", ",0.00,"),
+    "frames to three places": CLEAN.replace(",250,", ",250.000,").replace(",0,", ",0.000,"),
     "pasted with invisible marks": CLEAN.replace("steady", "\u200bsteady\u00a0"),
     "file names": CLEAN.replace("motion_000", "motion_000.npz"),
     "two files joined": f"{HEADER}\n{ROWS[0]}\n{HEADER}\n{ROWS[1]}",
@@ -69,6 +70,40 @@ def test_a_table_means_the_same_however_it_is_saved(study, tmp_path, form):
     result = import_labels(study, tmp_path / "labels.csv")
     assert standing(study, *FIELDS) == MEANING
     assert (result.added, result.pairs) == ({"human": 2}, 2)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_excels_encodings(study, tmp_path, encoding):
+    (tmp_path / "labels.txt").write_bytes(CLEAN.replace(",", "\t").replace("\n", "\r\n").encode(encoding))
+    import_labels(study, tmp_path / "labels.txt")
+    assert standing(study, *FIELDS) == MEANING
+
+
+@pytest.mark.parametrize(
+    ("cells", "frames"),
+    [
+        (["250.000"], [250]),
+        (["0", "250,000"], [0, 250]),
+        (["500.000", "60.000", "1000.000"], [500, 60, 1000]),
+        (["750", "1.000", "1.250"], [750, 1000, 1250]),
+        (["1,000"], None),
+    ],
+)
+def test_a_column_says_whether_three_zeros_are_decimals(tmp_path, cells, frames):
+    (tmp_path / "a.csv").write_text("\n".join([HEADER, *(f'm,"{cell}",a,b,left,al' for cell in cells)]))
+    incoming = read_table(tmp_path / "a.csv")
+    if frames:
+        incoming.problems.check()
+        assert [row.start_frame for row in incoming.rows] == frames
+    else:
+        with pytest.raises(HumanScoreError, match="line 2: start_frame could be 1 or 1000"):
+            incoming.problems.check()
+
+
+def test_labels_of_another_robot_are_refused(study):
+    with pytest.raises(HumanScoreError, match="of the robot t1, and this study is of g1"):
+        take(study, f"{ROWS[0]},G1", f"{ROWS[1]},t1", header=f"{HEADER},robot")
+    assert standing(study) == []
 
 
 def test_jsonl_and_parquet_with_numbers_and_other_headings(study, tmp_path):
@@ -111,9 +146,14 @@ def test_a_workbook_is_read_from_its_one_sheet_of_labels(study, tmp_path):
     ):
         sheet.append(cells)
     book.save(tmp_path / "a.xlsx")
-    import_labels(study, tmp_path / "a.xlsx")
+    assert "only sheet labels was read, not Sheet" in import_labels(study, tmp_path / "a.xlsx").warnings[0]
     assert standing(study, *FIELDS) == MEANING
-    book.copy_worksheet(sheet)
+    copy = book.copy_worksheet(sheet)
+    copy["F3"] = "rater"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(HumanScoreError, match="sheet labels Copy: no column for annotator"):
+        import_labels(study, tmp_path / "a.xlsx")
+    copy["F3"] = "annotator"
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(HumanScoreError, match="sheets labels, labels Copy all hold labels"):
         import_labels(study, tmp_path / "a.xlsx")
@@ -167,8 +207,11 @@ def test_lines_are_counted_through_titles_and_notes_of_several_lines(study):
         ("a.csv", "\n".join(ROWS).encode(), "has the header motion,start_frame"),
         ("a.csv", CLEAN.replace("choice", "pick").encode(), "no column for choice. Its headings are"),
         ("a.csv", CLEAN.replace("annotator", "annotator,Choice").encode(), "two columns are called choice"),
-        ("a.csv", CLEAN.encode("utf-16"), "not UTF-8"),
-        ("a.csv", CLEAN.encode("cp1252"), "not UTF-8"),
+        *[
+            ("a.csv", CLEAN.replace("start_frame", heading).encode(), "is not in frames")
+            for heading in ("Start (s)", "start [ms]", "Start frame (30 fps)", "start (from 1)")
+        ],
+        ("a.jsonl", json.dumps(RECORDS[0] | {"End (s)": 5}).encode(), r"'End \(s\)' says .* not in frames"),
         ("a.jsonl", b"[" * 100_000, "line 1: not valid JSON"),
         ("a.jsonl", json.dumps(RECORDS).encode(), "line 1: not a JSON object"),
         ("a.jsonl", json.dumps(RECORDS[0] | {"left": ["a"]}).encode(), "line 1: left must be one value"),
@@ -189,7 +232,6 @@ def test_a_file_that_is_no_label_table_says_why(tmp_path, name, content, cause):
     ("column", "cell", "value"),
     [
         *[("start_frame", cell, 1250) for cell in ("1,250", "1.250", "1 250", "1'250", "1,250.00", "1250,0")],
-        ("start_frame", "0.000", 0),
         ("seconds", "3,5", 3.5),
         ("created_at", "01.02.2026", 1769904000),
         ("created_at", "46054", 1769904000),

@@ -66,6 +66,16 @@ def waving(fps=50, seconds=2.0, yaw=1.2):
     return qpos.astype(np.float32)
 
 
+def standing_still(robot):
+    qpos = np.zeros((60, robot.qpos_width), np.float32)
+    qpos[:, [3, 6]] = 0.8, 0.6
+    qpos[:, 7:] = 0.02 * np.sin(np.arange(60)[:, None] / 10 + np.arange(len(robot.joints)))
+    if robot.name == "t1":
+        qpos[:, [10, 14]] += [-1.3, 1.3]  # Its arms hang down.
+    qpos[:, 2] = -body_poses(qpos, robot=robot).feet[..., 2].min(axis=1)
+    return qpos
+
+
 def turned(qpos, axis, degrees, height):
     """The poses with the body tipped about one of its own axes, and the pelvis at `height`."""
     tipped = Rotation.from_quat(qpos[:, 3:7], scalar_first=True) * Rotation.from_euler(

@@ -148,7 +148,6 @@ def _ragged_lists(path):
             "past the limit of 1,000,000 frames",
         ),
         ("m.csv", lambda path: path.write_text("1" * 2**21), "line 1 is past the limit"),
-        ("m.csv", lambda path: path.write_text("0,1", encoding="utf-16"), "UTF-8"),
         ("m.pkl", lambda path: save_gmr(path, QPOS, root_pos=[[[0.0] * 1000] * 1000] * 1000), "unpacked"),
         ("m.pkl", _ragged_lists, "equal rows"),
         (

@@ -20,7 +20,6 @@ from rollouts.files import (
 )
 from rollouts.motions import find_motions, motion_name, read_motion
 from rollouts.robots import load_robot
-from rollouts.robots.kinematics import body_poses
 from rollouts.utils.errors import HumanScoreError
 from tests.rollouts.readers.samples import (
     NAMES,
@@ -30,6 +29,7 @@ from tests.rollouts.readers.samples import (
     save,
     save_csv,
     save_gmr,
+    standing_still,
     waving,
 )
 
@@ -218,20 +218,10 @@ def test_frames_before_environments_are_refused(shared):
         read_source(source)
 
 
-def standing(robot):
-    qpos = np.zeros((60, robot.qpos_width), np.float32)
-    qpos[:, [3, 6]] = 0.8, 0.6
-    qpos[:, 7:] = 0.02 * np.sin(np.arange(60)[:, None] / 10 + np.arange(len(robot.joints)))
-    if robot.name == "t1":
-        qpos[:, [10, 14]] += [-1.3, 1.3]  # Its arms hang down.
-    qpos[:, 2] = -body_poses(qpos, robot=robot).feet[..., 2].min(axis=1)
-    return qpos
-
-
 @pytest.mark.parametrize("name", ["h1", "t1"])
 def test_another_robots_joints_are_named_or_in_its_models_order(tmp_path, name):
     robot = load_robot(name)
-    qpos, options = standing(robot), ReadOptions(fps=50, robot=name)
+    qpos, options = standing_still(robot), ReadOptions(fps=50, robot=name)
     backwards = np.hstack([qpos[:, :7], qpos[:, :6:-1]])
     paths = [
         save_csv(tmp_path / "bare.csv", qpos),

@@ -168,6 +168,14 @@ def test_tables_as_people_save_them(tmp_path, form, header):
     assert_same_poses(read_motion(path, AT_50).qpos, QPOS[:20])
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_excels_encodings(tmp_path, encoding):
+    header = ["x", "y", "z", "qw", "qx", "qy", "qz", *(f"{name} (\N{DEGREE SIGN})" for name in NAMES)]
+    path = save_csv(tmp_path / "m.csv", np.c_[QPOS[:, :7], np.degrees(QPOS[:, 7:])])
+    path.write_bytes(f"Zoë's take\n{','.join(header)}\n{path.read_text()}".encode(encoding))
+    assert_same_poses(read_motion(path, AT_50).qpos, QPOS)
+
+
 def test_a_header_gives_the_order_of_every_column_and_the_rate(tmp_path):
     names = np.array(
         ["Time (s)", "root_pos_x", "root_pos_y", "root_pos_z", *(f"Quat {a}" for a in "WXYZ"), *NAMES]
