@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, CursorResult, Row, Select, func, select
 
 from db.judgments import Judgment, counted, judgments, label_details
-from db.label_tables import annotators, labels, pairs
+from db.label_tables import annotators, labels, pairs, recruits
 from db.tables import motions, rollouts
 from db.verdicts import LabelSelection
 
@@ -29,6 +29,11 @@ def unplaced_groups(connection: Connection, origin: LabelSelection) -> list[int]
     return list(
         connection.scalars(query.where(*counted(origin), motions.c.side.is_(None), ~motions.c.benchmark))
     )
+
+
+def recruit_names(connection: Connection) -> set[str]:
+    """The annotators who came through a recruiting link."""
+    return set(connection.scalars(select(annotators.c.name).join(recruits)))
 
 
 def newest_label(connection: Connection) -> int:

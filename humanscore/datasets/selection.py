@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from db.judgments import Judgment
-from db.selection import SelectedLabels, filter_values, newest_label, unplaced_groups
+from db.selection import SelectedLabels, filter_values, newest_label, recruit_names, unplaced_groups
 from db.workspace import Workspace
 from humanscore.datasets.options import ExportOptions
 from humanscore.datasets.pseudonyms import Pseudonyms
@@ -44,7 +44,8 @@ def selected(workspace: Workspace, options: ExportOptions, folder: bool) -> Iter
         filters = _filters(connection, options)
         newest = newest_label(connection)  # Later labels may be of groups that are in no split yet.
         groups = unplaced_groups(connection, options.labels)
-        unnamed = set[str]() if options.names is None and not folder else None
+        # A recruit's name is a worker id, which is personal.
+        unnamed = recruit_names(connection) if options.names is None and not folder else None
         names = options.names or unnamed == set()
         pseudonyms = None if names else Pseudonyms.stored(connection)
     if groups or not (names or pseudonyms):

@@ -1,8 +1,8 @@
 """Settling what a reference's columns mean, from what the file states and from physical evidence."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Recording:
     `quat` is the order usual for the file's layout, if any. `notes` are on what reading it found.
     """
 
-    poses: Array
+    poses: Array = field(compare=False)
     fps: float
     quat: str | None
     robot: Robot
@@ -154,7 +154,15 @@ def settle(recording: Recording, quat_option: str | None, evidence: Evidence | N
     """How to read a reference whose frames are all sound. One that its robot could not make is refused."""
     check_choice("--quat", quat_option, (None, *ROOT_COLUMNS))
     frames, moment = sample_frames(len(recording.poses), recording.fps)
-    sample, orders = recording.poses[frames].astype(np.float64), recording.orders
+    sample = recording.poses[frames].astype(np.float64)
+    return _settle(replace(recording, poses=sample), sample.tobytes(), moment, quat_option, evidence)
+
+
+@lru_cache(maxsize=256)  # Every tracker's rollout of a motion has the same reference.
+def _settle(
+    recording: Recording, _content: bytes, moment: float, quat_option: str | None, evidence: Evidence | None
+) -> Convention:
+    sample, orders = recording.poses, recording.orders
     check_units(sample[:, :7], orders[0].arrange(sample[:, 7:]))
     read = partial(_Reading, sample, moment, recording.robot)
     first = read(orders[0])
