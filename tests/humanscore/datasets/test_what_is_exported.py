@@ -7,7 +7,9 @@ import sys
 
 import pandas as pd
 import pytest
+from sqlalchemy import Double, Integer, insert
 
+from db.label_tables import recruitments, recruits
 from db.tables import rollouts
 from db.workspace import Workspace
 from humanscore import Study
@@ -16,7 +18,7 @@ from rollouts.clips import stored_path
 from rollouts.robots import load_robot
 from rollouts.robots.kept import keep_robot
 from rollouts.utils.errors import HumanScoreError
-from tests.humanscore.datasets.studies import give, standing, take
+from tests.humanscore.datasets.studies import HEADER, give, read_csv, standing, take
 from tests.labelling import table_rows
 from tests.rollouts.readers.samples import standing_still
 
@@ -62,6 +64,23 @@ def test_a_stopped_export_leaves_nothing_behind(study, tmp_path, monkeypatch):
     arguments = ["export", tmp_path / "out", "--format", "hf", "-w", study.root]
     assert subprocess.run([sys.executable, "-c", _STOPPED, *arguments], check=False).returncode == 130
     assert sorted(path.name for path in tmp_path.iterdir()) == ["rollouts", "study", "typed.csv"]
+
+
+def test_recruits_get_pseudonyms_by_default(study):
+    take(study, f"{ROWS[0]},fine", "motion_000,0,steady,shaky,left,5f3a9c,mail me", header=f"{HEADER},note")
+    with study.write() as connection:
+        for table in (recruitments, recruits):
+            blank = {c.name: 1 if isinstance(c.type, Integer | Double) else "" for c in table.c}
+            connection.execute(insert(table), blank | {"annotator_id": 2})
+    al, recruit = read_csv(path := give(study, "a.csv"))
+    assert (al["annotator"], al["note"], recruit["note"]) == ("al", "fine", "")
+    assert recruit["annotator"].startswith("annotator-")
+    assert import_labels(study, path).skipped == {"known": 2}
+    assert "5f3a9c" not in give(study, "a.jsonl").read_text()
+    assert "5f3a9c" not in set(
+        pd.read_parquet(give(study, "out", format="hf") / "labels.parquet")["annotator"]
+    )
+    assert read_csv(give(study, "b.csv", names=True))[1]["annotator"] == "5f3a9c"
 
 
 @pytest.mark.parametrize("built_in", [True, False])
