@@ -1,4 +1,4 @@
-"""The numbers in a motion table, under their headings and in metres, radians and seconds."""
+"""The numbers in a motion table, with their headings and units."""
 
 import re
 from dataclasses import dataclass
@@ -33,16 +33,18 @@ class _Layout:
     columns: list[int]
 
 
-def read_numbers(path: Path) -> tuple[list[str], Array]:
-    """The headings of the columns of numbers (none without a header), and the numbers as rows x columns."""
+def read_numbers(path: Path) -> tuple[list[str], Array, Array]:
+    """The headings (none without a header), the factor of each column's unit, and the numbers as written.
+
+    A factor leads to metres, radians or seconds, and is 0 where no unit is stated.
+    """
     check_file(path)
     lines = list(text_lines(path, MAX_BYTES, MAX_FRAMES + TITLE_LINES))
     layout = _find_layout(lines)
     check_size("unpacked, it", len(lines) * len(layout.columns) * 8, MAX_BYTES, "bytes")
     (header, factors), values = _header(lines, layout), _parse(lines, layout)
     check_size("it", len(values), MAX_FRAMES, "frames")
-    values *= factors
-    return header, values
+    return header, factors, values
 
 
 def _number(cell: str) -> float | None:
@@ -82,12 +84,12 @@ def _is_value(cell: str = "") -> bool:
 
 
 def _header(lines: list[str], layout: _Layout) -> tuple[list[str], Array]:
-    """The headings without their units, and what each column must be multiplied by.
+    """The headings without their units, and the factor of each column's unit.
 
     A unit may follow its heading, or stand in a row of its own. The headings are the most varied row.
     """
     header: list[str] = []
-    factors, variety = np.ones(len(layout.columns)), _NARROWEST - 1
+    factors, variety = np.zeros(len(layout.columns)), _NARROWEST - 1
     for index, line in enumerate(lines[: layout.first]):
         cells = split_line(line.lstrip("# "), layout.separator)
         if sum(map(bool, cells)) < _NARROWEST and sum(bool(_UNIT.fullmatch(cell)) for cell in cells) < 3:

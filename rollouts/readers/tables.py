@@ -21,16 +21,19 @@ _AXIS = re.compile(
     r"(?:(?:root|base|pelvis|joint|pos|position|trans|translate|[pt])[\W_]*)*([xyz])(?:\W+m\W)?"
 )
 _BODY_PART = re.compile("hip|knee|ankle|shoulder|elbow", re.IGNORECASE)
-_EULER = ("root_rotatex", "root_rotatey", "root_rotatez")
+_EULER = ("rootrotatex", "rootrotatey", "rootrotatez")
 
 
 def read_table(path: Path, options: ReadOptions) -> Recording:
     """A table of position, quaternion and joints. A header may name them, in any order, and the time."""
     robot = load_robot(options.robot)
-    header, values = read_numbers(path)
-    labels = [label.lower() for label in header] or ["?"] * values.shape[1]
-    if is_bones_seed := set(_EULER) <= set(labels):
-        values, labels, header = _from_bones_seed(values, labels, header)
+    header, factors, values = read_numbers(path)
+    letters = [re.sub(r"[\W_]", "", heading.lower()) for heading in header]
+    if is_bones_seed := set(_EULER) <= set(letters):
+        header, values = _from_bones_seed(header, letters, factors, values)
+    else:
+        values *= np.where(factors, factors, 1)
+    labels = [heading.lower() for heading in header] or ["?"] * values.shape[1]
     times = next((values[:, i] for i, label in enumerate(labels) if _CLOCK.fullmatch(label)), None)
     kept = [i for i, label in enumerate(labels) if not (_CLOCK.fullmatch(label) or _COUNTER.fullmatch(label))]
     usual = (robot.qpos_width, robot.qpos_width + 7, *[30] * robot.is_g1)
@@ -47,21 +50,21 @@ def read_table(path: Path, options: ReadOptions) -> Recording:
 
 
 def _from_bones_seed(
-    values: Array, labels: list[str], header: list[str]
-) -> tuple[Array, list[str], list[str]]:
+    header: list[str], letters: list[str], factors: Array, values: Array
+) -> tuple[list[str], Array]:
     """That layout has centimetres, degrees, and the root's rotation as Rz Ry Rx."""
     from scipy.spatial.transform import Rotation
 
-    for column, label in enumerate(labels):
-        is_angle = label in _EULER or label.endswith("_dof")
-        values[:, column] *= 0.01 if "translate" in label else np.pi / 180 if is_angle else 1
-    euler = values[:, list(map(labels.index, _EULER))]
-    quat = np.full((len(values), 4), np.nan)
-    good = finite(euler)
+    for column, name in enumerate(letters):
+        is_angle = name in _EULER or name.endswith("dof")
+        values[:, column] *= factors[column] or (
+            0.01 if "translate" in name else np.pi / 180 if is_angle else 1
+        )
+    euler = values[:, list(map(letters.index, _EULER))]
+    quat, good = np.full((len(values), 4), np.nan), finite(euler)
     quat[good] = Rotation.from_euler("xyz", euler[good]).as_quat(scalar_first=True)
-    rest = [column for column, label in enumerate(labels) if label not in _EULER]
-    header = [*(header[column] for column in rest), "qw", "qx", "qy", "qz"]
-    return np.hstack([values[:, rest], quat]), [label.lower() for label in header], header
+    rest = [column for column, name in enumerate(letters) if name not in _EULER]
+    return [*(header[column] for column in rest), "qw", "qx", "qy", "qz"], np.hstack([values[:, rest], quat])
 
 
 def _root_columns(labels: list[str], kept: list[int], robot: Robot) -> tuple[list[int], str | None]:
