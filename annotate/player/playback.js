@@ -14,7 +14,7 @@ export class Playback {
   #abort = null;
 
   /** `onPicture` is called with the video when it has a new picture, and `onChange` when anything else moves. */
-  constructor(fps, { onPicture, onChange, canSee }) {
+  constructor(fps, { onPicture, onChange, canSee = () => true }) {
     Object.assign(this, { fps, onPicture, onChange, canSee });
   }
 
