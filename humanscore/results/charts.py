@@ -81,7 +81,7 @@ def history_chart(history: list[dict[str, Any]], label_origin: str) -> Any:
     lines = lines.encode(
         alt.X("epoch:Q", title="Epoch", axis=alt.Axis(format="d", tickMinStep=1)),
         alt.Y("loss:Q", title="Loss"),
-        alt.Color("split:N", title=None, scale=colours, legend=alt.Legend(orient="top-right")),
+        alt.Color("split:N", title=None, scale=colours, legend=alt.Legend(orient="top")),
         tooltip=["epoch:Q", "split:N", alt.Tooltip("loss:Q", format=".3f")],
     )
     return alt.layer(lines, rule).properties(title=_title("Training; the dashed epoch is kept", label_origin))

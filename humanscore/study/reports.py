@@ -56,9 +56,18 @@ def load_ablation(workspace: Workspace, name: str) -> Ablation | None:
 def log_progress(
     workspace: Workspace, name: str, label_origin: str, stage: str, history: list[dict[str, Any]]
 ) -> None:
-    """Replace a run's log. `stage` is `features`, `training`, `validating` or `done`."""
-    entry = {"model": name, "label_origin": label_origin, "stage": stage, "updated_at": time.time()}
-    write_json(workspace.reports / f"{name}.progress.json", entry | {"history": history}, durable=False)
+    """Replace a run's log. `stage` is `features`, `training`, `validating` or `done`.
+
+    From the second epoch on, `seconds_left` is how long all remaining steps would take at the pace so far.
+    """
+    path, now = workspace.reports / f"{name}.progress.json", time.time()
+    entry: dict[str, Any] = {"model": name, "label_origin": label_origin, "stage": stage, "updated_at": now}
+    if stage == "training" and history:
+        step, earlier = history[-1]["step"], json.loads(path.read_bytes()) if path.exists() else {}
+        then, first = entry["first_epoch"] = earlier.get("first_epoch", (now, step))
+        if step > first:
+            entry["seconds_left"] = (history[-1]["steps"] - step) * (now - then) / (step - first)
+    write_json(path, entry | {"history": history}, durable=False)
 
 
 def training_progress(workspace: Workspace) -> dict[str, Any] | None:

@@ -15,7 +15,7 @@ from humanscore.web.widgets.markup import Html, aside, choices, note, number, pi
 from humanscore.web.widgets.memory import recall, remember
 from humanscore.web.widgets.runs import result_of
 from humanscore.web.widgets.videos import pair_video, stretch
-from rollouts.metrics import DIAGNOSTICS
+from rollouts.metric_table import METRICS
 from rollouts.utils.wording import counted
 
 
@@ -75,11 +75,11 @@ def _explanation(found: dict[str, Any], review: PairReview, origin: str) -> None
     with left.card("Scores and diagnostics", caption="The better of each is bold"):
         rows = [
             ["HumanScore", *_both(found["scores"], ".1f", 1)],
-            ["recorded", *_both(found["coverage"], ".0%", 1)],
+            ["Recorded", *_both(found["coverage"], ".0%", 1)],
         ]
-        rows += [
-            [name, *_both(values, ",.3f", DIAGNOSTICS[name])] for name, values in found["diagnostics"].items()
-        ]
+        for name, values in found["diagnostics"].items():
+            metric = METRICS[name]
+            rows.append([metric.heading, *_both(values, f",.{metric.digits}f", metric.direction)])
         st.html(table(["", *names], rows))
     with right.card("Which faults cost most", caption="Points gained with no more of it than the other has"):
         if faults := found["faults"]:

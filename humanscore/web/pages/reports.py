@@ -116,11 +116,13 @@ def compare(workspace: Workspace, titles: Mapping[str, str]) -> None:
             "These models were tested on different labels, so their rates do not compare exactly.",
             tone="warning",
         )
+    shared = [text for text in found[0].notes if all(text in report.notes for report in found)]
+    note(*shared, tone="warning")
     names = [titles[name] for name in chosen]
     families = list(dict.fromkeys(name for report in found for name in report.families))
     rows = [
         [
-            tag("span", name, *(tag("small", text) for text in report.notes)),
+            tag("span", name, *(tag("small", text) for text in report.notes if text not in shared)),
             *(_rate(report.families.get(family)) for family in families),
             _rate(report),
             _rate(report.baselines.get("logistic")),

@@ -67,6 +67,8 @@ def _add(workspace: Workspace) -> None:
         key=f"upload-{source}-{batch}",
         label_visibility="collapsed",
     )
+    if files:
+        aside(f"{counted(len(files), 'file')} chosen.")
     with st.form("add", border=False):
         with st.container(horizontal=True):
             st.text_input("Tracker", key="add-tracker", placeholder="From the folder")

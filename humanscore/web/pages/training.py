@@ -1,6 +1,7 @@
 """The page that trains HumanScore and shows what came of it."""
 
 import shlex
+import time
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -143,7 +144,9 @@ def _course(workspace: Workspace, run: Run) -> None:
         return
     if run.state == "running":
         stage, left = _STAGES.get(log["stage"], log["stage"].capitalize()), log.get("seconds_left")
-        remaining = "" if left is None else f", at most about {duration(left)} left"
+        remaining = (
+            "" if left is None else f", about {duration(log['updated_at'] + left - time.time())} left at most"
+        )
         aside(f"{stage} ({log['label_origin']} labels){remaining}")
     if log["history"]:
         plots.altair(history_chart(log["history"], log["label_origin"]), 300)

@@ -1,130 +1,84 @@
-"""The researcher pages, used in Chromium on one server."""
+"""The pages on which a researcher runs a study, used in Chromium."""
 
 import csv
 import json
 import zipfile
 from contextlib import closing
-from pathlib import Path
 
-import psutil
 import pytest
-from sqlalchemy import update
+from playwright.sync_api import expect
 
 from annotate.people import list_links, list_people
 from annotate.settings import get_guide, get_rates
 from db.label_tables import labels, pairs
-from db.models import list_models, report_path
 from db.overlap import get_overlap
-from db.tables import motions, rollouts
+from db.tables import rollouts
 from db.workspace import Workspace
-from humanscore.jobs.runs import recent_runs
-from humanscore.study.reports import load_report, write_json
+from humanscore import Study
 from humanscore.study.videos import video_path
 from humanscore.web.pages import PAGES
-from tests.annotate.desk_support import add_numbered_videos
-from tests.labelling import all_pairs, label_pairs, prefer, table_rows
+from tests.annotate.browsing import READ_PANES
+from tests.humanscore.web.using import (
+    IDLE,
+    MARKUP,
+    SHAKY,
+    assert_sound,
+    choose,
+    click,
+    download,
+    press_again,
+    read,
+    runs,
+    see,
+    see_video,
+    visit,
+)
+from tests.labelling import all_pairs, table_rows
 from tests.serving import Client, serving, signed_in_page, wait_for
-from tests.support import make_study
+from tests.support import make_rollouts
 
 pytestmark = pytest.mark.xdist_group("pages")
 
-MARKUP = "*a* <img src=x> ![b](x) :red[c] $d$ :material/home:"
-SHAKY = f"shaky {MARKUP}"
-IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
+# A single click on the next Delete, at the moment when it is first held.
+CLICK_ON_ARRIVAL = """() => void (window.outcome = new Promise((resolve) =>
+  new MutationObserver(([{ target }]) => {
+    const click = new MouseEvent("click", { bubbles: true, cancelable: true, detail: 1 });
+    if (target.ariaDisabled === "true") resolve(target.dispatchEvent(click) ? "clicked" : "held");
+}).observe(document.body, { subtree: true, attributeFilter: ["aria-disabled"] })))"""
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """Scripted labels, a tiny model that has scored nothing, two disputes, and markup in names."""
-    from humanscore.study.training import train_model
-    from rollouts.utils.parallel import THIS_PROCESS
-
-    workspace = make_study(tmp_path_factory.mktemp("pages"), pairs=33, motions=12, families=["Daily"])
-    with workspace.write() as connection:
-        connection.execute(update(rollouts).where(rollouts.c.tracker == "shaky").values(tracker=SHAKY))
-        connection.execute(update(motions).values(family=MARKUP, name=motions.c.name + MARKUP))
-    add_numbered_videos(workspace)
-    prefer(workspace, ["steady", "wobbly", SHAKY], annotator="script")
-    tiny = {"members": 1, "epochs": 2, "min_steps": 2}
-    train_model(workspace, labels="scripted", overrides=tiny, workers=THIS_PROCESS)
-    label_pairs(workspace, {1: "a", 2: "a", 3: "a", 4: "b"}, "amy", "human")
-    label_pairs(workspace, {1: "b", 2: "both_bad", 3: "a", 4: "b"}, MARKUP, "human")
-    with closing(workspace), serving(workspace) as running:
-        yield running
-        assert "Traceback" not in running.output
-        assert not any("libtorch" in part.path for part in psutil.Process(running.process.pid).memory_maps())
-
-
-@pytest.fixture(scope="module")
-def tab(browser, server):
-    with signed_in_page(browser, server.owner_link) as page:
-        asked = []
-        page.on("request", lambda request: asked.append(request.url))
-        yield page
-        assert [url for url in asked if not url.startswith((server.url, "blob:", "data:"))] == []
-
-
-@pytest.fixture
-def page(tab):
-    yield tab
-    assert_sound(tab)
-
-
-def assert_sound(page):
-    page.locator(IDLE).wait_for()
-    unwanted = '[data-testid="stException"], [data-testid="stMain"] :is(img, em, .katex)'
-    assert not page.locator(unwanted).count()
-
-
-def visit(page, title):
-    page.get_by_role("link", name=title).click()
-    page.locator(f'{IDLE} .hs-heading h1:text-is("{title}")').wait_for()
-
-
-def see(page, text):
-    page.get_by_text(text).first.wait_for()
-
-
-def click(page, name, role="button"):
-    page.get_by_role(role, name=name).first.click()
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    click(page, option, "option")
-
-
-def see_video(page):
-    page.wait_for_function("document.querySelector('video')?.currentTime > 0")
-
-
-def download(page, name, role):
-    with page.expect_download() as started:
-        click(page, name, role)
-    return Path(started.value.path())
-
-
-def read(server, query):
-    with server.workspace.read() as connection:
-        return query(connection)
-
-
-def runs(server, command):
-    return [run for run in recent_runs(server.workspace) if run.arguments[0] == command]
-
-
-def test_every_page_is_graceful_in_an_empty_study(browser, tmp_path):
-    words = ["no pairs yet", "Nobody has voted", "no pair in this list", "Training needs labels"]
+def test_a_study_starts_without_a_terminal(browser, tmp_path):
+    words = [
+        "Add rollouts",
+        "no pairs yet",
+        "Nobody has voted",
+        "no pair in this list",
+        "Training needs labels",
+    ]
     words += ["No rollouts to rank", "no labels to export", "(you)", "Save guide"]
-    workspace = Workspace(tmp_path / "empty", create=True)
+    workspace, folder = (
+        Workspace(tmp_path / "empty", create=True),
+        make_rollouts(tmp_path / "mine", motions=1),
+    )
+    (folder / "steady" / "Daily" / "torn.npz").write_bytes(b"torn")
     with closing(workspace), serving(workspace) as empty, signed_in_page(browser, empty.owner_link) as page:
         for each, expected in zip(PAGES, words, strict=True):
             visit(page, each.title)
             see(page, expected)
             assert_sound(page)
+        visit(page, "Rollouts")
+        click(page, "A folder", "radio")
+        page.locator("input[webkitdirectory]").set_input_files(folder)
+        see(page, "4 files chosen")
+        click(page, "Add rollouts")
+        see(page, "Added 3 rollouts; 0 already there, 1 refused")
+        assert page.get_by_role("alert").text_content().startswith("mine/steady/Daily/torn.npz: ")
+        assert {row.tracker for row in table_rows(workspace, rollouts)} == {"steady", "wobbly", "shaky"}
+        assert not list((workspace.root / "uploads").iterdir())
         visit(page, "Progress")
+        see(page, "The study has 3 rollouts of 3 trackers")
         click(page, "Add pairs")
-        see(page, "Nothing to pair")
+        see(page, "0 pairs, 3 to go")
 
 
 def test_annotators_reach_no_researcher_page(server):
@@ -155,6 +109,7 @@ def test_quality_keeps_origins_apart_and_shows_an_exclusion(page):
     page.locator("[data-person]", has_text=MARKUP).wait_for()
     click(page, "Exclude their labels")
     see(page, "Count their labels again")
+    press_again(page)
     visit(page, "Progress")
     see(page, "with 4 labels excluded")
     visit(page, "Quality")
@@ -171,6 +126,10 @@ def test_settling_a_dispute_and_making_it_gold(page, server):
 
     visit(page, "Review")
     see_video(page)
+    assert (
+        page.locator('[data-pick="1"]').text_content()
+        == f"1: {all_pairs(server.workspace)[0].motion}Left 1, Right 1"
+    )
     assert page.locator("figcaption span").all_text_contents() == ["Left", "Right"]
     click(page, "Right", "radio")
     page.get_by_role("textbox", name="Note").fill(MARKUP)
@@ -179,6 +138,11 @@ def test_settling_a_dispute_and_making_it_gold(page, server):
     page.locator('[data-pair="2"]').wait_for()
     assert rulings() == [(1, "b", MARKUP)]
     assert [pair.id for pair in table_rows(server.workspace, pairs) if pair.gold] == [1]
+    visit(page, "Progress")
+    assert page.locator(".hs-tiles b").all_text_contents()[2::2] == ["8", "1"], (
+        "a ruling is no annotator's label"
+    )
+    visit(page, "Review")
     choose(page, "List", "Notes")
     page.get_by_role("row").filter(has_text="Human ruling").filter(has_text=MARKUP).wait_for()
     click(page, "Withdraw")
@@ -186,12 +150,53 @@ def test_settling_a_dispute_and_making_it_gold(page, server):
     assert rulings() == []
 
 
-def test_a_skip_is_shown_with_its_reason(page, server):
+def test_reviews_video_steps_by_frames_and_zooms(page):
+    visit(page, "Review")
+    choose(page, "List", "Agreed")
+    see_video(page)
+    page.get_by_role("slider", name="Frame").fill("20")
+    for name in ("Next frame", "Next frame", "Frame back", "Zoom in"):
+        click(page, name)
+    figure = page.locator('.hs-video[data-frame="21"][data-zoom="1.5"]')
+    wait_for(lambda: figure.evaluate(READ_PANES) == [[21, "a"], [21, "b"]])
+
+
+def test_a_skip_is_listed_with_its_note_until_it_is_handled(page, server):
     annotator = Client(server.link("skipper"))
     annotator.sync({"do": "skip", "task": annotator.sync()[0]["id"], "reason": "view", "note": "too dark"})
     visit(page, "Review")
-    choose(page, "List", "Skipped")
-    page.get_by_role("row").filter(has_text="cannot see enough").filter(has_text="too dark").wait_for()
+    for name in ("Skipped", "Notes"):
+        choose(page, "List", name)
+        page.wait_for_url(f"**list={name}*")
+        page.locator(".hs-choices button", has_text="cannot see enough").filter(
+            has_text="too dark"
+        ).wait_for()
+    click(page, "Mark as handled")
+    see(page, "no pair in this list")
+    choose(page, "List", "Handled")
+    click(page, "Mark as not handled")
+    wait_for(lambda: Study(server.workspace).review("notes").pairs)
+
+
+def test_retiring_and_bringing_back(page, server):
+    study = Study(server.workspace)
+    page.goto(f"{server.url}/review?list=Any+pair&pair=3")
+    click(page, "Retire")
+    page.get_by_label("Reason").fill(MARKUP)
+    click(page, "Retire this pair")
+    see(page, f"This pair is retired: {MARKUP}")
+    assert not page.get_by_role("button", name="Settle").count()
+    visit(page, "Rollouts")
+    page.get_by_label("Find").fill("WOBBLY motion_00")
+    page.keyboard.press("Enter")
+    click(page, "Retire")
+    expect(page.get_by_role("button", name="Bring back")).to_have_count(2, timeout=0)
+    press_again(page)
+    assert [item.kind for item in study.retired().items] == ["rollout", "pair"]
+    click(page, "Bring back")
+    expect(page.get_by_role("button", name="Bring back")).to_have_count(1, timeout=0)
+    click(page, "Bring back")
+    wait_for(lambda: not study.retired().pairs)
 
 
 def test_inviting_promoting_and_revoking(page, server):
@@ -215,13 +220,13 @@ def test_inviting_promoting_and_revoking(page, server):
     see(page, "No working link")
     assert guest.http.get("/people").status_code == 401
     links = len(read(server, list_links))
-    invite("Owner")
-    see(page, "owner is a researcher here")
-    assert len(read(server, list_links)) == links, "an annotator of the same name gets no researcher's link"
-    page.get_by_role("combobox", name="Role").click()
-    page.get_by_role("option", name="Researcher").click()
-    invite("OWNER")
-    see(page, "Send this link to owner")
+    for name, known in (("Owner", "owner"), ("bo", "Bo"), ("amy", "amy")):
+        invite(name)
+        see(page, f"{known} is in this study already")
+    assert len(read(server, list_links)) == links, "a newcomer never gets someone else's account"
+    click(page, "New link")
+    see(page, "Send this link to Bo (researcher)")
+    click(page, "owner")
     page.get_by_role("button", name="Make annotator", disabled=True).first.wait_for()
     page.get_by_role("button", name="Revoke", disabled=True).first.wait_for()
     assert roles()["owner"] == "researcher"
@@ -242,46 +247,32 @@ def test_settings_are_saved(page, server):
     assert read(server, get_overlap) == (3, 0.2)
 
 
-def test_reports_mistakes_and_ablations(page, server, cli):
-    report, pair = load_report(server.workspace), all_pairs(server.workspace)[0]
-    fields = ("pair_id", "key", "motion", "family", "start_frame", "end_frame", "tracker_a", "tracker_b")
-    mistake = {name: getattr(pair, name) for name in fields} | {"label": "b", "confidence": 0.9}
-    write_json(report_path(server.workspace, report.model), report.to_json() | {"mistakes": [mistake]})
-    visit(page, "Training")
-    for text in (report.verdict, *report.notes, "Calibration", f"{SHAKY} / steady"):
-        see(page, text)
-    click(page, "Mistakes", "tab")
-    see(page, f"{pair.tracker_b}: preferred by the scripted labels")
-    see_video(page)
-    arguments = ["ablate", f"--model={report['model']}", "--no-retrain"]
-    click(page, "Ablations", "tab")
-    page.get_by_text("Also train with").click()
-    click(page, "Run ablations")
-    click(page, "Stop")
-    assert runs(server, "ablate")[0].arguments == arguments
-    cli(*arguments, "-w", server.workspace.root)
-    see(page, "was stopped")
-    click(page, "Compare", "tab")
-    page.get_by_role("row").filter(has_text=report["model"]).filter(has_text="scripted").wait_for()
-    click(page, "Ablations", "tab")
-    see(page, "Signals zeroed after training")
-    see(page, "signals: no contact")
+def test_two_researchers_at_once_lose_nothing_unseen(page, browser, server):
+    study = Study(server.workspace)
+    with signed_in_page(browser, server.link("second", "researcher")) as other:
+        for each, side in ((page, "Left"), (other, "Right")):
+            each.goto(f"{server.url}/review?labels=human&list=Disputed&pair=2")
+            click(each, side, "radio")
+            each.get_by_role("textbox", name="Note").fill(f"{side} is steadier")
+        click(page, "Settle")
+        see(page, "Pair 2 is settled")
+        click(other, "Settle")
+        see(other, "owner has settled pair 2 already: Left, with the note 'Left is steadier'")
+        assert study.review_pair(2).ruling.name == "owner"
+        click(other, "Replace their ruling")
+        wait_for(lambda: study.review_pair(2).ruling.note == "Right is steadier")
 
-
-def test_a_run_outlives_its_page_and_can_be_stopped(page, server):
-    visit(page, "Training")
-    click(page, "Train", "tab")
-    choose(page, "Labels", "Scripted labels")
-    page.get_by_text("More options").click()
-    page.get_by_role("textbox", name="Settings").fill("min_steps=100000 max_steps=0 patience=0")
-    click(page, "Start training")
-    see(page, "Training has run for")
-    page.reload()
-    see(page, "--labels=scripted")
-    click(page, "Stop")
-    see(page, "Training was stopped")
-    assert [run.state for run in runs(server, "train")] == ["interrupted"]
-    assert len(list_models(server.workspace)) == 1
+        for each, text in ((page, "Mine."), (other, "Theirs.")):
+            visit(each, "Settings")
+            each.get_by_label("Guide, in Markdown").fill(text)
+        click(page, "Save guide")
+        see(page, "The guide is saved")
+        click(other, "Save guide")
+        see(other, "Someone else changed the guide")
+        assert study.settings().guide == "Mine."
+        click(other, "Save guide")
+        wait_for(lambda: study.settings().guide == "Theirs.")
+    study.unsettle(2)
 
 
 def test_the_leaderboard_scores_once_and_a_cell_leads_to_its_worst_clips(page, server, cli):
@@ -331,18 +322,67 @@ def test_a_failed_render_is_shown_and_not_started_again(page, server):
         hidden.rename(stored)
 
 
-def test_exports_download(page):
+def test_export_keeps_its_choices_and_says_which_files_hold_names(page, server):
+    def exported(count):
+        click(page, "Export")
+        expect(page.get_by_role("link", name="Download", exact=True)).to_have_count(count, timeout=0)
+        with download(page, "Download", "link").open(encoding="utf-8-sig") as file:
+            return [row["annotator"] for row in csv.DictReader(file)]
+
     visit(page, "Export")
     choose(page, "Annotators", "amy")
     page.keyboard.press("Escape")
-    click(page, "Export")
-    with download(page, "Download", "link").open(encoding="utf-8-sig") as file:
-        assert [(row["annotator"], row["origin"]) for row in csv.DictReader(file)] == [("amy", "human")] * 4
-    click(page, "Delete")
-    see(page, "Exports appear here")
+    assert exported(1) == ["amy"] * 4
+    page.get_by_text("Annotators' names").click()
     choose(page, "Format", "Hugging Face")
+    page.wait_for_url("**format=hf*")
+    visit(page, "Quality")
+    page.reload()
+    visit(page, "Export")
     see(page, "Each pair's video")
+    choose(page, "Format", "CSV")
+    page.wait_for_url("**format=csv*")
+    page.reload()
+    assert len(people := exported(2)) == 4 and "amy" not in people
+    assert page.locator(".hs-row b").all_text_contents() == ["Pseudonyms only", "Holds names and notes"]
+    assert "names" not in page.url
+
+    click(page, "Delete")
+    expect(page.get_by_role("button", name="Delete")).to_have_count(1, timeout=0)
+    press_again(page)
+    page.locator(IDLE).wait_for()
+    assert ["-names-" in path.name for path in (server.workspace.root / "exports").glob("pref*")] == [True]
+
+
+def test_a_button_that_arrives_under_the_pointer_is_held(page, server):
+    files = [server.workspace.root / "exports" / f"preferences-{name}.csv" for name in ("old", "new")]
+    for file in files:
+        file.touch()
+    page.goto(f"{server.url}/export")
+    see(page, "May hold names")
+    page.evaluate(CLICK_ON_ARRIVAL)
+    click(page, "Delete")
+    assert page.evaluate("window.outcome") == "held"
+    assert sum(file.exists() for file in files) == 1
+
+
+def test_an_export_that_is_stopped_or_matches_nothing_leaves_no_file(page, server):
+    folder = server.workspace.root / "exports"
+    page.goto(f"{server.url}/export?format=hf")
+    page.get_by_test_id("stMultiSelect").filter(has_text="Annotators").get_by_role(
+        "button", name="Clear"
+    ).click()
     click(page, "Export")
     see(page, "-hf.zip")
     with zipfile.ZipFile(download(page, "Download", "link")) as archive:
         assert any(name.endswith("/README.md") for name in archive.namelist())
+    before = set(folder.iterdir())
+    (folder / ".partial-download-killed").mkdir()
+    click(page, "Export")
+    click(page, "Stop")
+    see(page, "The export was stopped")
+    choose(page, "Annotators", "skipper")
+    page.keyboard.press("Escape")
+    click(page, "Export")
+    see(page, "The export failed")
+    assert set(folder.iterdir()) == before
