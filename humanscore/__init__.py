@@ -17,8 +17,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from humanscore.api.comparisons import compare as compare
+    from humanscore.api.measurements import measure as measure
     from humanscore.api.models import calibrate as calibrate
     from humanscore.api.models import export_model as export_model
+    from humanscore.api.robots import describe_robot as describe_robot
     from humanscore.api.scores import score as score
     from humanscore.api.simulations import simulate as simulate
     from humanscore.study.demo import demo as demo
@@ -29,20 +31,26 @@ if TYPE_CHECKING:
     from rollouts.files import ReadOptions as ReadOptions
     from rollouts.files import read_rollout as read_rollout
     from rollouts.motions import read_motion as read_motion
+    from rollouts.robots import Robot as Robot
+    from rollouts.robots import load_robot as load_robot
     from rollouts.utils.errors import HumanScoreError as HumanScoreError
     from rollouts.utils.progress import show_progress as show_progress
 
 _HOMES = {
     "HumanScoreError": "rollouts.utils.errors",
     "ReadOptions": "rollouts.files",
+    "Robot": "rollouts.robots",
     "Score": "rm.scoring",
     "Scorer": "rm.scoring",
     "Study": "humanscore.study.study",
     "calibrate": "humanscore.api.models",
     "compare": "humanscore.api.comparisons",
     "demo": "humanscore.study.demo",
+    "describe_robot": "humanscore.api.robots",
     "export_model": "humanscore.api.models",
     "load_model": "rm.scoring",
+    "load_robot": "rollouts.robots",
+    "measure": "humanscore.api.measurements",
     "read_motion": "rollouts.motions",
     "read_rollout": "rollouts.files",
     "score": "humanscore.api.scores",

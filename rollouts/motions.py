@@ -10,6 +10,7 @@ import numpy as np
 
 from rollouts.checks.conventions import Recording, check_sound, position_first, settle, sound
 from rollouts.checks.glitches import clean_span, describe_jumps, find_jumps
+from rollouts.floor import describe_shift, floor_shift, raised
 from rollouts.readers.array_files import ARRAY_SUFFIXES, BARE
 from rollouts.readers.fields import Fields, is_given, same_length, series, text
 from rollouts.readers.input_files import about
@@ -107,6 +108,9 @@ def _motion(path: Path, recording: Recording, fields: Fields, options: ReadOptio
     qpos = resample_poses(qpos[start:end], fps)
     if len(qpos) < 2:
         raise HumanScoreError("it is shorter than two frames at 50 Hz. A motion needs more.")
+    if shift := floor_shift(qpos, recording.robot):
+        qpos = raised(qpos, shift)
+        notes.append(describe_shift(shift))
     contact = _contact(fields, frames)
     name = part_name(fields, None, file.stem)
     return Motion(

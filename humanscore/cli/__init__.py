@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from humanscore.cli import datasets, demo, desk, evaluate, model, scoring, simulate, storage, study, videos
+from humanscore.cli import (
+    datasets,
+    demo,
+    desk,
+    evaluate,
+    metrics,
+    model,
+    scoring,
+    simulate,
+    storage,
+    study,
+    videos,
+)
 from humanscore.results.terminal import complain
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.progress import show_progress
@@ -18,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (demo, simulate, study, videos, desk, model, scoring, evaluate, datasets, storage):
+for module in (demo, simulate, study, videos, desk, model, scoring, metrics, evaluate, datasets, storage):
     app.add_typer(module.app)
 
 

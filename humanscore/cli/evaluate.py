@@ -1,10 +1,7 @@
-"""Commands that measure rollouts and rank trackers."""
+"""The command that ranks trackers."""
 
-from dataclasses import asdict
-from functools import partial
 from pathlib import Path
-from statistics import fmean
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,74 +13,6 @@ from rollouts.utils.errors import HumanScoreError
 app = typer.Typer()
 
 _REFUSALS_SHOWN = 5
-_COLUMNS = {
-    "mpjpe": ("MPJPE", ".3f"),
-    "mpjve": ("MPJVE", ".2f"),
-    "keypoint_error": ("Keypoint", ".3f"),
-    "joint_acc": ("Acc", ".1f"),
-    "joint_jerk": ("Jerk", ".0f"),
-    "contact_accuracy": ("Contact", ".2f"),
-    "foot_slip": ("Slip", ".3f"),
-}
-
-
-@app.command()
-def metrics(
-    paths: options.RolloutPaths,
-    protocol: Annotated[
-        Literal["paper", "released"], typer.Option(help="`released` compares with the authors' tables.")
-    ] = "paper",
-    json: options.Json = False,
-    fps: options.Fps = None,
-    quat: options.Quat = None,
-    robot: options.Robot = None,
-    jobs: options.Jobs = None,
-) -> None:
-    """Show success and the diagnostics of rollout files. Needs no workspace."""
-    from humanscore.api.measurements import measure_file
-    from rollouts.files import ReadOptions, find_rollouts
-    from rollouts.robots import load_robot
-    from rollouts.utils.parallel import Workers, parallel_map
-    from rollouts.utils.progress import progress
-
-    reading = ReadOptions(fps=fps, quat=quat, robot=load_robot(robot) if robot else None)
-    files = find_rollouts(paths)
-    work = partial(measure_file, options=reading, protocol=protocol)
-    rows, refused = [], []
-    for path, result in progress(
-        parallel_map(work, files, Workers(jobs), quick=True), "Measuring", len(files)
-    ):
-        if isinstance(result, HumanScoreError):
-            refused.append(result)
-            continue
-        for warning in result.warnings:
-            warn(warning)
-        rows.append(
-            {"file": str(path), **asdict(result.metrics), "frames": result.frames, "glitch": result.glitch}
-        )
-    if json:
-        print_json(rows)
-    elif rows:
-        _print_metrics(rows, protocol)
-    finish_batch(refused)
-
-
-def _print_metrics(rows: list[dict[str, Any]], protocol: str) -> None:
-    table = [
-        [
-            row["file"] + " (glitch)" * row["glitch"],
-            "yes" if row["success"] else "no",
-            f"{row['frames_executed']}/{row['frames']}",
-            *("-" if row[name] is None else format(row[name], form) for name, (_, form) in _COLUMNS.items()),
-        ]
-        for row in rows
-    ]
-    print_table(["File", "Success", "Frames", *(title for title, _ in _COLUMNS.values())], table)
-    done = sum(row["success"] for row in rows)
-    frames = [row["frames_executed" if protocol == "paper" else "frames"] for row in rows]
-    mpjpe = fmean([row["mpjpe"] for row in rows], frames)
-    say(f"Succ {done / len(rows):.1%} ({done:,} of {len(rows):,}); MPJPE {mpjpe:.3f}, weighted by frames.")
-    say(f"The {protocol} protocol, in rad, m and s.")
 
 
 @app.command()

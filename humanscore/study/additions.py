@@ -116,8 +116,8 @@ def add_rollouts(
                     "older reports are stale: run `humanscore train` again."
                 )
             apply_benchmark(connection)
-            if outcome.known:  # A file that was damaged at the last migration may be whole again.
-                measure_unmeasured(connection, workspace.rollouts, workspace.robot)
+            # A file that was damaged at the last migration may be whole again.
+            measure_unmeasured(connection, workspace.rollouts, workspace.robot)
     outcome.warnings = list(dict.fromkeys(outcome.warnings))
     return outcome
 

@@ -47,7 +47,7 @@ def description_text(robot: Robot, folder: Path) -> str:
     """The content of the robot's description file, for a file that will lie in `folder`."""
     built_in = {path: name for name, path in BUILT_IN.items()}.get(robot.mjcf)
     mjcf = built_in or Path(os.path.relpath(robot.mjcf.resolve(), folder.resolve())).as_posix()
-    entries = _entries(robot) | {"mjcf": mjcf}
+    entries = description_entries(robot) | {"mjcf": mjcf}
     lines = []
     for key, value in entries.items():
         rows = isinstance(value, dict)
@@ -69,7 +69,7 @@ def read_description(path: Path) -> Robot:
         robot = _robot(path, given, digest, joints)
     except HumanScoreError:
         inferred = infer_robot(mjcf) if digest else load_robot(given["mjcf"])
-        robot = _robot(path, _merged(_entries(inferred), given), digest, joints)
+        robot = _robot(path, _merged(description_entries(inferred), given), digest, joints)
     if missing := sorted({*robot.keypoints, *robot.feet} - {body.name for body in spec.bodies[1:]}):
         raise HumanScoreError(f"{path}: {given['mjcf']} has no body called {some(missing)}.")
     if robot.root != (root := spec.joints[0].parent.name):
@@ -133,7 +133,9 @@ def _robot(path: Path, given: dict[str, Any], digest: str, names: tuple[str, ...
     )
 
 
-def _entries(robot: Robot) -> dict[str, Any]:
+def description_entries(robot: Robot) -> dict[str, Any]:
+    """The content of a description file, as plain dicts."""
+
     def places(*columns: tuple[Any, ...]) -> dict[str, Any]:
         rows = zip(*columns, strict=True)
         return {part: {"body": body} | ({"at": list(at)} if any(at) else {}) for part, body, at in rows}

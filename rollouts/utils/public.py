@@ -14,7 +14,7 @@ Returned = TypeVar("Returned")
 
 _respelling = ContextVar("respelling", default=True)
 
-_FUNCTIONS = {"metrics": "measure", "simulate": "simulate", "compare": "compare", "robot": "load_robot"}
+_FUNCTIONS = {"metrics": "measure", "simulate": "simulate", "compare": "compare", "robot": "describe_robot"}
 _FUNCTIONS |= {"score": "score", "demo": "demo", "init": "Study.create", "restore": "Study.restore"}
 _METHODS = {"import": "import_labels", "export": "export_labels"}
 _KEYWORDS = {"set": "settings", "from": "parent"}

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from rollouts.g1 import JOINTS, OPPOSITE_KEYPOINT
 from rollouts.robots.kinematics import body_poses
 from rollouts.robots.mjcf import bare_model
-from rollouts.robots.rotations import aligned, heading, mirror_qpos, up_in_root, yaw_between
+from rollouts.robots.rotations import aligned, angular_velocity, heading, mirror_qpos, up_in_root, yaw_between
 
 seeds = st.integers(0, 1000)
 
@@ -47,3 +47,22 @@ def test_aligning_is_a_rigid_move_on_the_floor(seed):
     before, after = (body_poses(poses).position.reshape(-1, 3) for poses in (qpos, moved))
     np.testing.assert_allclose(after[:, 2], before[:, 2], atol=1e-9)
     np.testing.assert_allclose(*(np.linalg.norm(points - points[0], axis=1) for points in (before, after)))
+
+
+@given(seeds)
+def test_a_steady_spin_gives_its_angular_velocity(seed):
+    rng = np.random.default_rng(seed)
+    spin = rng.normal(0, 10, 3)
+    turning = Rotation.random(rng=rng) * Rotation.from_rotvec(np.arange(6)[:, None] / 50 * spin)
+    for ahead in (0, 1):
+        np.testing.assert_allclose(angular_velocity(turning.as_matrix(), ahead), np.tile(spin, (6, 1)))
+    assert not angular_velocity(turning.as_matrix()[:1]).any()
+
+
+@given(seeds)
+def test_no_other_turn_about_the_vertical_fits_better(seed):
+    pose, other = any_poses(seed)[:2]
+    own, theirs = Rotation.from_quat([pose[3:7], other[3:7]], scalar_first=True)
+    turns = np.r_[yaw_between(pose, other), np.linspace(-np.pi, np.pi, 50)]
+    left = (own.inv() * Rotation.from_rotvec(turns[:, None] * [0, 0, 1]) * theirs).magnitude()
+    assert left[0] <= left.min() + 1e-9
