@@ -42,7 +42,7 @@ class HumanScore:
         self.stream.step(qpos, ref_qpos, reset=motion.time_steps != self.frames + 1)
         self.frames.copy_(motion.time_steps)
         if env.common_step_counter % every == 0:
-            self.held = self.stream.reward()
+            self.held.copy_(self.stream.reward())
         return self.held
 
 

@@ -16,7 +16,7 @@ from rm.reward import Reward
 from rm.standalone import WEIGHTS
 
 PORTABLE_FILES = (
-    *("reward.py", "stream.py", "network.py", "fault_path.py"),
+    *("reward.py", "stream.py", "network.py", "fault_path.py", "threads.py"),
     *(f"features/{name}.py" for name in ("__init__", "encoder", "fast", "frames", "kinematics")),
 )
 """The files of this package that `standalone.py` imports. They need torch alone."""

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from rm.features.cache import Features, View
 from rm.features.frames import WINDOW
-from rm.features.tokens import one_thread
 from rm.network import RewardNetwork
 from rm.settings import Settings
+from rm.threads import one_thread
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
 

@@ -4,8 +4,9 @@ This file and those that it imports need torch alone, as `export-model` copies t
 same reason they raise ValueError. They never read a tensor's values, which would copy them to the host.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +16,7 @@ from .features.encoder import Encoder
 from .features.frames import WINDOW, padded_count
 from .features.kinematics import TINY
 from .network import RewardNetwork
+from .threads import map_on_threads
 
 _CPU_FRAMES_A_PASS = 48 * WINDOW
 _DEVICE_FRAMES_A_PASS = 1024 * WINDOW
@@ -72,21 +74,26 @@ class Reward(nn.Module):
             return lengths.float()
         budget = _CPU_FRAMES_A_PASS if qpos.device.type == "cpu" else _DEVICE_FRAMES_A_PASS
         step, longest = max(1, budget // frames), min(frames, WINDOW)
-        # With gradients, a pass is worked out again when they are asked for, so that memory stays bounded.
-        again = rows * frames > budget and torch.is_grad_enabled() and any(a.requires_grad for a in arrays)
-        found = []
-        for row in range(0, rows, step):
-            spans = []
-            for start in range(0, frames, budget):
-                part = [array[row : row + step, start : start + budget] for array in arrays]
-                inputs = (part, lengths[row : row + step] - start, longest)
-                spans.append(
-                    checkpoint(self.windows, *inputs, use_reentrant=False) if again else self.windows(*inputs)
-                )
-            rewards, weights, broken = (torch.cat(each, dim=1) for each in zip(*spans, strict=True))
-            found.append(self.pooled(rewards, weights, broken, raw, caution))
-        return torch.cat(found)
+        learning = torch.is_grad_enabled() and any(array.requires_grad for array in arrays)
+        windows: Callable[..., Any] = self.windows
+        if learning and rows * frames > budget:  # Work a pass out again for its gradient, to bound memory.
+            windows = partial(checkpoint, windows, use_reentrant=False)
 
+        def score_rows(first: int) -> Tensor:
+            chosen, spans = slice(first, first + step), []
+            for start in range(0, frames, budget):
+                part = [array[chosen, start : start + budget] for array in arrays]
+                spans.append(windows(part, lengths[chosen] - start, longest))
+            rewards, weights, broken = (torch.cat(each, dim=1) for each in zip(*spans, strict=True))
+            return self.pooled(rewards, weights, broken, raw, caution)
+
+        passes = range(0, rows, step)
+        if learning or qpos.device.type != "cpu":
+            return torch.cat([score_rows(first) for first in passes])
+        return torch.cat(map_on_threads(torch.no_grad()(score_rows), passes))
+
+    @torch.autocast("cpu", enabled=False)
+    @torch.autocast("cuda", enabled=False)  # Jerk overflows in half precision.
     def windows(self, arrays: list[Tensor], lengths: Tensor, longest: int) -> tuple[Tensor, Tensor, Tensor]:
         """For rows x consecutive windows: each member's reward, the real frames, and whether it is broken."""
         (rows, frames), device = arrays[0].shape[:2], lengths.device

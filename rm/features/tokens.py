@@ -2,8 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,6 +14,7 @@ from rm.features.frames import WINDOW, padded_count
 from rm.features.signals import mirrored_window, normal_force
 from rm.features.skeleton import skeleton_of
 from rm.settings import Settings
+from rm.threads import one_thread
 from rollouts.robots import Robot
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
@@ -92,17 +92,6 @@ def layout(window: Rollout, recipe: Recipe) -> Layout:
     blocks = _published_blocks(window, recipe, mirrored=False)
     signals = [frozenset(signal.split()) for signal, values in blocks for _ in range(values.shape[1])]
     return Layout(signals, [False] * len(signals), [False] * len(signals))
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Run torch on one thread: short operations are slower when shared, above all on busy cores."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @lru_cache(maxsize=8)

@@ -159,6 +159,19 @@ def test_double_precision_keeps_a_robot_far_from_the_origin_exact():
     )
 
 
+def test_a_trainers_threads_and_mixed_precision_change_nothing(monkeypatch):
+    monkeypatch.setattr(reward_module, "_CPU_FRAMES_A_PASS", 250)
+    rows, threads = batch(*(make_rollout(seed) for seed in range(5))), torch.get_num_threads()
+    expected = reward()(*rows).tolist()
+    with torch.autocast("cpu"):
+        assert reward()(*(each[:1] for each in rows)).item() == pytest.approx(expected[0], abs=0.01)
+    torch.set_num_threads(3)
+    with torch.inference_mode():
+        assert reward()(*rows).tolist() == pytest.approx(expected, abs=0.01)
+    assert torch.get_num_threads() == 3
+    torch.set_num_threads(threads)
+
+
 def test_misuse_is_explained():
     qpos, ref_qpos, _ = batch(make_rollout())
     for call, message in [
