@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from rm.scoring import Score as Score
     from rm.scoring import Scorer as Scorer
     from rm.scoring import load_model as load_model
+    from rm.stream import RewardStream as RewardStream
     from rollouts.files import ReadOptions as ReadOptions
     from rollouts.files import read_rollout as read_rollout
     from rollouts.motions import read_motion as read_motion
@@ -40,6 +41,7 @@ _HOMES = {
     "HumanScoreError": "rollouts.utils.errors",
     "ReadOptions": "rollouts.files",
     "Robot": "rollouts.robots",
+    "RewardStream": "rm.stream",
     "Score": "rm.scoring",
     "Scorer": "rm.scoring",
     "Study": "humanscore.study.study",
