@@ -13,7 +13,7 @@ from db.label_tables import pairs
 from db.pairs import Candidate, NewPair, candidates, window_end
 from db.retirement import retired_rollouts
 from db.tables import motions, rollouts
-from rollouts.g1 import FPS, WINDOW
+from rollouts.g1 import FPS, SLOWEST_FPS, WINDOW
 
 MIN_FRAMES = FPS
 FALLEN_SHARE = 0.05
@@ -125,7 +125,9 @@ def _window_pairs(rivals: list[Candidate], start: int) -> Iterator[NewPair]:
     present = [rival for rival in rivals if rival.recorded > start]
     for first, second in combinations(present, 2):
         end = window_end(first, second, start)
-        if end - start >= MIN_FRAMES and first.content_id != second.content_id:
+        # Both are shown at the lower rate. At a very low one, a jittery rollout would tie with a steady one.
+        comparable = min(first.fps, second.fps) >= SLOWEST_FPS or first.fps == second.fps
+        if comparable and end - start >= MIN_FRAMES and first.content_id != second.content_id:
             yield NewPair(first, second, start, end)
 
 

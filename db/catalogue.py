@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select, update
 
 from db.tables import landmarks, motions, rollouts
+from rollouts.g1 import FPS
 
 RolloutKey = tuple[int, str, str]
 """A rollout's motion id, tracker and content id."""
@@ -26,6 +27,11 @@ def has_rollouts(connection: Connection) -> bool:
 def rollout_keys(connection: Connection) -> dict[RolloutKey, bool]:
     """Whether each stored rollout is current."""
     return {row[:3]: row[3] for row in connection.execute(select(*rollouts.c[_KEY], rollouts.c.current))}
+
+
+def resampled_rollouts(connection: Connection) -> set[str]:
+    """The content ids of the rollouts that were not recorded at 50 fps."""
+    return set(connection.scalars(select(rollouts.c.content_id).where(rollouts.c.fps != FPS)))
 
 
 def save_motions(

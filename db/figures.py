@@ -1,22 +1,26 @@
 """The metrics that a study stores for each rollout, so that a leaderboard reads no files."""
 
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, Double, bindparam, case, select, update
 
 from db.tables import rollouts
 from rollouts.clips import load_stored, stored_path
+from rollouts.flags import find_flags
 from rollouts.floor import levelled
+from rollouts.g1 import FPS
 from rollouts.metric_table import column
 from rollouts.metrics import measure_both
+from rollouts.rates import recorded_rate
 from rollouts.robots import Robot
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import Workers, parallel_map
 from rollouts.utils.progress import progress
-from rollouts.windows import fallen_windows
+from rollouts.windows import fallen_windows, held_frames
 
 _ROWS_AT_ONCE = 1000
 
@@ -26,7 +30,11 @@ def figure_columns(rollout: Rollout) -> dict[str, Any]:
     results = measure_both(rollout)
     row = {column(name, each): value for each in results for name, value in vars(results[each]).items()}
     del row["released_joints"], row["released_floor_shift"]
-    return row | {"fallen_windows": fallen_windows(levelled(rollout) if row["floor_shift"] else rollout)}
+    return row | {
+        "fallen_windows": fallen_windows(levelled(rollout) if row["floor_shift"] else rollout),
+        "held_frames": held_frames(rollout.ref_qpos),
+        "flags": [astuple(flag) for flag in find_flags(rollout)] or None,
+    }
 
 
 def measure_unmeasured(connection: Connection, folder: Path, robot: Robot) -> None:
@@ -38,7 +46,9 @@ def measure_unmeasured(connection: Connection, folder: Path, robot: Robot) -> No
         select(rollouts.c.content_id).where(rollouts.c.joints.is_(None)).distinct()
     ).all()
     results = parallel_map(partial(_stored_figures, folder, robot), ids, Workers(), quick=True)
-    statement, rows = update(rollouts).where(rollouts.c.content_id == bindparam("measured")), []
+    rate = case((rollouts.c.fps == FPS, bindparam("found_fps", type_=Double)), else_=rollouts.c.fps)
+    statement = update(rollouts).where(rollouts.c.content_id == bindparam("measured")).values(fps=rate)
+    rows = []
     for content_id, figures in progress(results, "Measuring stored rollouts", len(ids)):
         if not isinstance(figures, HumanScoreError):
             rows.append(figures | {"measured": content_id})
@@ -50,4 +60,5 @@ def measure_unmeasured(connection: Connection, folder: Path, robot: Robot) -> No
 
 
 def _stored_figures(folder: Path, robot: Robot, content_id: str) -> dict[str, Any]:
-    return figure_columns(load_stored(stored_path(folder, content_id), robot))
+    rollout = load_stored(stored_path(folder, content_id), robot)
+    return figure_columns(rollout) | {"found_fps": recorded_rate(rollout.qpos, rollout.ref_qpos)}

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, Select, func, insert, select
 
 from db.label_tables import pairs
 from db.tables import motions, rollouts
-from rollouts.g1 import WINDOW
+from rollouts.g1 import FPS, WINDOW
 from rollouts.utils.errors import HumanScoreError
 
 ROLLOUT_A = rollouts.alias("a")
@@ -26,6 +26,7 @@ class Candidate(NamedTuple):
     recorded: int
     success: bool
     current: bool
+    fps: float = FPS
 
 
 class NewPair(NamedTuple):
@@ -101,6 +102,8 @@ def pair_details() -> Select[Any]:
             ROLLOUT_B.c.tracker.label("tracker_b"),
             ROLLOUT_A.c.content_id.label("content_a"),
             ROLLOUT_B.c.content_id.label("content_b"),
+            ROLLOUT_A.c.fps.label("fps_a"),
+            ROLLOUT_B.c.fps.label("fps_b"),
         )
         .select_from(pairs)
         .join(motions, motions.c.id == pairs.c.motion_id)

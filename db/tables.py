@@ -77,6 +77,11 @@ rollouts = Table(
     Column("released_frames_executed", Integer),
     Column("released_failed_at", Integer),
     *(Column(f"released_{name}", Double) for name in METRICS),
+    Column("about_to_fail", Boolean),
+    Column("released_about_to_fail", Boolean),
+    Column("fps", Double, nullable=False, server_default="50"),  # As it was recorded.
+    Column("held_frames", Integer, nullable=False, server_default="0"),  # Repeats of the last pose.
+    Column("flags", JSON(none_as_null=True)),  # Each a kind, start and end. See `rollouts.flags`.
     UniqueConstraint("motion_id", "tracker", "content_id"),
 )
 

@@ -1,6 +1,7 @@
 """The folder that holds a study."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from db.schema import VERSIONS, stored_version, upgrade
 from db.settings import get_setting, set_setting
 from db.tables import rollouts
 from rollouts.clips import Clip, stored_path
+from rollouts.g1 import FPS, FULL_FPS
 from rollouts.robots import G1, Robot
 from rollouts.robots.kept import keep_robot, kept_robot
 from rollouts.utils.atomic import atomic_path
@@ -87,14 +89,21 @@ class Workspace:
             self.robot.require(robot, f"the workspace {self.root}", "What you gave")
         return self.robot
 
-    def clip(self, content_id: str, start: int, end: int) -> Clip:
-        """Frames of a stored rollout."""
-        return Clip(stored_path(self.rollouts, content_id), start, end, self.robot)
+    def clip(self, content_id: str, start: int, end: int, fps: float = FPS) -> Clip:
+        """Frames of a stored rollout, which was recorded at `fps`."""
+        return Clip(stored_path(self.rollouts, content_id), start, end, self.robot, fps)
 
     def clips(self, pair: Row[Any]) -> tuple[Clip, Clip]:
-        """Candidates a and b of a row of `pair_details`."""
-        window = (pair.start_frame, pair.end_frame)
-        return self.clip(pair.content_a, *window), self.clip(pair.content_b, *window)
+        """Candidates a and b of a row of `pair_details`. Both are shown at the lower of their rates."""
+        rate = min(pair.fps_a, pair.fps_b)
+        a, b = (
+            replace(
+                self.clip(content_id, pair.start_frame, pair.end_frame, rate),
+                thin=rate < min(FULL_FPS, 0.99 * own),
+            )
+            for content_id, own in ((pair.content_a, pair.fps_a), (pair.content_b, pair.fps_b))
+        )
+        return a, b
 
     def _start(self) -> None:
         """The database appears whole, so one without tables is never a new one."""

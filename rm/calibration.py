@@ -12,6 +12,8 @@ from rollouts.utils.errors import HumanScoreError
 FEWEST_ROLLOUTS = 4
 _SMALLEST_SCALE = 1e-3
 _FRAMES_TO_FALL = 15
+TREND_FRAMES = 3
+_STEEPENING = 8
 _STOPPED_SPAN = 0.01
 """The room above the lowest reward in which windows that stop early are ordered by how far they got."""
 
@@ -51,6 +53,15 @@ class Calibration:
         floor = self.lowest + _STOPPED_SPAN * coverage
         return floor + credit * np.where(rewards.mean(axis=1, keepdims=True) > floor, rewards - floor, 0)
 
+    def further_decline(self, earlier: Array, last: Array, missing: int) -> float:
+        """What the missing frames of a `nearly_whole` window would have cost, if it was getting worse.
+
+        `last` and `earlier` are the members' rewards with and without its last `TREND_FRAMES`. A fall gathers
+        pace, so the decline is taken to steepen.
+        """
+        decline = np.nan_to_num(np.mean(earlier - last)) / TREND_FRAMES
+        return 0.0 if self.lowest is None else float(_STEEPENING * missing * max(decline, 0))
+
     def score(self, rewards: Array, frames: Array) -> float:
         """The 0-100 score of a rollout whose windows have these rewards and lengths."""
         if self.scale is None:
@@ -68,6 +79,11 @@ class Calibration:
                 f"{len(raw)} do not give one. Name more rollouts, of several trackers."
             )
         return replace(self, median=median, scale=scale, fitted_on=name)
+
+
+def nearly_whole(recorded: Array, frames: Array) -> Array:
+    """Which windows stop so few frames short that they keep some of their reward."""
+    return (recorded > TREND_FRAMES) & (recorded < frames) & (frames - recorded < _FRAMES_TO_FALL)
 
 
 def median_and_scale(raw: Array) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from warnings import warn
 
 import numpy as np
 
+from rm.calibration import TREND_FRAMES, nearly_whole
 from rm.features.encoder import Encoder
 from rm.features.signals import normal_force
 from rm.features.skeleton import skeleton_of
@@ -23,6 +24,8 @@ from rollouts.clips import Clip
 from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_source
 from rollouts.flags import Flag, find_flags
 from rollouts.floor import describe_shift, floor_shifts, levelled
+from rollouts.g1 import FULL_FPS, SLOWEST_FPS
+from rollouts.rates import describe_rate, with_unseen_jitter
 from rollouts.robots import Robot, RobotLike, load_robot
 from rollouts.robots.loading import BUILT_IN
 from rollouts.robots.rotations import Array
@@ -62,7 +65,10 @@ class Score:
 
 
 class _Windows(NamedTuple):
-    """A rollout's windows: each one's start, length and recorded frames, and the parts that have any."""
+    """A rollout's windows: each one's start, length and recorded frames, and the parts that have any.
+
+    If a window stops a few frames short, that part's last few frames are left out of one more part.
+    """
 
     starts: Array
     frames: Array
@@ -153,11 +159,16 @@ class Scorer:
         try:
             notes = self.robot_notes(rollout.robot)
             self._check_signals(rollout)
+            if rollout.fps < SLOWEST_FPS:
+                raise HumanScoreError(describe_rate(rollout.fps))
         except HumanScoreError as error:
             raise HumanScoreError(f"{name}: {error}") from error
-        return _cut(rollout, windows(rollout.frames)), {
-            "warnings": rollout.warnings + notes,
-            "timeline": self._timeline(rollout) if timeline else None,
+        if rollout.fps < FULL_FPS:
+            notes += (f"{name}: {describe_rate(rollout.fps)}",)
+        rough = with_unseen_jitter(rollout)
+        return _cut(rough, windows(rollout.frames)), {
+            "warnings": tuple(dict.fromkeys(rollout.warnings + notes)),
+            "timeline": self._timeline(rough) if timeline else None,
             "flags": flags,
         }
 
@@ -196,6 +207,9 @@ class Scorer:
         found, nothing = iter(rows), np.full(network.settings.members, np.nan)
         for each in batch:
             rewards = np.array([next(found) if n else nothing for n in each.recorded])
+            for index in np.flatnonzero(nearly_whole(each.recorded, each.frames)):
+                missing = each.frames[index] - each.recorded[index]
+                rewards[index] -= calibration.further_decline(next(found), rewards[index], missing)
             yield calibration.penalize_missing_frames(rewards, each.recorded, each.frames)
 
     def _timeline(self, rollout: Rollout) -> dict[str, Any]:
@@ -230,6 +244,8 @@ def _cut(rollout: Rollout, bounds: Sequence[tuple[int, int]]) -> _Windows:
     starts, ends = np.array(bounds).T
     recorded = np.clip(rollout.recorded, starts, ends) - starts
     parts = [rollout.window(start, start + n) for start, n in zip(starts, recorded, strict=True) if n]
+    for index in np.flatnonzero(nearly_whole(recorded, ends - starts)):
+        parts.append(rollout.window(starts[index], starts[index] + recorded[index] - TREND_FRAMES))
     return _Windows(starts, ends - starts, recorded, parts)
 
 

@@ -10,6 +10,8 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from rollouts.g1 import FPS
+from rollouts.rates import thinned
 from rollouts.robots import G1, Robot
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
@@ -34,17 +36,22 @@ def store(rollout: Rollout, folder: Path) -> Path:
 
 @dataclass(frozen=True)
 class Clip:
-    """Frames `start` to `end` of a stored rollout. It is small, so it travels to workers cheaply."""
+    """Frames `start` to `end` of a stored rollout. It is small, so it travels to workers cheaply.
+
+    `fps` is the rate at which it was recorded, or with `thin` a lower one that it is brought down to.
+    """
 
     path: Path
     start: int
     end: int
     robot: Robot = G1
+    fps: float = FPS
+    thin: bool = False
 
     @property
     def key(self) -> str:
         """A name for this content, fit for cache files."""
-        return f"{self.path.stem}-{self.start}-{self.end}"
+        return f"{self.path.stem}-{self.start}-{self.end}" + f"-{self.fps:g}" * self.thin
 
     def load(self, *, level: bool = False) -> Rollout:
         """Read these frames alone. The result has no tracker or motion name.
@@ -62,8 +69,9 @@ class Clip:
                 view = file.get_slice(name)
                 stop = min(self.end, view.get_shape()[0])
                 arrays[name] = view[first:stop] if first < stop else view[:1][:0]
-        rollout = Rollout(arrays.pop("qpos"), arrays.pop("ref_qpos"), arrays, robot=self.robot)
-        return rollout.window(self.start - first, self.end - first)
+        rollout = Rollout(arrays.pop("qpos"), arrays.pop("ref_qpos"), arrays, robot=self.robot, fps=self.fps)
+        window = rollout.window(self.start - first, self.end - first)
+        return thinned(window, self.fps) if self.thin else window
 
 
 @lru_cache(maxsize=4096)

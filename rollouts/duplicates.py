@@ -3,13 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from rollouts.g1 import SPARE_FRAMES
 from rollouts.robots import G1, Robot
-from rollouts.robots.rotations import Array, aligned, mirror_joints
+from rollouts.robots.rotations import Array, aligned, mirror_joints, root_rotation
 
 JOINT_TOLERANCE = 0.01
 ROOT_TOLERANCE = 0.02
@@ -28,23 +29,33 @@ _LARGEST_RESIDUAL = 0.15  # As a share of how much the joints move.
 _MIRROR_WORD = re.compile(r"[\W_]*flipped|[\W_]+mirror(ed)?$|^mirror(ed)?[\W_]+")
 
 
-def same_reference(first: Array, second: Array) -> bool:
+def same_reference(first: Array, second: Array, *, roughly: bool = False) -> bool:
     """Whether two `ref_qpos` agree over the frames that both have, wherever they start.
 
-    One may have been levelled, so a steady difference in height is none.
+    One may have been levelled, so a steady difference in height is none. With `roughly`, one may have been
+    logged at another rate or a frame or two later: its poses need only lie among the other's nearby ones.
     """
     frames = min(len(first), len(second))
     first, second = first[:frames], second[:frames]
     if np.array_equal(first, second):
         return True
-    second = aligned(second, first[0])
-    second[:, 2] += first[0, 2] - second[0, 2]
-    agreement = np.abs((first[:, 3:7] * second[:, 3:7]).sum(axis=1))
-    return bool(
-        np.abs(first[:, 7:] - second[:, 7:]).max() < JOINT_TOLERANCE
-        and np.abs(first[:, :3] - second[:, :3]).max() < ROOT_TOLERANCE
-        and agreement.min() > np.cos(JOINT_TOLERANCE)
-    )
+    moved = aligned(second, first[0])
+    moved[:, 2] += first[0, 2] - moved[0, 2]
+    ours, reach = _in_tolerances(first), min(SPARE_FRAMES * roughly, (frames - 1) // 2)
+    both = map(_in_tolerances, (moved, second))
+    return any(_among(ours, theirs, reach) or _among(theirs, ours, reach) for theirs in both)
+
+
+def _in_tolerances(qpos: Array) -> Array:
+    rotation = root_rotation(qpos).reshape(len(qpos), -1) / 2
+    return np.hstack([qpos[:, :3] / ROOT_TOLERANCE, np.hstack([rotation, qpos[:, 7:]]) / JOINT_TOLERANCE])
+
+
+def _among(poses: Array, others: Array, reach: int) -> bool:
+    inner = poses[reach : len(poses) - reach]
+    nearby = [others[shift : shift + len(inner)] for shift in range(2 * reach + 1)]
+    low, high = reduce(np.minimum, nearby), reduce(np.maximum, nearby)
+    return bool(((low - 1 < inner) & (inner < high + 1)).all())
 
 
 def source_key(name: str) -> str:

@@ -192,6 +192,8 @@ def write_rollout(rollout: Rollout, path: Path, *, durable: bool = True) -> None
     """Write a plain rollout file. `durable` is that of `atomic_path`."""
     content: dict[str, Any] = {**rollout.arrays, "fps": FPS, "source": rollout.source or rollout.motion}
     content |= {"robot": rollout.robot.name, "joint_names": rollout.robot.joints}
+    if rollout.fps != FPS:
+        content["recorded_fps"] = rollout.fps
     if rollout.glitch:  # Resampling may have softened the jump past recognition.
         content["glitch"] = True
     with atomic_path(path, durable=durable) as partial, partial.open("wb") as file:

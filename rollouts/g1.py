@@ -1,7 +1,11 @@
 """Facts about the Unitree G1 and the common evaluator. Importing this loads no model."""
 
 FPS = 50
+FULL_FPS, SLOWEST_FPS = 49.5, 29
+"""A rollout recorded at less than the first hides jitter. At less than the second it hides too much."""
 WINDOW = 250
+SPARE_FRAMES = 2
+"""Loggers differ by this many frames on where a motion starts and ends."""
 FAMILIES = ("Daily", "HighlyDynamic", "Interaction", "Ground")
 
 SIDES = ("left", "right")

@@ -16,6 +16,7 @@ from rollouts.rollout import Rollout
 
 MAX_HEIGHT_ERROR = 0.25
 MAX_ROTATION_ERROR = 1.0
+_FRAMES_AHEAD = 6
 
 DIAGNOSTICS = {name: metric.direction for name, metric in list(METRICS.items())[:7]}
 """The metrics that a reward model is compared with, each with its direction: +1 where more is better."""
@@ -27,6 +28,7 @@ class Metrics:
 
     `failed_at` is the first frame that breaks a rule: None for an episode that succeeds, or that only stops.
     `joints` is how many count in the means, and `floor_shift` how far the reference was raised, in metres.
+    `about_to_fail`: its errors grow at its end so that a few more frames would break a rule.
     """
 
     success: bool
@@ -44,6 +46,7 @@ class Metrics:
     body_error_local: float | None
     joints: int
     floor_shift: float
+    about_to_fail: bool
 
 
 def measure(rollout: Rollout, protocol: Protocol = "paper") -> Metrics:
@@ -120,8 +123,9 @@ class _Comparison:
 
     def metrics(self, protocol: Protocol, whole: bool, shift: float) -> Metrics:
         rollout, errors, row = self.rollout, self.errors, PROTOCOLS.index(protocol)
-        failing = errors.height[row] > MAX_HEIGHT_ERROR * rollout.robot.scale
-        failing |= errors.rotation[row] > MAX_ROTATION_ERROR
+        height_limit = MAX_HEIGHT_ERROR * rollout.robot.scale
+        used_up = np.maximum(errors.height[row] / height_limit, errors.rotation[row] / MAX_ROTATION_ERROR)
+        failing, growth = used_up > 1, np.diff(used_up[-3:]).max(initial=0)
         failed_at = int(failing.argmax()) if failing.any() else None
         used = rollout.recorded if whole or failed_at is None else failed_at + 1
         mpjpe, mpjve = (_mean(values[:used, row]) for values in self.joint_errors.values())
@@ -141,6 +145,7 @@ class _Comparison:
             body_error_local=_mean(errors.local[:used] * 1000),
             joints=int(self.joints[row]),
             floor_shift=shift,
+            about_to_fail=bool(failed_at is None and used_up[-1] + _FRAMES_AHEAD * growth > 1),
         )
 
     def _right_contact(self, protocol: Protocol) -> Array:

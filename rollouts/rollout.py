@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rollouts.g1 import FPS
 from rollouts.robots import G1, Robot
 from rollouts.robots.rotations import Array, rate
 
@@ -19,7 +20,8 @@ class Rollout:
     `foot_force` (2 or 6), `action`, `motor_target` (29), `ref_foot_contact` (2), `ref_joint_vel` (29) and
     HumanTracker's derived arrays. Those named `ref_*` are as long as the reference, the others as `qpos`.
     `source` names the recording that the motion came from. `warnings` are messages for the user from reading
-    the file, each naming it; `glitch` says that the reference holds an impossible jump.
+    the file, each naming it; `glitch` says that the reference holds an impossible jump. `fps` is the rate
+    at which the poses were recorded, before they were brought to 50 Hz.
     """
 
     qpos: Array
@@ -32,6 +34,7 @@ class Rollout:
     warnings: tuple[str, ...] = ()
     glitch: bool = False
     robot: Robot = G1
+    fps: float = FPS
 
     @property
     def frames(self) -> int:

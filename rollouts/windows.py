@@ -15,6 +15,11 @@ def windows(frames: int, length: int = WINDOW) -> list[tuple[int, int]]:
     return [(start, min(start + length, frames)) for start in range(0, frames, length)]
 
 
+def held_frames(reference: Array) -> int:
+    """How many frames at the end only repeat the last pose."""
+    return max(int((reference[::-1] != reference[-1]).any(axis=1).argmax()) - 1, 0)
+
+
 def fallen(rollout: Rollout) -> Array:
     """For each reference frame: the pelvis is 0.25 m too low, tilted 1 rad from the reference, or missing."""
     reference = rollout.ref_qpos[: rollout.recorded]

@@ -15,7 +15,14 @@ from filelock import FileLock
 from sqlalchemy import Connection
 
 from db.benchmark import apply_benchmark
-from db.catalogue import RolloutKey, has_rollouts, rollout_keys, save_motions, save_rollouts
+from db.catalogue import (
+    RolloutKey,
+    has_rollouts,
+    resampled_rollouts,
+    rollout_keys,
+    save_motions,
+    save_rollouts,
+)
 from db.figures import figure_columns, measure_unmeasured
 from db.groups import join_groups
 from db.regrouping import Motion, groups_to_join, read_motions
@@ -25,6 +32,7 @@ from rollouts.clips import store, stored_path, stored_reference
 from rollouts.duplicates import find_landmarks, same_reference
 from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_named_rollout, source_name
 from rollouts.floor import describe_shift
+from rollouts.g1 import FPS
 from rollouts.motions import motion_name
 from rollouts.readers.names import family_key
 from rollouts.readers.parts import split_path
@@ -154,6 +162,7 @@ def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSou
         "signals": ",".join(sorted(rollout.signals)),
         **figure_columns(rollout),
         "glitch": rollout.glitch,
+        "fps": rollout.fps,
     }
     reference = hashlib.sha256(np.ascontiguousarray(rollout.ref_qpos).data).digest()
     if reference not in _latest_landmarks:
@@ -179,6 +188,7 @@ class Catalogue:
         with workspace.read() as connection:
             self.motions = read_motions(connection)
             self.stored = rollout_keys(connection)
+            self.resampled = resampled_rollouts(connection)
         self.families = {family_key(motion.family): motion.family for motion in self.motions}
         self.stored_motions = len(self.motions)
         self.named: dict[str, list[Motion]] = defaultdict(list)
@@ -274,11 +284,15 @@ class Catalogue:
             (parsed.motion, parsed.reference),
         )
         namesakes = self.named[parsed.motion]
+        if parsed.row["fps"] != FPS:
+            self.resampled.add(content_id)
         for motion in namesakes:
             if (motion.id, tracker, content_id) in self.stored:
                 return motion
         for motion in () if key in self.by_reference else namesakes:
-            if same_reference(self._reference(motion.reference), self._reference(content_id)):
+            references = map(self._reference, (motion.reference, content_id))
+            roughly = not self.resampled.isdisjoint((motion.reference, content_id))
+            if same_reference(*references, roughly=roughly):
                 return self.by_reference.setdefault(key, motion)
         return self.by_reference.get(key)
 

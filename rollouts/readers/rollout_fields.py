@@ -18,7 +18,8 @@ from rollouts.checks.conventions import (
 from rollouts.checks.evidence import shown_by_bodies, shown_by_known
 from rollouts.checks.first_frames import settle_start
 from rollouts.checks.glitches import describe_jumps, find_jumps
-from rollouts.g1 import FPS
+from rollouts.g1 import FPS, FULL_FPS, SLOWEST_FPS
+from rollouts.rates import describe_rate, recorded_rate
 from rollouts.readers.fields import Fields, frame_rate, is_given, listing, same_length, series, text
 from rollouts.readers.input_files import about
 from rollouts.readers.joints import JointOrder, left_out
@@ -94,15 +95,19 @@ def assemble(fields: Fields, options: ReadOptions, *, diverged: bool = False) ->
         signals = {name: v if name.startswith("ref_") else v[: len(qpos)] for name, v in signals.items()}
         if len(ref_qpos) == 1:
             raise HumanScoreError("the rollout ends within its first frame at 50 Hz. Record a longer one.")
+    earlier = frame_rate(fields["recorded_fps"], None) if "recorded_fps" in fields else fps
+    rate = recorded_rate(qpos, ref_qpos, earlier if at_common_rate(fps) else fps)
+    notes += _check_rate(qpos, signals, fps)
+    if rate < min(0.99 * earlier, FULL_FPS) or fps < SLOWEST_FPS:
+        notes.append(describe_rate(rate))
     return Rollout(
         qpos,
         ref_qpos,
         signals,
         source=clean_name(text(fields, "source")),
-        warnings=tuple(
-            dict.fromkeys((*convention.notes, *own_notes, *notes, *_check_rate(qpos, signals, fps)))
-        ),
+        warnings=tuple(dict.fromkeys((*convention.notes, *own_notes, *notes))),
         robot=robot,
+        fps=rate,
         glitch=bool(jumps) or text(fields, "glitch") == "True",
     )
 

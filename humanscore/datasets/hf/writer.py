@@ -112,7 +112,7 @@ def _write_rollouts(workspace: Workspace, selection: Selection, folder: Path) ->
             names, file = {name: getattr(row, name) for name in NAMES}, f"rollouts/{index:06}.npz"
             print(json.dumps({"file": file, **names, "content_id": row.content_id}), file=listing)
             clip = workspace.clip(row.content_id, 0, row.frames)
-            copies.append((clip, names | {"glitch": row.glitch}, folder.absolute() / file))
+            copies.append((clip, names | {"glitch": row.glitch, "fps": row.fps}, folder.absolute() / file))
     for _, error in progress(
         parallel_map(_copy_rollout, copies, quick=True), "Writing rollouts", len(copies)
     ):
