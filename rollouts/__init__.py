@@ -1,1 +1,1 @@
-"""The G1, its motions and rollouts, their metrics, and the simulator that makes them."""
+"""Robots, their motions and rollouts, their metrics, and the simulator that makes them."""

@@ -25,9 +25,6 @@ def _opposites(names: tuple[str, ...]) -> list[int]:
 JOINTS = (*_both_sides(*_LEG), "waist_yaw", "waist_roll", "waist_pitch", *_both_sides(*_ARM))
 """In MuJoCo's order. In the model each name ends in `_joint`."""
 
-QPOS_WIDTH = 7 + len(JOINTS)
-QVEL_WIDTH = 6 + len(JOINTS)
-
 KEYPOINTS = (
     "pelvis",
     *_both_sides("hip_roll_link", "knee_link", "ankle_roll_link"),

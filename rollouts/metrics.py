@@ -1,7 +1,7 @@
 """Success and the other metrics of a rollout. docs/metrics.md defines them."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from itertools import combinations
 
 import numpy as np
@@ -17,6 +17,9 @@ from rollouts.rollout import Rollout
 MAX_HEIGHT_ERROR = 0.25
 MAX_ROTATION_ERROR = 1.0
 _FRAMES_AHEAD = 6
+
+_VALUES_AT_ONCE = 200_000
+"""A long rollout is measured a few joints at a time, to bound the memory."""
 
 DIAGNOSTICS = {name: metric.direction for name, metric in list(METRICS.items())[:7]}
 """The metrics that a reward model is compared with, each with its direction: +1 where more is better."""
@@ -77,7 +80,7 @@ def _counted_joints(rollout: Rollout) -> Array:
     Poses whose hips or elbows are zero too were written by hand. A reference may hold joints at zero on
     purpose, so it lacks only what a smaller build of the robot lacks. The authors count those all the same.
     """
-    absent, ref_absent = (~poses[:, 7:].any(axis=0) for poses in (rollout.qpos, rollout.ref_qpos))
+    absent, ref_absent = ~np.array([poses[:, 7:].any(axis=0) for poses in (rollout.qpos, rollout.ref_qpos)])
     essential, smaller_builds = _joint_sets(rollout.robot)
     absent &= not absent[essential].any()
     ref_absent &= np.flatnonzero(ref_absent).tolist() in smaller_builds
@@ -108,18 +111,23 @@ class _Comparison:
         self.errors, self.feet, self.ref_feet = pose_errors(rollout)
         self.floor = floor_offset(rollout.ref_qpos, self.ref_feet)
         self.contact = self.feet.contact
-        angles = rollout.qpos[:, 7:].astype(np.float64)
         counted = _counted_joints(rollout)
         self.joints, self.weights = counted.sum(axis=1), (counted / counted.sum(axis=1, keepdims=True)).T
-        error = angles - rollout.ref_qpos[: rollout.recorded, 7:]
-        self.joint_errors = {
-            "mpjpe": np.abs(error) @ self.weights,
-            "mpjve": np.abs(rate(error)) @ self.weights,
-        }
-        del error
-        angles = angles[2:] - 2 * angles[1:-1] + angles[:-2]
-        self.acc = np.abs(angles) @ self.weights * FPS**2
-        self.jerk = np.abs(angles[1:] - angles[:-1]) @ self.weights * FPS**3
+        width = max(_VALUES_AT_ONCE // rollout.frames, 1)
+        self.blocks = [slice(first, first + width) for first in range(0, len(self.weights), width)]
+        mpjpe, mpjve, acc, jerk = reduce(np.add, map(self._joint_sizes, self.blocks))
+        self.joint_errors = {"mpjpe": mpjpe, "mpjve": mpjve}
+        self.acc, self.jerk = acc[2:] * FPS**2, jerk[3:] * FPS**3
+
+    def _joint_sizes(self, joints: slice) -> Array:
+        """4 x frames x protocols: these joints' share of the two errors and of the two differences."""
+        angles = self.rollout.qpos[:, 7:][:, joints].astype(np.float64)
+        sizes = np.zeros((4, *angles.shape))
+        np.subtract(angles, self.rollout.ref_qpos[: len(angles), 7:][:, joints], out=sizes[0])
+        sizes[1] = rate(sizes[0])
+        sizes[2, 2:] = angles[2:] - 2 * angles[1:-1] + angles[:-2]
+        sizes[3, 3:] = sizes[2, 3:] - sizes[2, 2:-1]
+        return np.abs(sizes, out=sizes) @ self.weights[joints]
 
     def metrics(self, protocol: Protocol, whole: bool, shift: float) -> Metrics:
         rollout, errors, row = self.rollout, self.errors, PROTOCOLS.index(protocol)
@@ -158,11 +166,18 @@ class _Comparison:
 
     def _recorded_mpjve(self, from_poses: float) -> float:
         """The authors read recorded velocities. True ones show more error than the poses do, never less."""
-        rollout = self.rollout
-        if not {"qvel", "joint_vel", "ref_joint_vel"} & {*rollout.signals}:
+        rollout, signals = self.rollout, self.rollout.signals
+        own = signals.get("joint_vel", signals["qvel"][:, 6:] if "qvel" in signals else None)
+        if own is None and "ref_joint_vel" not in signals:
             return from_poses
-        error = rollout.joint_vel - rollout.ref_joint_vel[: rollout.recorded]
-        return max(from_poses, _mean(np.abs(error) @ self.weights[:, 1]) or 0.0)
+        error = 0.0
+        for joints in self.blocks:
+            actual, wanted = (
+                rate(poses[:, 7:][:, joints]) if given is None else given[:, joints]
+                for poses, given in ((rollout.qpos, own), (rollout.ref_qpos, signals.get("ref_joint_vel")))
+            )
+            error += float((np.abs(actual - wanted[: len(actual)]) @ self.weights[joints, 1]).mean())
+        return max(from_poses, error)
 
 
 def _mean(values: Array) -> float | None:

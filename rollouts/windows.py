@@ -21,7 +21,7 @@ def held_frames(reference: Array) -> int:
 
 
 def fallen(rollout: Rollout) -> Array:
-    """For each reference frame: the pelvis is 0.25 m too low, tilted 1 rad from the reference, or missing."""
+    """For each reference frame: the root is too low, tilted 1 rad from the reference, or missing."""
     reference = rollout.ref_qpos[: rollout.recorded]
     low = reference[:, 2] - rollout.qpos[:, 2] > FALLEN_DROP * rollout.robot.scale
     tilted = (up_in_root(rollout.qpos) * up_in_root(reference)).sum(axis=1) < np.cos(FALLEN_TILT)

@@ -9,6 +9,7 @@ from pathlib import Path
 from humanscore.results.result import Result
 from render.look import LONGEST_VIDEO, Look, PainterName
 from rollouts.files import ReadOptions, RolloutSource, RolloutSources, find_sources, read_source, source_name
+from rollouts.floor import describe_shift, floor_shifts, levelled
 from rollouts.g1 import FPS
 from rollouts.robots import RobotLike, load_robot
 from rollouts.rollout import Rollout
@@ -95,12 +96,15 @@ def compare(
     look = Look(
         painter, width, height, ghost, contacts, best, options.robot or read[0].robot, trails, close_up
     )
-    clips, captions = [rollout.window(start, end) for rollout in read], _captions(names, read, sources)
+    shifts = list(map(floor_shifts, read))
+    clips = [levelled(rollout, shift).window(start, end) for rollout, shift in zip(read, shifts, strict=True)]
+    captions = _captions(names, read, sources)
     if out.suffix.lower() == ".png":
         write_filmstrip(clips, out, look, moments, captions, start)
     else:
         write_video(clips, out, look, captions)
     warnings = list(dict.fromkeys(warning for rollout in read for warning in rollout.warnings))
+    warnings += dict.fromkeys(f"{out}: {describe_shift(shift)}" for _, shift in shifts if shift)
     return SideBySide(out, (end - start) / FPS, out.stat().st_size, warnings)
 
 

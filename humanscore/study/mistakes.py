@@ -18,7 +18,7 @@ def explain_pairs(workspace: Workspace, model: str, pair_ids: list[int]) -> list
         pairs = pairs_by_id(connection, pair_ids)
     explained = []
     for pair in pairs:
-        windows = [clip.load() for clip in workspace.clips(pair)]
+        windows = [clip.load(level=True) for clip in workspace.clips(pair)]
         scores = scorer.score_batch(workspace.clips(pair), timelines=True)
         measured = [diagnostics(window) if window.recorded else {} for window in windows]
         explained.append(

@@ -78,4 +78,4 @@ def _utilities(clips: list[Clip], judge: str) -> dict[Clip, float]:
 
 
 def _judge(judge: str, clip: Clip) -> float:
-    return utility(clip.load(), judge)
+    return utility(clip.load(level=True), judge)

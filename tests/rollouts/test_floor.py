@@ -50,7 +50,9 @@ def test_a_floating_or_sunk_reference_gives_the_level_ones_figures(motion, offse
     expected = asdict(measure(level)) | {"floor_shift": -offset}
     floating = replace(level, ref_qpos=raised(level.ref_qpos, offset))
     for rollout in (floating, replace(floating, qpos=raised(level.qpos, offset))):
-        assert asdict(measure(rollout)) == pytest.approx(expected, abs=1e-3)
+        assert asdict(measure(rollout)) == {
+            name: value and pytest.approx(value, rel=1e-3, abs=1e-3) for name, value in expected.items()
+        }
     assert measure(floating, "released").floor_shift == 0
 
 

@@ -221,8 +221,10 @@ def real_motions(real_data):
 @pytest.mark.xdist_group("real motions")
 def test_real_motions_raise_no_doubt_and_their_known_glitches_are_trimmed(real_motions):
     assert len(real_motions) == 40
-    assert all("glitch" in warning for motion in real_motions.values() for warning in motion.warnings)
+    warnings = [warning for motion in real_motions.values() for warning in motion.warnings]
+    assert all("glitch" in warning or "planted feet float" in warning for warning in warnings)
     named = {motion.name: motion for motion in real_motions.values()}
+    assert "float by 6.2 cm" in named["M_Move8"].warnings[-1]
     (warning,) = named["0807_yanjie_walk_004"].warnings
     assert "3.2 m from frame 0 to 1; the root jumps 1.8 m from frame 1 to 2" in warning
     assert "0.8 rad from frame 0 to 1" in named["0807_yanjie_walk_007"].warnings[0]
