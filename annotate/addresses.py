@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import Connection
 
+from db.location import DEFAULT_HOST, DEFAULT_PORT
 from db.settings import get_setting, set_setting
 from rollouts.utils.errors import HumanScoreError
 
@@ -32,9 +33,14 @@ def checked_url(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
-def get_url(connection: Connection) -> str | None:
-    """Where the study was last served, if it ever was."""
-    return get_setting(connection, "url")
+def study_url(connection: Connection) -> str:
+    """Where the study was last served, or else where it would be."""
+    return get_setting(connection, "url") or server_url(DEFAULT_HOST, DEFAULT_PORT)
+
+
+def is_local(url: str) -> bool:
+    """Whether only the server's own computer, or a tunnel to it, reaches this address."""
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
 
 
 def set_url(connection: Connection, url: str) -> None:

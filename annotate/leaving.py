@@ -7,6 +7,7 @@ import time
 from sqlalchemy import Connection, select, update
 
 from annotate.people import find_person, set_excluded
+from db.counts import count_action
 from db.label_tables import annotators, answers, labels, links, recruits, tasks
 from db.workspace import Workspace
 from rollouts.utils.errors import HumanScoreError
@@ -41,5 +42,6 @@ def erase(workspace: Workspace, name: str) -> str:
             if name.casefold() in label_id.casefold() and not re.fullmatch("[0-9a-f]{32}", label_id):
                 renamed = update(labels).where(labels.c.label_id == label_id)
                 connection.execute(renamed.values(label_id=secrets.token_hex(16)))
+        count_action(connection)
     workspace.database.vacuum()
     return alias

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
-from db.label_tables import annotators, links
+from db.label_tables import annotators, links, recruits
 from db.labels import ensure_annotators
 from db.overlap import refresh_queue
 from rollouts.utils.errors import HumanScoreError
@@ -16,6 +16,8 @@ from rollouts.utils.wording import some
 
 ROLES = ("annotator", "researcher")
 MAX_NAME = 100
+OWNER = "owner"
+"""The researcher that a server's own link signs in."""
 
 
 class Person(NamedTuple):
@@ -79,11 +81,11 @@ def add_link(connection: Connection, name: str, role: str | None, salt: str | No
     return connection.execute(added).scalar_one(), token
 
 
-def list_links(connection: Connection) -> list[Row[Any]]:
+def list_links(connection: Connection, most: int | None = None) -> list[Row[Any]]:
     """Links, newest first: id, annotator_id, name, role, created_at, used_at (last), revoked_at and salt."""
     columns = links.c["id", "annotator_id", "created_at", "used_at", "revoked_at", "salt"]
     query = select(*columns, annotators.c.name, annotators.c.role).join(annotators)
-    return list(connection.execute(query.order_by(links.c.id.desc())))
+    return list(connection.execute(query.order_by(links.c.id.desc()).limit(most)))
 
 
 def open_salts(connection: Connection) -> dict[int, str]:
@@ -107,12 +109,16 @@ def set_role(connection: Connection, person_id: int, role: str) -> None:
     """Change a role, for links and browsers already in use too."""
     if role not in ROLES:
         raise HumanScoreError(f"{role!r} is not a role. Choose from {', '.join(ROLES)}.")
+    recruited = select(recruits.c.id).where(recruits.c.annotator_id == person_id)
+    if role == "researcher" and connection.scalar(recruited):
+        raise HumanScoreError("A recruit can only be an annotator. Invite them under another name.")
     connection.execute(update(annotators).where(annotators.c.id == person_id).values(role=role))
 
 
 def set_excluded(connection: Connection, person_id: int, excluded: bool) -> None:
     """Leave a person's labels out of training and exports, or let them back. Their pairs go to others."""
-    connection.execute(update(annotators).where(annotators.c.id == person_id).values(excluded=excluded))
+    values = {"excluded": True} if excluded else {"excluded": False, "withdrawn_at": None}
+    connection.execute(update(annotators).where(annotators.c.id == person_id).values(values))
     refresh_queue(connection)
 
 

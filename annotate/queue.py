@@ -209,7 +209,7 @@ def _by_person(connection: Connection, condition: ColumnElement[bool]) -> dict[i
     return by_person
 
 
-def _release(connection: Connection, task: Row[Any]) -> None:
+def _release(connection: Connection, task: Row[*tuple[Any, ...]]) -> None:
     connection.execute(_RELEASE, {"task": task.id})
     if task.pair_id:
         rewind(connection, task.pair_id)

@@ -10,6 +10,7 @@ from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.limits import check_range
 
 MAX_RATE = 0.5
+MAX_PAY = 10_000_000
 MAX_GUIDE = 20_000
 DEFAULT_GUIDE = """\
 Two robots try to follow the same motion, which the see-through figure shows. Pick the better one.
@@ -45,6 +46,17 @@ def set_rates(connection: Connection, gold: float, repeat: float) -> None:
     check_range("The gold rate", gold, 0, MAX_RATE)
     check_range("The repeat rate", repeat, 0, MAX_RATE)
     set_setting(connection, "rates", [gold, repeat])
+
+
+def get_hourly_pay(connection: Connection) -> float:
+    """What an hour of labelling costs, in the researcher's own currency."""
+    return get_setting(connection, "hourly_pay", 12.0)
+
+
+def set_hourly_pay(connection: Connection, pay: float) -> None:
+    """Change it. It is used for estimates alone."""
+    check_range("The hourly pay", pay, 0, MAX_PAY)
+    set_setting(connection, "hourly_pay", float(pay))
 
 
 def get_guide(connection: Connection) -> str:

@@ -46,7 +46,7 @@ def sure_pairs(connection: Connection, pair_ids: Iterable[int] | None = None) ->
     The bar is half-way from the accuracy of one average vote to that of three. Pairs pass it by some way,
     so that on the whole they are as accurate as with three votes each.
     """
-    one = connection.scalar(_CROWD) or _NEWCOMER
+    one = float(connection.scalar(_CROWD) or _NEWCOMER)
     three = one**3 + 3 * one**2 * (1 - one) + one * (1 - one) ** 2 * 2 / 3
     if pair_ids is None:
         rows = list(connection.execute(_VOTES))

@@ -84,6 +84,14 @@ def set_overlap(connection: Connection, labels: int, share: float = 1.0, adaptiv
     refresh_queue(connection)
 
 
+def votes_wanted(connection: Connection) -> int:
+    """How many more votes the pool needs. Adaptive overlap is guessed at two a pair, and at least one."""
+    overlap = get_overlap(connection)
+    missing = case((VOTES == 0, 2), else_=1) if overlap.adaptive else TARGET - VOTES
+    query = select(func.sum(missing)).select_from(pairs).where(~pairs.c.filled, ~pairs.c.retired)
+    return int(connection.scalar(query, overlap.parameters()) or 0)
+
+
 def refresh_filled(connection: Connection, pair_ids: Collection[int]) -> None:
     """Work out again whether these pairs need more votes."""
     if pair_ids:

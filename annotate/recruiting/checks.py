@@ -4,13 +4,15 @@ A check is no pair of the pool, and a vote on one is no label. So nothing that r
 """
 
 import secrets
+import time
 from collections.abc import Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, exists, func, insert, or_, select
+from sqlalchemy import Connection, Integer, Row, bindparam, exists, func, insert, or_, select
 
-from db.label_tables import answers, checks, pairs, recruitments, recruits, tasks
+from db.judgments import label_details
+from db.label_tables import answers, checks, labels, pairs, recruitments, recruits, tasks
 
 PRACTICE, QUALIFICATION, MISSES_ALLOWED = 3, 6, 1
 MOST_ATTENTION = 30
@@ -29,7 +31,7 @@ class Check(NamedTuple):
     explanation: str
 
 
-_person = bindparam("person")
+_person = bindparam("person", type_=Integer)
 _met = (tasks.c.annotator_id == _person, or_(tasks.c.state != "open", tasks.c.expires_at.is_not(None)))
 _MARKS = (
     select(answers.c.verdict, checks.c.verdict)
@@ -60,11 +62,38 @@ def add_checks(connection: Connection, link_id: int, kinds: Sequence[str], made:
         connection.execute(insert(checks), check._asdict() | {"recruitment_id": link_id, "kind": kind})
 
 
-def checks_in_use(connection: Connection, now: float, since: float) -> Sequence[Row[Any]]:
-    """The checks of the links that are open `now`, or that have had a recruit at work `since`."""
-    at_work = exists().where(recruits.c.recruitment_id == recruitments.c.id, recruits.c.active_at > since)
-    query = select(checks).join(recruitments).where(or_(recruitments.c.expires_at > now, at_work))
-    return connection.execute(query.order_by(checks.c.id)).all()
+def gold_pairs(connection: Connection) -> list[Check]:
+    """The gold pairs that have a winner, as checks. Those whose ruling has a note come first."""
+    query = label_details("all").where(pairs.c.gold, ~pairs.c.retired, labels.c.kind == "ruling")
+    rulings = {row.pair_id: row for row in connection.execute(query)}
+    return [
+        Check(
+            row.pair_id,
+            row.key,
+            row.content_a,
+            row.content_b,
+            row.start_frame,
+            row.end_frame - row.start_frame,
+            row.verdict,
+            row.note or "",
+        )
+        for row in sorted(rulings.values(), key=lambda row: not row.note)
+        if row.verdict in ("a", "b")
+    ]
+
+
+def checks_in_use(connection: Connection) -> list[Check]:
+    """The checks of the links that are open, or that have had a recruit at work in the last hour."""
+    now = time.time()
+    at_work = exists().where(
+        recruits.c.recruitment_id == recruitments.c.id, recruits.c.active_at > now - 3600
+    )
+    query = (
+        select(*checks.c[Check._fields])
+        .join(recruitments)
+        .where(or_(recruitments.c.expires_at > now, at_work))
+    )
+    return [Check(*row) for row in connection.execute(query.order_by(checks.c.id))]
 
 
 def deal_opening(connection: Connection, person_id: int, link_id: int, rng: Random) -> bool:

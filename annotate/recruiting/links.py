@@ -39,22 +39,23 @@ class Terms:
 
     places: int
     quota: int
-    days: float = 7
-    code: str | None = None
-    screened_code: str | None = None
-    early_code: str | None = None
-    return_url: str | None = None
-    consent: str | None = None
-    practice: bool = True
-    attention: int = 10
-    gold: bool = False
+    days: float
+    code: str | None
+    screened_code: str | None
+    early_code: str | None
+    return_url: str | None
+    consent: str | None
+    practice: bool
+    attention: int
 
     def __post_init__(self) -> None:
         check_range("--places", self.places, 1, MAX_PLACES)
         check_range("--quota", self.quota, 1, MAX_QUOTA)
         check_range("--days", self.days, 0, MAX_DAYS)
         check_range("--attention", self.attention or None, 2, MAX_QUOTA)
-        check_range("The consent text's length", self.consent and len(self.consent.strip()), 1, MAX_CONSENT)
+        check_range(
+            "The consent text's length", len((self.consent or DEFAULT_CONSENT).strip()), 1, MAX_CONSENT
+        )
         if any(number != int(number) for number in (self.places, self.quota, self.attention)):
             raise HumanScoreError("Give whole numbers of places and pairs.")
         given = [code for code in (self.code, self.screened_code, self.early_code) if code]
@@ -94,7 +95,7 @@ def create_link(connection: Connection, terms: Terms, made: Sequence[checks.Chec
     values = {name: getattr(terms, name) for name in ("places", "quota", "attention", "return_url")} | {
         "token": secrets.token_hex(16),
         "codes": {ending: code or secrets.token_hex(4).upper() for ending, code in codes},
-        "consent": (terms.consent or DEFAULT_CONSENT).strip(),
+        "consent": (terms.consent or DEFAULT_CONSENT).replace("\0", "").strip(),
         "created_at": now,
         "expires_at": now + terms.days * 86_400,
     }
@@ -162,7 +163,7 @@ def check_admission(connection: Connection, link: Row[Any], worker: str, browser
     if link.expires_at <= time.time():
         raise NotAdmitted(*_CLOSED)
     names = connection.scalars(select(annotators.c.name)).all()
-    if worker.casefold() in map(str.casefold, names):
+    if worker.casefold() in (people.OWNER, *map(str.casefold, names)):
         raise NotAdmitted(*_ID_IN_USE)
     if places_taken(connection, link.id) >= link.places:
         raise NotAdmitted(*_FULL)
@@ -175,9 +176,9 @@ def join(connection: Connection, link: Row[Any], worker: str, browser: str) -> s
     `browser` is a secret that only their browser has. With no `worker` id they get a random name.
     """
     if known := check_admission(connection, link, worker, browser):
-        return people.invite(connection, known)
+        return people.add_link(connection, known, None)[1]
     name, now = worker or f"recruit-{secrets.token_hex(6)}", time.time()
-    token = people.invite(connection, name, "annotator")
+    token = people.add_link(connection, name, None)[1]
     person_id = connection.execute(select(annotators.c.id).where(annotators.c.name == name)).scalar_one()
     recruit = {
         "annotator_id": person_id,

@@ -12,6 +12,7 @@ from humanscore.cli import (
     evaluate,
     metrics,
     model,
+    recruiting,
     scoring,
     simulate,
     storage,
@@ -30,7 +31,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (demo, simulate, study, videos, desk, model, scoring, metrics, evaluate, datasets, storage):
+for module in (
+    demo,
+    simulate,
+    study,
+    videos,
+    desk,
+    model,
+    recruiting,
+    scoring,
+    metrics,
+    evaluate,
+    datasets,
+    storage,
+):
     app.add_typer(module.app)
 
 

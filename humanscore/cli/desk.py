@@ -1,5 +1,6 @@
 """Commands that run the app and let people in."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -47,7 +48,10 @@ def serve(
 
 @app.command()
 def invite(
-    name: Annotated[str, typer.Argument(help="A name from imported labels signs in that same person.")],
+    names: Annotated[
+        list[str] | None, typer.Argument(help="A name from imported labels signs in that same person.")
+    ] = None,
+    file: Annotated[Path | None, typer.Option(help="A text file with one name a line.")] = None,
     role: Annotated[
         Literal["annotator", "researcher"] | None,
         typer.Option(help="Researchers also see trackers and scores.", show_default="annotator, if new"),
@@ -55,11 +59,14 @@ def invite(
     url: Url = None,
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
-    """Print a sign-in link for one person. It works until it is revoked."""
+    """Print a sign-in link for each person. It works until it is revoked."""
     from annotate.addresses import checked_url
     from db.workspace import is_workspace
 
+    names = [*(names or []), *filter(str.strip, options.read_text(file).splitlines() if file else [])]
+    if not names:
+        raise typer.BadParameter("Give one or more names, or --file.")
     url = url and checked_url(url)
     if not is_workspace(workspace):
         warn(f"{workspace}: no study was here, so an empty one is started. For another, name it with -w.")
-    show(open_study(workspace, create=True).invite(name, role=role, url=url))
+    show(open_study(workspace, create=True).invite(names if len(names) > 1 else names[0], role=role, url=url))

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from db.location import DEFAULT_WORKSPACE, WORKSPACE_VARIABLE
 from db.verdicts import LabelSelection
+from rollouts.utils.errors import HumanScoreError
 
 if TYPE_CHECKING:
     from humanscore.study.study import Study
@@ -40,3 +41,11 @@ def open_study(workspace: Path, *, create: bool = False) -> "Study":
     from humanscore.study.study import Study
 
     return Study(workspace, create=create)
+
+
+def read_text(path: Path) -> str:
+    """A text file that an option names."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise HumanScoreError(f"{path}: this is not UTF-8 text. Save it as plain text in UTF-8.") from error

@@ -1,19 +1,21 @@
 """Letting people into a study."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from annotate import addresses, people
 from db.engine import StorageError
-from db.location import DEFAULT_HOST, DEFAULT_PORT
 from db.workspace import Workspace
 from humanscore.results.result import Result
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_range
 
-OWNER = "owner"
+MOST_NAMES = 1000
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,39 @@ class Invitation(Result):
         yield self.link
 
 
+@dataclass(frozen=True)
+class Invitations(Result):
+    """A link for each of several people."""
+
+    invitations: list[Invitation]
+
+    def sections(self) -> Iterator[str]:
+        yield "Send each link to its person alone; they are not shown again."
+        for each in self.invitations:
+            yield f"{each.name} ({'known' if each.known else 'new'} {each.role}): {each.link}"
+
+    def records(self) -> list[dict[str, Any]]:
+        return self.to_json()["invitations"]
+
+
 def invite(
-    workspace: Workspace, name: str, role: str | None, url: str | None, new: bool = False
-) -> Invitation:
-    """Make a link at `url`, or else at the address that the study was last served at."""
-    url = url and addresses.checked_url(url)
+    workspace: Workspace, names: Sequence[str], role: str | None, url: str | None, new: bool = False
+) -> Invitations:
+    """Make every link or none, at `url` or else at the address that the study was last served at."""
+    check_range("The number of names", len(names), 1, MOST_NAMES)
+    url, made = url and addresses.checked_url(url), dict[str, Invitation]()
     with workspace.write() as connection:
         before = {person.name for person in people.list_people(connection)}
-        token = people.invite(connection, name, role, new=new)
-        person = people.list_links(connection)[0]
-        url = url or addresses.get_url(connection) or addresses.server_url(DEFAULT_HOST, DEFAULT_PORT)
-    link = addresses.sign_in_link(url, token)
-    return Invitation(person.name, person.role, str(workspace.root), link, person.name in before, person.id)
+        url = url or addresses.study_url(connection)
+        for name in names:
+            link = addresses.sign_in_link(url, people.invite(connection, name, role, new=new))
+            (row,) = people.list_links(connection, 1)
+            if row.name in made:
+                raise HumanScoreError(f"{row.name} is listed twice. Give two people two names.")
+            made[row.name] = Invitation(
+                row.name, row.role, str(workspace.root), link, row.name in before, row.id
+            )
+    return Invitations(list(made.values()))
 
 
 @contextmanager
@@ -64,7 +87,7 @@ def owners_link(workspace: Workspace, url: str) -> Iterator[str]:
             for other in people.open_salts(connection):
                 with suppress(Timeout), lock_of(other):
                     people.close_link(connection, other)
-            link_id, token = people.add_link(connection, OWNER, "researcher", secrets.token_hex(16))
+            link_id, token = people.add_link(connection, people.OWNER, "researcher", secrets.token_hex(16))
             held.enter_context(lock_of(link_id))
         yield addresses.sign_in_link(url, token)
         with suppress(StorageError), workspace.write() as connection:

@@ -12,7 +12,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 from sqlalchemy import Row, select
 
-from annotate.queue import upcoming
+from annotate.queue import HELD, upcoming
+from annotate.recruiting.checks import Check, checks_in_use
 from db.label_tables import pairs
 from db.pairs import pair_details, pairs_by_id
 from db.tables import rollouts
@@ -92,7 +93,20 @@ def soonest_jobs(workspace: Workspace) -> list[Job]:
     """The missing videos among those that annotators need next, soonest first."""
     with workspace.read() as connection:
         rows = pairs_by_id(connection, upcoming(connection, SOON))
-    return _missing(workspace, rows)
+        checks = checks_in_use(connection)
+    soonest = _missing(workspace, rows)
+    return soonest[:HELD] + check_jobs(workspace, checks) + soonest[HELD:]
+
+
+def check_jobs(workspace: Workspace, checks: Iterable[Check]) -> list[Job]:
+    """The missing videos of recruits' checks."""
+    look, jobs = study_look(workspace), {}
+    for check in checks:
+        if not is_whole(path := video_path(workspace, check.key, look)):
+            window = check.start_frame, check.start_frame + check.frames
+            clips = tuple(workspace.clip(content, *window) for content in (check.content_a, check.content_b))
+            jobs[path] = Job(f"A check made from pair {check.pair_id}", clips, path, look)
+    return list(jobs.values())
 
 
 def pool_jobs(workspace: Workspace) -> list[Job]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from annotate.settings import get_guide, get_rates, set_guide, set_rates
+from annotate.settings import get_guide, get_hourly_pay, get_rates, set_guide, set_hourly_pay, set_rates
 from db.overlap import get_overlap, set_overlap
 from humanscore.results.result import Result
 from rollouts.utils.errors import HumanScoreError
@@ -18,6 +18,7 @@ from rollouts.utils.wording import counted
 class StudySettings(Result):
     """A `share` of the pairs get `overlap` votes, and the rest one. `gold` and `repeat` are shares of tasks.
 
+    With `adaptive`, a pair gets votes while its answer is in doubt instead. `hourly_pay` is for estimates.
     The `guide` is Markdown. Setting it to an empty string brings the default back.
     """
 
@@ -26,9 +27,12 @@ class StudySettings(Result):
     gold: float
     repeat: float
     guide: str
+    adaptive: bool
+    hourly_pay: float
 
     def sections(self) -> Iterator[str]:
-        yield f"{counted(self.overlap, 'vote')} a pair, on {self.share:.0%} of the pairs."
+        fixed = f"{counted(self.overlap, 'vote')} a pair, on {self.share:.0%} of the pairs."
+        yield "A pair gets votes while its answer is in doubt." if self.adaptive else fixed
         yield f"Of the tasks, {100 * self.gold:g}% are gold pairs and {100 * self.repeat:g}% are repeats."
         yield self.guide
 
@@ -36,7 +40,10 @@ class StudySettings(Result):
 def read_settings(connection: Connection) -> StudySettings:
     """The settings as they stand."""
     overlap, rates = get_overlap(connection), get_rates(connection)
-    return StudySettings(overlap.labels, overlap.share, rates.gold, rates.repeat, get_guide(connection))
+    guide, pay = get_guide(connection), get_hourly_pay(connection)
+    return StudySettings(
+        overlap.labels, overlap.share, rates.gold, rates.repeat, guide, overlap.adaptive, pay
+    )
 
 
 def configure(
@@ -54,8 +61,10 @@ def configure(
     new = replace(now, **changes)
     if not isinstance(new.overlap, int) or not isinstance(new.guide, str):
         raise HumanScoreError("The overlap must be a whole number, and the guide must be text.")
-    if changes.keys() & {"overlap", "share"}:
-        set_overlap(connection, new.overlap, new.share)
+    if changes.keys() & {"overlap", "share", "adaptive"}:
+        set_overlap(connection, new.overlap, new.share, bool(new.adaptive))
+    if "hourly_pay" in changes:
+        set_hourly_pay(connection, new.hourly_pay)
     if changes.keys() & {"gold", "repeat"}:
         set_rates(connection, new.gold, new.repeat)
     if "guide" in changes:

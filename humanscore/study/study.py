@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from db.backup import copy_workspace, create_workspace
 from db.location import DEFAULT_WORKSPACE
 from db.verdicts import LabelSelection
 from db.workspace import Workspace
 from humanscore.datasets.options import ExportOptions, Format, Unit
+from humanscore.study.recruiting.methods import Recruiting
 from humanscore.study.supervision import Supervision
 from render.look import PainterName
 from rollouts.robots import G1
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from humanscore.results.report import Report
     from humanscore.study.additions import AddResult
     from humanscore.study.benchmark import BenchmarkResult
-    from humanscore.study.invitations import Invitation
+    from humanscore.study.invitations import Invitation, Invitations
     from humanscore.study.leaderboard.board import Leaderboard, Scope
     from humanscore.study.pairs import PairResult
     from humanscore.study.renders import RenderResult
@@ -44,7 +45,7 @@ FilePath = str | PathLike[str]
 Names = str | Sequence[str]
 
 
-class Study(Supervision):
+class Study(Recruiting, Supervision):
     """The study in a workspace folder, which is created if it is not there unless `create` is false.
 
     Keywords are named as the command's options are. `jobs` is a number of processes, by default one a core,
@@ -170,22 +171,31 @@ class Study(Supervision):
 
     # People and labels
 
+    @overload
+    def invite(self, name: str, *, role: Any = ..., url: str | None = ..., new: bool = ...) -> Invitation: ...
+
+    @overload
+    def invite(
+        self, name: list[str], *, role: Any = ..., url: str | None = ..., new: bool = ...
+    ) -> Invitations: ...
+
     @public
     def invite(
         self,
-        name: str,
+        name: Names,
         *,
         role: Literal["annotator", "researcher"] | None = None,
         url: str | None = None,
         new: bool = False,
-    ) -> Invitation:
-        """A sign-in link for one person. `url` is the server's address, if not the one that it last had.
+    ) -> Invitation | Invitations:
+        """A sign-in link for one person, or each of a list. `url` is the server's address, if not its last.
 
         A known name signs in that same person, unless `new` is set, which refuses it.
         """
         from humanscore.study.invitations import invite
 
-        return invite(self.workspace, name, role, url, new)
+        made = invite(self.workspace, one_or_more(name), role, url, new)
+        return made.invitations[0] if isinstance(name, str) else made
 
     @public
     def serve(self, **options: Any) -> None:

@@ -19,13 +19,13 @@ from annotate.addresses import set_url
 from annotate.desk import Desk, ensure_study_id
 from annotate.guard import Guard
 from annotate.page import labelling_page
-from annotate.people import Person
+from annotate.people import OWNER, Person
 from annotate.routes import ERROR_HANDLERS, DeskRoutes
 from db.workspace import Workspace
 from humanscore.jobs.runs import kept_running
 from humanscore.results.terminal import say, warn
 from humanscore.study import videos
-from humanscore.study.invitations import OWNER, owners_link
+from humanscore.study.invitations import owners_link
 from humanscore.web.files import file_routes
 from humanscore.web.pages import PAGES, ResearcherPage
 from humanscore.web.widgets.actions import show_outcome

@@ -10,7 +10,7 @@ from sqlalchemy import select, update
 
 from annotate import answers, stages, views
 from annotate.settings import set_rates
-from db.label_tables import annotators, labels, tasks
+from db.label_tables import annotators, checks, labels, tasks
 from db.labels import ensure_annotators
 from db.overlap import set_overlap
 from humanscore.study.videos import video_path
@@ -87,6 +87,14 @@ def standing(workspace, name=None):
     with workspace.read() as connection:
         rows = connection.execute(query.where(labels.c.retracted_at.is_(None)).order_by(labels.c.id))
         return [row for row in rows if name in (None, row.name)]
+
+
+def better_side(workspace, token):
+    """The side that is right on the check with this task id."""
+    query = select(checks.c.verdict, tasks.c.swapped).join(tasks).where(tasks.c.token == token)
+    with workspace.read() as connection:
+        verdict, swapped = connection.execute(query).one()
+    return "left" if (verdict == "a") != swapped else "right"
 
 
 def list_skips(connection):

@@ -8,6 +8,7 @@ from rich.filesize import decimal
 from annotate.people import Person, list_people
 from annotate.progress import label_counts
 from db.counts import list_families
+from db.selection import recruit_names
 from db.workspace import Workspace
 from humanscore.datasets.options import FORMATS, TABLE_FORMATS
 from humanscore.jobs.runs import call
@@ -48,7 +49,9 @@ def show(workspace: Workspace, person: Person) -> None:
         labels = st.selectbox(
             "Labels", origins, format_func=SELECTIONS.__getitem__, **kept("labels", origins[0], origins)
         )
-        options = {"format": file_format, "labels": labels} | _filters(figures) | _contents(file_format)
+        options = (
+            {"format": file_format, "labels": labels} | _filters(figures) | _contents(file_format, figures)
+        )
         work = call(write_download, options)
         if st.button("Export", type="primary", disabled=not counts or is_running(workspace, work[0])):
             launch(workspace, work)
@@ -70,14 +73,15 @@ def _filters(figures: Figures) -> dict[str, Any]:
     return chosen | some("Annotators", "annotator", names, link=False)
 
 
-def _contents(file_format: str) -> dict[str, Any]:
+def _contents(file_format: str, figures: Figures) -> dict[str, Any]:
     def switch(label: str, name: str, default: bool = False, link: bool = True) -> bool:
         return st.toggle(label, **kept(name, default, link=link))
 
     is_table = file_format in TABLE_FORMATS
+    named = is_table and not figures.read(recruit_names)  # Worker ids are personal.
     return {
         # No link may turn names on for the person who opens it.
-        "names": switch("Annotators' names and notes, in place of pseudonyms", "names", is_table, link=False),
+        "names": switch("Annotators' names and notes, in place of pseudonyms", "names", named, link=False),
         "by": "pair" if is_table and switch("One row a pair, in place of one a label", "pairs") else "label",
         "videos": file_format == "hf" and switch("Each pair's video", "videos"),
         "relative_paths": file_format == "humantracker",

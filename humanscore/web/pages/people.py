@@ -1,10 +1,10 @@
 """The page of people: invitations, links, roles and exclusion."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 import streamlit as st
 
+from annotate.addresses import is_local
 from annotate.people import MAX_NAME, ROLES, Person
 from db.workspace import Workspace
 from humanscore.study.people import Link, Member
@@ -12,6 +12,7 @@ from humanscore.study.study import Study
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.markup import ago, aside, choices, heading, note, one_page, picked, row_text, tag
 from humanscore.web.widgets.memory import kept, recall, remember
+from humanscore.web.widgets.recruiting import recruiting
 from rollouts.utils.wording import labels_by_origin
 
 PEOPLE_A_PAGE = 8
@@ -47,6 +48,7 @@ def show(workspace: Workspace, person: Person) -> None:
         st.html(tag("b", chosen.name, " (you)" * own, data_person=chosen.id))
         _standing(study, chosen, own)
         _links(study, chosen, own)
+    recruiting(study)
 
 
 def _about(member: Member) -> str:
@@ -62,6 +64,16 @@ def _invitation(study: Study) -> None:
         st.text_input("Name", max_chars=MAX_NAME, key="new-name", placeholder="Someone new")
         st.selectbox("Role", ROLES, format_func=str.capitalize, key="new-role", width=200)
         st.form_submit_button("Invite", type="primary", on_click=doing("The link is ready.", invite_newcomer))
+
+    def invite_several() -> None:
+        names = list(filter(str.strip, st.session_state["new-names"].splitlines()))
+        st.session_state.update({"invitations": study.invite(names, new=True), "new-names": ""})
+
+    with st.expander("Invite several annotators"), st.form("several", border=False):
+        st.text_area("One a line", key="new-names")
+        st.form_submit_button("Make their links", on_click=doing("The links are ready.", invite_several))
+        if made := st.session_state.get("invitations"):
+            st.code("\n".join(made.sections()), language=None)
 
 
 def _invite(study: Study, name: str, **options: Any) -> None:
@@ -88,6 +100,11 @@ def _standing(study: Study, member: Member, own: bool) -> None:
             f"exclude-{member.id}-{member.excluded}",
             on_click=doing(done, study.exclude, member.name, undo=member.excluded),
         )
+        if member.role == "annotator":
+            with st.popover("Erase", key=f"eraser-{member.id}-{member.name}"):
+                aside("This removes their name or worker id, notes and links for good. Their labels stay.")
+                erase = doing("Their id and notes are erased.", study.erase, member.name)
+                st.button("Erase for good", f"erase-{member.id}-{member.name}", on_click=erase)
     aside(
         "Researchers see tracker names and every page. An excluded person gets no pairs. Their labels are "
         "kept, but left out of agreement, training, rankings and exports, and their pairs go to others."
@@ -102,7 +119,7 @@ def _links(study: Study, member: Member, own: bool) -> None:
             tone="good",
         )
         st.code(new.link, language=None, wrap_lines=True)
-        if urlsplit(new.link).hostname in ("127.0.0.1", "localhost", "::1"):
+        if is_local(new.link):
             aside("It works on the server's computer or through a tunnel. For others, serve with --host.")
     if not member.links:
         aside("No working link.")

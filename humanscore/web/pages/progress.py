@@ -7,6 +7,7 @@ from annotate.progress import STAGES
 from db.models import latest_model
 from db.workspace import Workspace
 from humanscore.study.monitoring import ProgressResult
+from humanscore.study.outlook import Outlook
 from humanscore.study.settings import StudySettings
 from humanscore.study.status import Status
 from humanscore.study.study import Study
@@ -31,6 +32,7 @@ def show(workspace: Workspace, person: Person) -> None:
     progress = figures.get("progress", study.progress)
     if progress.overall:
         _headlines(progress, study.settings())
+        _outlook(figures.get("outlook", study.outlook))
         _breakdown(progress)
     else:
         _first_step(figures.get("status", study.status))
@@ -56,6 +58,8 @@ def _first_step(status: Status) -> None:
 def _headlines(progress: ProgressResult, settings: StudySettings) -> None:
     total, done = progress.overall.total(), progress.overall[STAGES[0]]
     share = "each" if settings.share == 1 or settings.overlap == 1 else f"for {settings.share:.0%} of them"
+    fixed = f"{counted(settings.overlap, 'human vote')} wanted {share}"
+    wanted = "each voted on while its answer is in doubt" if settings.adaptive else fixed
     sources = {"human": "annotator", "scripted": "scripted judge"}
 
     def given(origin: str) -> tuple[str, str, str]:
@@ -65,10 +69,20 @@ def _headlines(progress: ProgressResult, settings: StudySettings) -> None:
         return f"{origin.capitalize()} labels", f"{progress.labels[origin]:,}", remark
 
     tiles(
-        ("Pairs in the pool", f"{total:,}", f"{counted(settings.overlap, 'human vote')} wanted {share}"),
+        ("Pairs in the pool", f"{total:,}", wanted),
         ("Done", f"{100 * done // total}%", f"{counted(done, 'pair')}, {total - done:,} to go"),
         *map(given, progress.labels),
         *[("Rulings", f"{progress.rulings:,}", "by researchers")] * bool(progress.rulings),
+    )
+
+
+def _outlook(outlook: Outlook) -> None:
+    settled = {True: "Settled", False: "Not settled"}
+    tiles(
+        ("Ranking", settled[outlook.ranking_settled], outlook.ranking),
+        ("Align rate", settled[outlook.align_rate_settled], outlook.align_rate),
+        ("Hours to go", f"{outlook.hours:,.1f}", outlook.pace),
+        ("Cost to go", f"{outlook.cost:,.0f}", f"at {outlook.hourly_pay:g} an hour, as set in Settings"),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from annotate.people import Person
-from annotate.settings import MAX_GUIDE, MAX_RATE
+from annotate.settings import MAX_GUIDE, MAX_PAY, MAX_RATE
 from db.overlap import MAX_OVERLAP
 from db.workspace import Workspace
 from humanscore.study.study import Study
@@ -29,13 +29,24 @@ def show(workspace: Workspace, person: Person) -> None:
             st.number_input("Votes a pair", 1, MAX_OVERLAP, key="setting-overlap")
             _percentage("On this share of the pairs (%)", "share", 1)
         aside("The other pairs get one vote. Two votes on a fifth of the pairs measure agreement cheaply.")
-        _save_button(study, "Save overlap", "The overlap is saved.", "overlap", "share")
+        st.toggle("Adaptive instead: 1 to 5 votes, while a pair's answer is in doubt", key="setting-adaptive")
+        _save_button(study, "Save overlap", "The overlap is saved.", "overlap", "share", "adaptive")
     with left.card("Checks", height="content"), st.form("checks", border=False):
         with st.container(horizontal=True):
             _percentage("Gold pairs (% of tasks)", "gold", MAX_RATE)
             _percentage("Repeats (% of tasks)", "repeat", MAX_RATE)
         aside("Choose gold pairs on the Review page. A repeat shows an earlier pair with its sides swapped.")
         _save_button(study, "Save checks", "The checks are saved.", "gold", "repeat")
+    with left.card("Pay", height="content"), st.form("pay", border=False):
+        st.number_input(
+            "An hour, for the cost on Progress",
+            0.0,
+            float(MAX_PAY),
+            step=1.0,
+            format="%g",
+            key="setting-hourly_pay",
+        )
+        _save_button(study, "Save pay", "The pay is saved.", "hourly_pay")
     with right.card("The annotators' guide"), st.form("guide", border=False):
         st.text_area("Guide, in Markdown", height=370, max_chars=MAX_GUIDE, key="setting-guide")
         aside("Annotators read it on the Label page. Name no tracker in it. Save it empty for the default.")
