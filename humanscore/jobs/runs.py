@@ -24,7 +24,7 @@ from db.runs import add_run, end_run, list_runs
 from db.workspace import Workspace
 from humanscore.jobs.watcher import LONG_WORK, SHORT_WORK
 
-_START_SECONDS = 60
+_START_SECONDS, _STOP_SECONDS = 60, 10
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 2, 120
 _LOG_BYTES, _LOG_LINES = 4000, 6
 
@@ -125,7 +125,7 @@ def kept_running(
             with suppress(StorageError, OSError):
                 lines = run.log.read_text(errors="replace").splitlines() if run.log.exists() else []
                 for line in lines[told:]:
-                    tell(line)
+                    tell(line.removeprefix("Error: "))
                 told = len(lines)
                 if refreshed(workspace, run).state != "running":
                     tell(f"`humanscore {' '.join(arguments)}` stopped. It starts again in {pause} s.")
@@ -133,6 +133,9 @@ def kept_running(
                         run, told = start_run(workspace, arguments, tied=True), 0
                     pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
         run.stop()
+        with suppress(StorageError):
+            while refreshed(workspace, run).state == "running":
+                time.sleep(0.1)
 
     keeper = threading.Thread(target=keep, args=[start_run(workspace, arguments, tied=True)], daemon=True)
     keeper.start()
@@ -140,7 +143,7 @@ def kept_running(
         yield
     finally:
         over.set()
-        keeper.join()
+        keeper.join(_STOP_SECONDS)
 
 
 def _log(workspace: Workspace, run_id: int) -> Path:

@@ -20,9 +20,6 @@ def file_url(workspace: Workspace, path: Path) -> str:
     return f"/files/{quote(path.relative_to(workspace.root).as_posix())}"
 
 
-video_url = export_url = file_url
-
-
 def file_routes(workspace: Workspace) -> list[BaseRoute]:
     """The routes behind those URLs. `Guard` keeps annotators from them."""
 

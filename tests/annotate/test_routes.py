@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 from annotate import people, queue
 from annotate.settings import set_guide
 from humanscore.study.videos import render_settings, video_path
-from humanscore.web.files import export_url, exports_folder, video_url
+from humanscore.web.files import exports_folder, file_url
 from tests.annotate.desk_support import change, standing
 from tests.labelling import all_pairs
 from tests.serving import PATIENCE, Client, vote
@@ -93,12 +93,12 @@ def test_files_are_for_researchers_and_only_from_their_two_folders(server, ann):
     export.parent.mkdir()
     export.write_text("a,b")
     video = video_path(workspace, all_pairs(workspace)[0].key)
-    assert owner.get(video_url(workspace, video)).content == video.read_bytes()
-    download = owner.get(export_url(workspace, export))
+    assert owner.get(file_url(workspace, video)).content == video.read_bytes()
+    download = owner.get(file_url(workspace, export))
     assert download.text == "a,b" and download.headers["content-disposition"].startswith("attachment")
     for name in ("..%2Fhumanscore.db", f"{workspace.root}/humanscore.db", "%00", "", "x" * 5000):
         assert owner.get(f"/files/exports/{name}").status_code in (400, 404)
-    for path in (video_url(workspace, video), export_url(workspace, export), "/_stcore/metrics", "/media/x"):
+    for path in (file_url(workspace, video), file_url(workspace, export), "/_stcore/metrics", "/media/x"):
         assert ann.http.get(path).status_code == 403
     assert ann.http.get("/desk/player/..%2Fguard.py").status_code in (400, 404)
 

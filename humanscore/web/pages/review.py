@@ -68,7 +68,8 @@ def _choose(study: Study, ids: list[int], name: str, origin: str) -> int:
         st.session_state["position"] = ids.index(current)
     aside(f"{counted(len(ids), 'pair')}. {LISTS[name]}")
     place = st.container()
-    shown = [study.review_pair(each) for each in one_page(ids, PAIRS_A_PAGE, f"page-{name}-{origin}")]
+    page = one_page(ids, PAIRS_A_PAGE, f"page-{name}-{origin}", ids.index(current) if current in ids else 0)
+    shown = list(map(study.review_pair, page))
     options = [(each.pair, f"{each.pair}: {each.motion}", _about(each, name, origin)) for each in shown]
     with place:
         if clicked := picked(choices(options, current), "pairs"):

@@ -117,9 +117,11 @@ def script(name: str) -> Any:
     return st.components.v2.component(f"humanscore_{name}", html="<div></div>", js=code, isolate_styles=False)
 
 
-def one_page(items: Sequence[Item], size: int, key: str) -> Sequence[Item]:
-    """The items of the chosen page. The control appears only when there are several pages."""
+def one_page(items: Sequence[Item], size: int, key: str, first: int = 0) -> Sequence[Item]:
+    """The items of the chosen page, to begin with that of the item at `first`. One page needs no control."""
     pages = math.ceil(len(items) / size)
+    if not 0 < st.session_state.get(key, 0) <= pages:
+        st.session_state[key] = first // size + 1
     page = st.pagination(pages, key=key, max_visible_pages=5) if pages > 1 else 1
     return items[(page - 1) * size : page * size]
 

@@ -1,11 +1,12 @@
 // Keeps a click from landing on a button that it was not aimed at.
 //
-// A button that arrives under a resting pointer is out of use for a moment, and the second click of a double
-// click counts only on the same button as the first, and only if that one steps through something.
+// A button that arrives under a resting pointer, or whose row has just moved, is out of use for a moment. The
+// second click of a double click counts only on the same button as the first, if that steps through something.
 const HOLD_MS = 600;
 const RESTING_PIXELS = 4;
 const BUTTONS = ':is([data-testid="stMain"], [data-testid="stPopoverBody"]) button:not(.hs-video *)';
 const ACTIONS = '[data-testid="stButton"] *, [data-testid="stFormSubmitButton"] *';
+const IN_ROWS = '[data-testid="stHorizontalBlock"]:has(> [data-testid="stElementContainer"] .hs-row) button';
 
 function identity(button) {
   const key = button?.closest('[class*="st-key-"]')?.className.match(/st-key-\S+/)[0];
@@ -14,7 +15,17 @@ function identity(button) {
 
 function hold(button) {
   button.setAttribute("aria-disabled", "true");
-  setTimeout(() => button.removeAttribute("aria-disabled"), HOLD_MS);
+  clearTimeout(button.release);
+  button.release = setTimeout(() => button.removeAttribute("aria-disabled"), HOLD_MS);
+}
+
+function holdMovedRows() {
+  const top = document.querySelector('[data-testid="stMainBlockContainer"]')?.getBoundingClientRect().top;
+  for (const button of document.querySelectorAll(IN_ROWS)) {
+    const place = button.getBoundingClientRect().top - top;
+    if (Math.abs(place - button.place) > RESTING_PIXELS) hold(button);
+    button.place = place;
+  }
 }
 
 export default function () {
@@ -41,5 +52,9 @@ export default function () {
 
   for (const name of ["pointermove", "pointerdown"]) addEventListener(name, look, true);
   addEventListener("click", filter, true);
-  setInterval(() => location.pathname.length > 1 && look(), 100);
+  setInterval(() => {
+    if (!document.querySelector(".hs-heading")) return; // The labelling page needs none of this.
+    holdMovedRows();
+    look();
+  }, 100);
 }
