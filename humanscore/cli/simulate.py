@@ -11,10 +11,12 @@ from typer import Argument, Option
 from humanscore.cli import options
 from humanscore.cli.output import show
 from humanscore.results.terminal import complain
+from rollouts.metric_table import Protocol
 from rollouts.utils.errors import HumanScoreError
 
 app = typer.Typer()
 
+_CURVE = "The curve of a folder of checkpoints"
 _TRACKERS = "exported, twist2, wbc, gmt, sonic, humanoid-gpt, or your own as FILE.py:Class."
 
 
@@ -27,9 +29,7 @@ def simulate(
     *,
     paths: Annotated[
         list[Path] | None,
-        Argument(
-            help="Motion files, or folders of them.", metavar="[PATH...]", show_default="the policy's own"
-        ),
+        Argument(help="Motion files, or folders of them.", metavar="PATH", show_default="the policy's own"),
     ] = None,
     tracker: Annotated[str, Option(help=_TRACKERS, metavar="NAME")],
     out: Annotated[
@@ -47,7 +47,10 @@ def simulate(
     terms: Annotated[
         Path | None, Option(help="A Python file of more observation terms for `exported`.", metavar="FILE")
     ] = None,
-    robot: options.Robot = None,
+    robot: Annotated[
+        str | None,
+        Option(help="g1, h1, t1, or an MJCF or description file.", metavar="NAME|FILE", show_default="g1"),
+    ] = None,
     setup: Annotated[
         Literal["default", "released"],
         Option(help="released is the HumanTracker authors' G1, step and start."),
@@ -70,6 +73,16 @@ def simulate(
     vary_start: Annotated[float | None, _repeating("Of the first joint angles, in rad.", "X", "0.05")] = None,
     vary_mass: Annotated[float | None, _repeating("Of the robot's mass, as a share.", "X", "0.1")] = None,
     vary_friction: Annotated[float | None, _repeating("Of the friction, as a share.", "X", "0.3")] = None,
+    protocol: Annotated[
+        Protocol, Option(help="The rules of the curve's figures.", rich_help_panel=_CURVE)
+    ] = "paper",
+    model: Annotated[
+        Path | None, Option(help="Add this model's HumanScore.", metavar="FILE", rich_help_panel=_CURVE)
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        Option(help="Draw it to an SVG, PNG, PDF or HTML file.", metavar="FILE", rich_help_panel=_CURVE),
+    ] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     ray: options.Ray = None,
@@ -101,6 +114,9 @@ def simulate(
         vary_mass=vary_mass,
         vary_friction=vary_friction,
         seed=seed,
+        protocol=protocol,
+        model=model,
+        plot=plot,
         jobs=jobs,
         ray=ray,
         # Someone who watches is told at once, so that a faulty tracker does not run for hours unnoticed.

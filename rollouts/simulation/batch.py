@@ -11,7 +11,7 @@ from pathlib import Path
 import joblib
 
 from rollouts.files import AS_FOUND, ReadOptions
-from rollouts.motions import Motion, find_motions, read_motion
+from rollouts.motions import Motion, find_motions, motion_name, read_motion
 from rollouts.readers.names import OTHER_FAMILY, clean_name, family_name
 from rollouts.robots import G1, Robot
 from rollouts.rollout import Rollout
@@ -72,6 +72,7 @@ class Outcome:
     """A motion's rollout file: `kept` from an earlier run, or made now and perhaps `replacing` another."""
 
     path: Path
+    source: str
     kept: bool
     replacing: bool
     warnings: tuple[str, ...]
@@ -142,13 +143,13 @@ def _simulate(episode: tuple[Simulation, str, Path | None, int]) -> Outcome:
     warnings = (*motion.warnings, *rollout.warnings)
     if rollout.recorded < rollout.frames:
         warnings += (f"{path}: the simulation diverged by frame {rollout.recorded}; the episode has failed.",)
-    return Outcome(path, kept, existed and not kept, warnings)
+    return Outcome(path, motion.source, kept, existed and not kept, warnings)
 
 
 def _clashes(simulation: Simulation, files: Sequence[Path], workers: Workers) -> dict[Path, HumanScoreError]:
     """The motion files that would overwrite each other's rollouts, on any file system."""
-    stems = Counter(clean_name(file.stem).casefold() for file in files)
-    namesakes = [file for file in files if stems[clean_name(file.stem).casefold()] > 1]
+    stems = Counter(motion_name(file).casefold() for file in files)
+    namesakes = [file for file in files if stems[motion_name(file).casefold()] > 1]
     claims = defaultdict(list)
     for file, path in parallel_map(partial(_destination, simulation), namesakes, workers):
         if isinstance(path, Path):

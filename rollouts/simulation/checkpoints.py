@@ -38,7 +38,7 @@ def find_checkpoints(tracker: TrackerSource) -> Checkpoints:
     names = {file: str(file.relative_to(folder).with_suffix("")) for file in files}
     numbered = [file for file in files if _NUMBER.search(names[file])]
     steps = _steps([names[file] for file in numbered])
-    if not steps:
+    if not steps or len(steps) < 2:
         raise HumanScoreError(
             f"{folder}: holds several policies, and their names do not give each a training step, as "
             f"model_500 and model_1000 would: {some(list(names.values()))}. Rename them, or name one file."

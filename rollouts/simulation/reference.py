@@ -40,15 +40,10 @@ class Reference:
         return np.hstack([rate(self.qpos[:, :3]), self.root.angular_velocity, rate(self.qpos[:, 7:])])
 
     @cached_property
-    def backward_velocities(self) -> tuple[Array, ...]:
-        """The root's linear and angular velocity, both in the world, and the joints', since the frame before.
-
-        Frame 0 has those of frame 1. The HumanTracker benchmark's motion files were made so.
-        """
-        spin = np.einsum("fij,fj->fi", self.root.rotation, angular_velocity(self.root.rotation, ahead=0))
-        steps = FPS * np.diff(self.qpos, axis=0)
-        steps = np.vstack([steps[:1], steps])
-        return steps[:, :3], spin, steps[:, 7:]
+    def backward_qvel(self) -> Array:
+        """As `qvel`, but since the frame before, as in the HumanTracker benchmark. Frame 0 has frame 1's."""
+        steps = FPS * np.diff(self.qpos, axis=0)[np.maximum(np.arange(len(self.qpos)) - 1, 0)]
+        return np.hstack([steps[:, :3], angular_velocity(self.root.rotation, ahead=0), steps[:, 7:]])
 
     def body(self, name: str) -> BodyMotion:
         """How a body of the model, such as `torso_link`, moves."""

@@ -3,18 +3,16 @@
 import copy
 import hashlib
 import math
-from collections.abc import Mapping
 from functools import cache
-from itertools import product
 
 import mujoco
 import numpy as np
 
-from rollouts.g1 import FPS
 from rollouts.robots import G1, Robot
-from rollouts.robots.mjcf import bare_model, compile_robot, foot_geoms, robot_spec
+from rollouts.robots.mjcf import foot_geoms
 from rollouts.robots.rotations import Array
 from rollouts.simulation.conditions import FRICTION_RANGE, SETUPS
+from rollouts.simulation.motor_model import motor_model
 from rollouts.utils.errors import HumanScoreError
 
 MAX_SPEED = 1000.0
@@ -22,81 +20,20 @@ MAX_SPEED = 1000.0
 AIRBORNE = 0.15
 """A first pose further above the floor than this, in metres for the G1, is in flight. Others are set down."""
 
-_UNLIMITED = 1e9
 _BLOWN_UP = [
     int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{part}")) for part in ("QPOS", "QVEL", "QACC", "CTRL")
 ]
 
 
 @cache
-def motor_model(robot: Robot, setup: str) -> mujoco.MjModel:
-    """The robot with a floor and one PD actuator a joint, whose gains `World` sets. Do not change it.
-
-    MuJoCo runs the PD loop itself, so a control step is one call.
-    """
-    spec, bare, settings = robot_spec(robot, visuals=False), bare_model(robot), SETUPS[setup]
-    if setup != "default" and not robot.is_g1:
-        raise HumanScoreError(f"--setup {setup} is for the robot g1, not {robot.name}.")
-    for material in spec.materials:  # Each episode copies the model, and textures would be most of it.
-        material.textures = [""] * len(material.textures)
-    for item in (*spec.keys, *spec.sensors, *spec.actuators, *spec.textures):
-        spec.delete(item)
-    for joint, limit in enumerate(_torque_limits(robot, settings.torque_limits), start=1):
-        spec.joint(bare.joint(joint).name).actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
-        spec.add_actuator(
-            target=bare.joint(joint).name,
-            trntype=mujoco.mjtTrn.mjTRN_JOINT,
-            biastype=mujoco.mjtBias.mjBIAS_AFFINE,
-            forcelimited=True,
-            forcerange=[-limit, limit],
-            ctrllimited=False,
-        )
-    for hinge, (ending, armature) in product(spec.joints, settings.armatures.items()):
-        if hinge.name.removesuffix("_joint").endswith(ending):
-            hinge.armature = armature
-    for name, (mass, centre) in settings.bodies.items():
-        spec.body(name).mass, spec.body(name).ipos = mass, centre
-    if not any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
-        floor = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
-        floor.contype, floor.conaffinity, floor.condim = 1, 1, 3
-    spec.option.timestep = 1 / (FPS * settings.substeps)
-    # The default model stops its solver early, for GPUs. On a slippery floor that alone blows it up.
-    spec.option.iterations, spec.option.ls_iterations = 100, 50
-    integrators = mujoco.mjtIntegrator
-    spec.option.integrator = (
-        integrators.mjINT_IMPLICITFAST if settings.implicit_damping else integrators.mjINT_EULER
-    )
-    # MuJoCo can crash if it steps on from a state that has blown up. Let it reset; `World.diverged` tells.
-    spec.option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
-    return compile_robot(spec)
-
-
-def _torque_limits(robot: Robot, replaced: Mapping[str, float]) -> Array:
-    """A model may limit a joint itself, its actuator's force, or the control of a plain motor."""
-    model = bare_model(robot)
-    limits = np.where(model.jnt_actfrclimited, np.abs(model.jnt_actfrcrange).max(axis=1), _UNLIMITED)
-    for motor in map(model.actuator, range(model.nu)):
-        if motor.trntype == mujoco.mjtTrn.mjTRN_JOINT:
-            is_plain = motor.biastype == mujoco.mjtBias.mjBIAS_NONE and motor.ctrllimited
-            ranges = [motor.forcerange] * int(motor.forcelimited[0]) + [
-                motor.ctrlrange * motor.gainprm[0]
-            ] * bool(is_plain)
-            joint = motor.trnid[0]
-            limits[joint] = min([limits[joint], *(np.abs(ends * motor.gear[0]).max() for ends in ranges)])
-    for ending, limit in replaced.items():
-        limits[1:][[joint.endswith(ending) for joint in robot.joints]] = limit
-    return limits[1:]
-
-
 def model_digest(robot: Robot, setup: str) -> str:
     """A digest of the compiled model and MuJoCo's version. Making it proves that the robot can stand."""
     World(np.zeros((3, len(robot.joints))), robot=robot, setup=setup).clearance()
     model = motor_model(robot, setup)
     digest = hashlib.sha256(mujoco.__version__.encode() + repr(model.opt).encode())
+    physical = ("body_", "jnt_", "dof_", "geom_", "pair_", "exclude_", "eq_", "mesh_vert", "actuator_force")
     for name in dir(model):
-        if name.startswith(
-            ("body_", "jnt_", "dof_", "geom_", "pair_", "exclude_", "eq_", "mesh_vert", "actuator_force")
-        ):
+        if name.startswith(physical):
             digest.update(getattr(model, name).tobytes())
     return digest.hexdigest()
 

@@ -71,6 +71,9 @@ def lay_out(page, shared, request, cli):
         policies = request.getfixturevalue("real_data") / "policies"
         Path("wbc").symlink_to(policies / "wbc")
         Path("twist2_1017_25k.onnx").symlink_to(policies / "twist2/twist2_1017_25k.onnx")
+        Path("checkpoints").mkdir()
+        for checkpoint in policies.glob("twist2*/*.onnx"):
+            Path("checkpoints", checkpoint.name).symlink_to(checkpoint)
         Path("my_tracker.py").write_text(blocks(page, "python")[0])
         shutil.copytree("my_rollouts/wbc/Daily", "motions/Daily")
         Path("my_rollouts").unlink()

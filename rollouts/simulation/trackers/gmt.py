@@ -29,10 +29,10 @@ class Gmt:
 
     def __init__(self, reference: Reference, policy: Path) -> None:
         self.policy = load_policy(policy, len(_LOOK_AHEAD) * _GOAL + (1 + _HISTORY) * _ROW, len(_DRIVEN))
-        qpos, (linear, angular, _) = reference.qpos, reference.backward_velocities
-        in_root = [np.einsum("fij,fi->fj", reference.root.rotation, world) for world in (linear, angular)]
+        qpos, qvel = reference.qpos, reference.backward_qvel
+        travel = np.einsum("fij,fi->fj", reference.root.rotation, qvel[:, :3])
         tilts = [roll_pitch(pose) for pose in qpos]
-        self.goals = np.column_stack([qpos[:, 2], tilts, in_root[0], in_root[1][:, 2], qpos[:, _ANGLES]])
+        self.goals = np.column_stack([qpos[:, 2], tilts, travel, qvel[:, 5], qpos[:, _ANGLES]])
         # Goals wrap to the motion's start. Going by seconds rounds some down a frame, as the authors' do.
         step = 1 / FPS
         seconds = (np.arange(len(qpos))[:, None] + _LOOK_AHEAD) * step % (len(qpos) * step)

@@ -10,10 +10,10 @@ from rollouts.robots import G1
 from rollouts.robots.kinematics import CHUNK, body_poses
 from rollouts.robots.rotations import Array, about_z
 from rollouts.simulation.attitude import gravity_in_root, yaw
+from rollouts.simulation.motor_model import motor_model
 from rollouts.simulation.policy import load_policy
 from rollouts.simulation.reference import Reference
 from rollouts.simulation.trackers.g1_motors import bent_pose, motors
-from rollouts.simulation.world import motor_model
 
 _INPUTS = 136
 _DEFAULT = bent_pose(
@@ -28,16 +28,11 @@ class HumanoidGpt:
 
     def __init__(self, reference: Reference, policy: Path) -> None:
         self.policy = load_policy(policy, _INPUTS, len(JOINTS), output="continuous_actions")
-        qpos, rotation, (linear, angular, _) = (
-            reference.qpos,
-            reference.root.rotation,
-            reference.backward_velocities,
-        )
+        qpos, qvel, rotation = reference.qpos, reference.backward_qvel, reference.root.rotation
         yaws = np.arctan2(rotation[:, 1, 0], rotation[:, 0, 0])
-        spin = np.einsum(
-            "fij,fj->fi", rotation, angular
-        )  # Already in the world, yet turned, as the authors do.
-        travel = linear + np.cross(spin, _centre_of_mass(qpos) - qpos[:, :3])
+        # One turn takes the spin to the world. The authors' code turns it again, and so must we.
+        spin = np.einsum("fij,fj->fi", rotation @ rotation, qvel[:, 3:6])
+        travel = qvel[:, :3] + np.cross(spin, _centre_of_mass(qpos) - qpos[:, :3])
         headed = [np.einsum("fij,fi->fj", about_z(yaws), world) for world in (spin, travel)]
         goals = np.column_stack([qpos[:, 7:] - _DEFAULT, qpos[:, 2], -rotation[:, 2], *headed])
         self.next_goals = np.vstack([goals[1:], goals[-1:]])

@@ -47,7 +47,7 @@ class Sonic:
         self.joint_goals = self.input[4:584].reshape(2, len(_LOOK_AHEAD), -1)
         self.orientations = self.input[584 if self.by_heading else 601 :][:60].reshape(-1, 3, 2)
         self.reference = reference
-        self.joints = np.stack([reference.qpos[:, _ANGLES], reference.backward_velocities[2][:, _ORDER]])
+        self.joints = np.stack([reference.qpos[:, _ANGLES], reference.backward_qvel[:, _SPEEDS]])
         self.ahead = np.minimum(
             np.arange(len(reference.qpos))[:, None] + _LOOK_AHEAD, len(reference.qpos) - 1
         )

@@ -11,7 +11,7 @@ from rollouts.g1 import FPS
 from rollouts.metrics import measure
 from rollouts.robots import G1, load_robot
 from rollouts.robots.kinematics import body_poses
-from rollouts.robots.mjcf import MENAGERIE_G1, robot_spec
+from rollouts.robots.mjcf import MENAGERIE, MENAGERIE_G1, robot_spec
 from rollouts.simulation import Conditions, Reference, run_episode
 from rollouts.simulation.world import World
 from rollouts.utils.errors import HumanScoreError
@@ -189,3 +189,21 @@ def test_reference_velocities_are_mujocos(numbers, flipped):
     mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_XBODY, model.body("torso_link").id, expected, 1)
     torso = reference.body("torso_link")
     assert np.r_[torso.angular_velocity[2], torso.linear_velocity[2]] == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "joint", "limit"),
+    [("h1", "right_knee", 300), ("t1", "Left_Hip_Yaw", 30), (MENAGERIE / "robotis_op3/op3.xml", "l_knee", 5)],
+    ids=["limits on controls", "on joints", "on forces"],
+)
+def test_other_robots_stand_on_their_feet_within_their_own_torque_limits(name, joint, limit):
+    robot = load_robot(name)
+    world = World(np.full((3, len(robot.joints)), 1000), robot=robot)
+    assert world.model.actuator_forcerange[robot.joints.index(joint)].tolist() == [-limit, limit]
+    world.place(world.model.qpos0, 0)
+    world.qpos[2] -= world.clearance()
+    rollout = run_episode(Stiff, Reference(np.tile(world.qpos, (25, 1)), robot=robot))
+    assert rollout.robot == robot
+    assert rollout.signals["foot_force"][10:, [0, 3]].mean() == pytest.approx(robot.mass * 9.81 / 2, rel=0.05)
+    with pytest.raises(HumanScoreError, match=f"is for the robot g1, not {robot.name}"):
+        World(np.zeros((3, len(robot.joints))), robot=robot, setup="released")
