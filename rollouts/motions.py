@@ -108,7 +108,7 @@ def _motion(path: Path, recording: Recording, fields: Fields, options: ReadOptio
     qpos = resample_poses(qpos[start:end], fps)
     if len(qpos) < 2:
         raise HumanScoreError("it is shorter than two frames at 50 Hz. A motion needs more.")
-    if shift := floor_shift(qpos, recording.robot):
+    if options.level and (shift := floor_shift(qpos, recording.robot)):
         qpos = raised(qpos, shift)
         notes.append(describe_shift(shift))
     contact = _contact(fields, frames)

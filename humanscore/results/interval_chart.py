@@ -36,7 +36,9 @@ def interval_chart(rows: Sequence[Estimate], axis: str, form: str = ".2f", line:
 
 def curve_chart(points: Mapping[int, Estimate], along: str, axis: str, form: str = ".2f") -> Any:
     """The same marks upright and joined by a line, each at its number on the axis called `along`."""
-    place = alt.X("at:Q", title=along, scale={"zero": False}, axis={"format": "~s", "tickCount": 4})
+    place = alt.X(
+        "at:Q", title=along, scale={"zero": False, "padding": 10}, axis={"format": "~s", "tickCount": 4}
+    )
     rules, circles = _marks(list(points.values()), place, axis, form, list(points))
     return alt.layer(rules.mark_rule(strokeWidth=2, opacity=0.4), circles.mark_line(), circles)
 

@@ -21,9 +21,10 @@ def study_look(workspace: Workspace) -> Look:
     path = workspace.root / LOOK_FILE
     try:
         stored = json.loads(path.read_bytes())
-        return Look(painter="mujoco" if stored["painter"] == "mujoco" else "numba", ghost=stored["ghost"])
+        painter: PainterName = "mujoco" if stored["painter"] == "mujoco" else "numba"
+        return Look(painter=painter, ghost=stored["ghost"], robot=workspace.robot)
     except FileNotFoundError:
-        return Look()
+        return Look(robot=workspace.robot)
     except (ValueError, TypeError, KeyError) as error:
         raise HumanScoreError(f"{path}: damaged. Delete it to return to the default videos.") from error
 

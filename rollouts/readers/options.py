@@ -17,6 +17,8 @@ class ReadOptions:
     motion: str | None = None
     robot: Robot | None = None
     """A name or a file will do. With None, a file is for the robot that it records, or else for the G1."""
+    level: bool = True
+    """Whether a motion that floats or sinks is moved to the floor."""
     known: tuple[Any, ...] = field(default=(), repr=False, compare=False)
     """References at 50 Hz that the rollout may follow. One that it does follow settles its conventions."""
 

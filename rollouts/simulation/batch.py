@@ -16,7 +16,7 @@ from rollouts.readers.names import OTHER_FAMILY, clean_name, family_name
 from rollouts.robots import G1, Robot
 from rollouts.rollout import Rollout
 from rollouts.simulation import resume
-from rollouts.simulation.conditions import IDEAL, Conditions
+from rollouts.simulation.conditions import IDEAL, SETUPS, Conditions
 from rollouts.simulation.episode import run_episode
 from rollouts.simulation.exported.motion import content_name, embedded_motion
 from rollouts.simulation.reference import Reference
@@ -41,10 +41,12 @@ class Simulation:
     def motion(self, file: Path | None) -> Motion:
         """The motion in a file, or with None the one inside the policy."""
         if file:
-            return read_motion(file, replace(self.reading, robot=self.robot))
+            level = not SETUPS[self.conditions.setup].from_rest
+            return read_motion(file, replace(self.reading, robot=self.robot, level=level))
         tracker = self.tracker
         policy = tracker.policy if tracker.given is Exported else None
-        if (qpos := policy and embedded_motion(policy, self.robot, tracker.settings)) is None:
+        qpos = embedded_motion(policy, self.robot, tracker.settings) if policy else None
+        if qpos is None:
             raise HumanScoreError(
                 f"{policy or tracker.name} holds no motion. Name the motion files to track."
             )

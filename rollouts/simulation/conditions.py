@@ -25,8 +25,9 @@ class Setup:
 
     With `implicit_damping`, MuJoCo integrates the motors' damping, which is stable for any gains. Otherwise
     the torque is held for each physics step. `from_rest` starts at rest at x = y = 0 and at the reference's
-    height, in place of with the reference's velocity and on the floor. `torque_limits` (N m) and `armatures`
-    (kg m²) are by the ending of a joint's name, and `bodies` gives a body's mass and its centre.
+    height, in place of with the reference's velocity, and sets neither robot nor reference on the floor.
+    `torque_limits` (N m) and `armatures` (kg m²) are by the ending of a joint's name, and `bodies` gives a
+    body's mass and its centre.
     """
 
     substeps: int = 10

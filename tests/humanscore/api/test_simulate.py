@@ -254,6 +254,15 @@ def test_a_policy_must_fit_its_tracker_and_wbc_needs_its_config(simulate, real_d
     assert "config.yaml" in simulate("--tracker", "wbc", "--policy", "policy.onnx", ok=False).stderr
 
 
+def test_only_the_released_setup_leaves_a_floating_reference_as_it_is(simulate):
+    save_motion(Path("motions/Daily/sway.npz"), qpos=make_reference(0, 30) + 0.05 * np.eye(36)[2])
+    heights = []
+    for setup in ("default", "released"):
+        simulate("--setup", setup, path="motions/Daily")
+        heights.append(read_rollout(Path("out/Mine/Daily/sway.npz")).ref_qpos[0, 2] - make_reference(0)[0, 2])
+    assert heights == [pytest.approx(0, abs=0.015), pytest.approx(0.05)]
+
+
 SETTABLE = """
 class Mine:
     kp, kd = 300, 8
