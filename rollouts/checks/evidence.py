@@ -58,7 +58,7 @@ def shown_by_bodies(recording: Recording, bodies: Array | None, *, local: bool =
         clear = 2 * found[best][quat].mean() + _EXACT < found[best][other].mean()
         return Evidence(best, quat if clear else None, "its body positions", certain=True)
     whole_robot = points.shape[1] > len(robot.joints) and np.ptp(points, axis=1).any()
-    if whole_robot and not recording.joint_names:
+    if whole_robot and worst > 2 * _FITS and not recording.joint_names:
         cause = f"its joint angles put the robot's bodies {100 * worst * robot.scale:.0f} cm from its own"
         raise wrong_order(f"{cause} body positions")
     return None
