@@ -1,5 +1,6 @@
 """Rollouts as a workspace stores them: checked once, named by content, and readable a window at a time."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -8,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from rollouts.g1 import FPS
 from rollouts.rates import thinned
@@ -24,13 +24,26 @@ def stored_path(folder: Path, content_id: str) -> Path:
     return folder.joinpath(content_id[:2], f"{content_id}.safetensors")
 
 
-def store(rollout: Rollout, folder: Path) -> Path:
-    """Write the rollout's arrays under `folder`, unless they are there intact. The stem is the content id."""
-    path = stored_path(folder, rollout.content_id)
-    content = save(rollout.arrays)
-    if not path.exists() or path.read_bytes() != content:
-        with atomic_path(path) as partial:
-            partial.write_bytes(content)
+def store(rollout: Rollout, folder: Path, *, durable: bool = True) -> Path:
+    """Write the rollout's arrays under `folder`, unless they are there intact. The stem is the content id.
+
+    Without `durable`, call `flush_files` before anything relies on the file.
+    """
+    path, arrays = stored_path(folder, rollout.content_id), rollout.arrays
+    if path.exists() and is_intact(path):
+        return path
+    # The library's writers either copy all arrays twice, or make a file that only its owner can read.
+    header, end = {}, 0
+    for name, values in arrays.items():
+        header[name] = {
+            "dtype": "F32",
+            "shape": values.shape,
+            "data_offsets": (end, end := end + values.nbytes),
+        }
+    described = json.dumps(header, separators=(",", ":")).encode()
+    described += b" " * (-len(described) % 8)
+    with atomic_path(path, durable=durable) as partial, partial.open("wb") as file:
+        file.writelines([len(described).to_bytes(8, "little"), described, *(v.data for v in arrays.values())])
     return path
 
 

@@ -64,9 +64,16 @@ def source_key(name: str) -> str:
 
 
 @cache
-def _directions(joints: int) -> Array:
-    """Fixed directions in joint space. Stored landmarks depend on them, so a change needs a migration."""
-    return np.cos(np.outer(np.arange(1, joints + 1) ** 2, np.sqrt([2, 3, 5, 7, 11]))) / np.sqrt(joints / 2)
+def _projection(robot: Robot) -> Array:
+    """From joint angles to three traces that mirroring leaves alone, and two whose sign it flips.
+
+    They lie along fixed directions. Stored landmarks depend on those, so a change needs a migration.
+    """
+    count = len(robot.joints)
+    directions = np.cos(np.outer(np.arange(1, count + 1) ** 2, np.sqrt([2, 3, 5, 7, 11]))) / np.sqrt(
+        count / 2
+    )
+    return (directions + mirror_joints(np.eye(count), robot) @ directions * [1, 1, 1, -1, -1]) / 2
 
 
 def find_landmarks(reference: Array, robot: Robot = G1) -> Array:
@@ -75,9 +82,7 @@ def find_landmarks(reference: Array, robot: Robot = G1) -> Array:
     Each row is a frame number and ten figures that describe the poses around it. The first row, with
     frame -1, describes the whole motion, so that one with no turning point is still recognised.
     """
-    joints = reference[:, 7:].astype(np.float64)
-    mirrored, directions = mirror_joints(joints, robot), _directions(len(robot.joints))
-    traces = np.hstack([(joints + mirrored) @ directions[:, :3], (joints - mirrored) @ directions[:, 3:]]) / 2
+    traces = reference[:, 7:] @ _projection(robot)
     traces[:, 3:] = np.abs(traces[:, 3:])
     rows = [np.hstack([-1, traces.mean(axis=0), traces.std(axis=0)])[None]]
     if len(traces) >= 2 * _REACH + 5:

@@ -39,6 +39,7 @@ from rollouts.readers.parts import split_path
 from rollouts.robots import G1, Robot
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
+from rollouts.utils.atomic import flush_files
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import Workers, parallel_map
 from rollouts.utils.progress import progress
@@ -115,6 +116,7 @@ def add_rollouts(
                 outcome.refused.append(parsed)
             else:
                 catalogue.take(source_name(source, number + 1), parsed)
+        flush_files([stored_path(workspace.rollouts, content_id) for content_id in catalogue.taken])
         joined = catalogue.groups_to_join()
         with workspace.write() as connection:
             catalogue.save(connection)
@@ -156,7 +158,7 @@ def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSou
     rollout = read(given, options)
     row = {
         "tracker": rollout.tracker,
-        "content_id": store(rollout, folder).stem,
+        "content_id": store(rollout, folder, durable=False).stem,
         "frames": rollout.frames,
         "recorded": rollout.recorded,
         "signals": ",".join(sorted(rollout.signals)),
@@ -197,6 +199,7 @@ class Catalogue:
         self.current = {key[:2]: key[2] for key, current in self.stored.items() if current}
         self.new_rows: dict[RolloutKey, dict[str, Any]] = {}
         self.changed: set[int] = set()
+        self.taken: set[str] = set()
         self.by_reference: dict[tuple[str, bytes], Motion] = {}
         self.first_files: dict[tuple[str, str, str], tuple[str, str]] = {}
 
@@ -220,6 +223,7 @@ class Catalogue:
             outcome.refused.append(error)
             return
         outcome.warnings += parsed.warnings
+        self.taken.add(content_id)
         parsed = replace(parsed, family=self.families.setdefault(family_key(parsed.family), parsed.family))
         motion = self._motion_of(path, parsed)
         if self.options.family and motion.family != parsed.family:

@@ -77,7 +77,9 @@ class Convention:
     notes: tuple[str, ...] = ()
 
     def apply(self, poses: Array) -> Array:
-        """The poses with wxyz quaternions and the joints in MuJoCo's order, as a new array."""
+        """The poses with wxyz quaternions and the joints in MuJoCo's order. It may be the same array."""
+        if self.quat == "wxyz" and self.joints.is_mujocos and poses.shape[1] == 7 + len(self.joints.joints):
+            return poses
         root = poses[:, :7] if self.quat == "wxyz" else poses[:, ROOT_COLUMNS[self.quat]]
         return np.concatenate([root, self.joints.arrange(poses[:, 7:])], axis=1)
 

@@ -36,7 +36,7 @@ def shown_by_bodies(recording: Recording, bodies: Array | None, *, local: bool =
 
     def gaps(order: JointOrder, quat: str) -> Array:
         """Each keypoint's mean distance from the nearest body."""
-        qpos = Convention(quat, order).apply(sample)
+        qpos = Convention(quat, order).apply(sample).copy()
         qpos[:, 3:7] = [1, 0, 0, 0] if local else qpos[:, 3:7]
         keypoints = body_poses(qpos, robot=robot).position[:, own, None]
         return np.linalg.norm(keypoints - points[:, None], axis=-1).min(axis=-1).mean(axis=0) / robot.scale

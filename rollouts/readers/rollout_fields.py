@@ -182,6 +182,8 @@ def _arranged(values: Array, name: str, order: JointOrder) -> Array:
             f"{name!r} has {values.shape[1]} columns. It must have {before + order.width}: "
             f"{'6 for the root, then ' * bool(before)}one for each joint."
         )
+    if order.is_mujocos and values.shape[1] == before + order.width:
+        return values
     return np.hstack([values[:, :before], order.arrange(values[:, before:])])
 
 

@@ -3,11 +3,13 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL_PREFIX = ".partial-"
+_FLUSHERS = 8  # A file system serves the threads that wait at one time with one write of its journal.
 
 
 @contextmanager
@@ -16,24 +18,40 @@ def atomic_path(target: Path, *, durable: bool = True) -> Iterator[Path]:
 
     The block makes a file or a folder there. Caches pass `durable=False` to skip the wait for the disk.
     """
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f"{PARTIAL_PREFIX}{secrets.token_hex(8)}{target.suffix}")
-    displaced = partial.with_name(f"{partial.name}.old")
+    if not (folder := target.parent).is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f"{PARTIAL_PREFIX}{secrets.token_hex(8)}{target.suffix}"
+    displaced = None
     try:
         yield partial
         if durable:
             for path in (*partial.rglob("*"), partial):
                 _flush(path)
         if partial.is_dir() and target.exists():
+            displaced = folder / f"{partial.name}.old"
             target.rename(displaced)
         partial.replace(target)
         if durable:
-            _flush(target.parent)
-    finally:
-        if displaced.exists() and not target.exists():
+            _flush(folder)
+    except BaseException:
+        if displaced and displaced.exists() and not target.exists():
             displaced.rename(target)
         _remove(partial)
-        _remove(displaced)
+        raise
+    finally:
+        if displaced:
+            _remove(displaced)
+
+
+def flush_files(paths: Collection[Path]) -> None:
+    """Wait until files that were not written `durable` are on the disk. Together they take far less time."""
+    with ThreadPoolExecutor(_FLUSHERS) as pool:
+        for group in (list(paths), list({path.parent for path in paths})):
+            list(
+                pool.map(
+                    lambda share: list(map(_flush, share)), (group[n::_FLUSHERS] for n in range(_FLUSHERS))
+                )
+            )
 
 
 def _flush(path: Path) -> None:

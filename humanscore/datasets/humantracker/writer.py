@@ -262,6 +262,8 @@ def _write_clips(
                 "joint_names": JOINTS,
             }
             window: dict[str, Any] = {name: values[start:end] for name, values in arrays.items()}
+            if lengths[content_id].fps != FPS:
+                window["recorded_fps"] = lengths[content_id].fps
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             np.savez(folder / file, **window)
             (folder / file).with_suffix(".meta.json").write_text(json.dumps(meta | _source_window(pair)))
