@@ -14,6 +14,7 @@ from rollouts.floor import levelled
 from rollouts.g1 import FPS
 from rollouts.metric_table import column
 from rollouts.metrics import measure_both
+from rollouts.pose_errors import compare_poses
 from rollouts.rates import recorded_rate
 from rollouts.robots import Robot
 from rollouts.rollout import Rollout
@@ -27,13 +28,14 @@ _ROWS_AT_ONCE = 1000
 
 def figure_columns(rollout: Rollout) -> dict[str, Any]:
     """The columns of the `rollouts` table that are measured from the arrays."""
-    results = measure_both(rollout)
+    compared = compare_poses(rollout)
+    results = measure_both(rollout, compared)
     row = {column(name, each): value for each in results for name, value in vars(results[each]).items()}
     del row["released_joints"], row["released_floor_shift"]
     return row | {
         "fallen_windows": fallen_windows(levelled(rollout) if row["floor_shift"] else rollout),
         "held_frames": held_frames(rollout.ref_qpos),
-        "flags": [astuple(flag) for flag in find_flags(rollout)] or None,
+        "flags": [astuple(flag) for flag in find_flags(rollout, compared)] or None,
     }
 
 

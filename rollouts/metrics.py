@@ -9,7 +9,7 @@ import numpy as np
 from rollouts.floor import floor_offset, levelled, shift_for
 from rollouts.g1 import CONTACT_HEIGHT, FPS, SIDES
 from rollouts.metric_table import METRICS, PROTOCOLS, Protocol
-from rollouts.pose_errors import pose_errors
+from rollouts.pose_errors import Compared, compare_poses
 from rollouts.robots import Robot
 from rollouts.robots.rotations import Array, rate
 from rollouts.rollout import Rollout
@@ -57,9 +57,11 @@ def measure(rollout: Rollout, protocol: Protocol = "paper") -> Metrics:
     return measure_both(rollout)[protocol]
 
 
-def measure_both(rollout: Rollout, *, whole: bool = False) -> dict[Protocol, Metrics]:
+def measure_both(
+    rollout: Rollout, compared: Compared | None = None, *, whole: bool = False
+) -> dict[Protocol, Metrics]:
     """The results under each protocol. With `whole`, `paper` too averages over all frames."""
-    recorded = _Comparison(rollout)
+    recorded = _Comparison(rollout, compared)
     shift = shift_for(recorded.floor, rollout.robot)
     level = _Comparison(levelled(rollout)) if shift else recorded
     return {
@@ -106,9 +108,9 @@ def _joint_sets(robot: Robot) -> tuple[Array, list[list[int]]]:
 class _Comparison:
     """A rollout beside its reference, frame by frame."""
 
-    def __init__(self, rollout: Rollout) -> None:
+    def __init__(self, rollout: Rollout, compared: Compared | None = None) -> None:
         self.rollout = rollout
-        self.errors, self.feet, self.ref_feet = pose_errors(rollout)
+        self.errors, (_, self.feet), (_, self.ref_feet) = compared or compare_poses(rollout)
         self.floor = floor_offset(rollout.ref_qpos, self.ref_feet)
         self.contact = self.feet.contact
         counted = _counted_joints(rollout)

@@ -27,30 +27,40 @@ class PoseErrors(NamedTuple):
     local: Array
 
 
-def pose_errors(rollout: Rollout) -> tuple[PoseErrors, Footing, Footing]:
-    """The errors, the robot's feet and the whole reference's feet. Memory is bounded by working in chunks."""
-    robot, recorded = rollout.robot, rollout.recorded
-    errors, feet, ref_feet = [], [], []
+class Figure(NamedTuple):
+    """A robot or its reference: the keypoints' `position` (frames x 14 x 3, float32), and its `feet`."""
+
+    position: Array
+    feet: Footing
+
+
+class Compared(NamedTuple):
+    """The `errors`, the `robot` over its simulated frames, and the whole `reference`."""
+
+    errors: PoseErrors
+    robot: Figure
+    reference: Figure
+
+
+def compare_poses(rollout: Rollout) -> Compared:
+    """Move the robot and its reference, and set them side by side. Memory is bounded by working in chunks."""
+    robot, both = rollout.robot, (rollout.qpos, rollout.ref_qpos)
+    positions = [np.empty((len(poses), len(KEYPOINT_PARTS), 3), np.float32) for poses in both]
+    feet = [np.empty((len(poses), 2, 5)) for poses in both]
+    rows = np.empty((9, rollout.recorded))
     for start in range(0, rollout.frames, CHUNK):
+        part = slice(start, start + CHUNK)
         # Each chunk begins with frame 0, which errors are taken relative to.
-        qpos, ref_qpos = (
-            np.concatenate([poses[:1], poses[start : start + CHUNK]])
-            for poses in (rollout.qpos, rollout.ref_qpos)
-        )
-        links = link_poses(np.concatenate([qpos, ref_qpos]), robot)
-        columns, count = foot_columns(links, robot), len(qpos)
-        feet.append(columns[1:count])
-        ref_feet.append(columns[count + 1 :])
-        if start < recorded:
-            poses = place(links, kinematic_tree(robot).keypoints).transpose(2, 0, 1, 3)
+        qpos, ref_qpos = (np.concatenate([poses[:1], poses[part]]) for poses in both)
+        links, count = link_poses(np.concatenate([qpos, ref_qpos]), robot), len(qpos)
+        poses = place(links, kinematic_tree(robot).keypoints).transpose(2, 0, 1, 3)
+        for (own, theirs), values in ((positions, poses[..., 3]), (feet, foot_columns(links, robot))):
+            own[part], theirs[part] = values[1:count], values[count + 1 :]
+        if start < rollout.recorded:
             yaw = yaw_between(qpos, ref_qpos[:count])
-            errors.append(_errors(poses[:count], poses[count : 2 * count], yaw, robot.scale)[:, 1:])
-    rows = np.concatenate(errors, axis=1)
-    return (
-        PoseErrors(rows[:2], rows[2:4], rows[4:6], *rows[6:]),
-        footing_of(feet, robot),
-        footing_of(ref_feet, robot),
-    )
+            rows[:, part] = _errors(poses[:count], poses[count : 2 * count], yaw, robot.scale)[:, 1:]
+    figures = (Figure(at, footing_of(columns, robot)) for at, columns in zip(positions, feet, strict=True))
+    return Compared(PoseErrors(rows[:2], rows[2:4], rows[4:6], *rows[6:]), *figures)
 
 
 def _errors(poses: Array, ref_poses: Array, yaw: Array, scale: float) -> Array:

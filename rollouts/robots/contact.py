@@ -65,8 +65,10 @@ class Footing:
 
 def footing(qpos: Array, robot: Robot) -> Footing:
     """The feet of a sequence of poses."""
-    starts = range(0, len(qpos) or 1, CHUNK)
-    return footing_of([foot_columns(link_poses(qpos[at : at + CHUNK], robot), robot) for at in starts], robot)
+    chunks = (qpos[start : start + CHUNK] for start in range(0, len(qpos) or 1, CHUNK))
+    return footing_of(
+        np.concatenate([foot_columns(link_poses(each, robot), robot) for each in chunks]), robot
+    )
 
 
 def foot_columns(links: Array, robot: Robot) -> Array:
@@ -81,9 +83,8 @@ def foot_columns(links: Array, robot: Robot) -> Array:
     return columns
 
 
-def footing_of(parts: list[Array], robot: Robot) -> Footing:
-    """Consecutive results of `foot_columns`, joined."""
-    columns = np.concatenate(parts)
+def footing_of(columns: Array, robot: Robot) -> Footing:
+    """The result of `foot_columns`, by name."""
     return Footing(columns[..., 3], columns[..., :3], columns[..., 4], robot.scale)
 
 

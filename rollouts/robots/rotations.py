@@ -39,8 +39,8 @@ def heading(qpos: Array) -> Array:
 
 def up_in_root(qpos: Array) -> Array:
     """The world's up direction in the root's frame: ... x 3."""
-    w, x, y, z = np.moveaxis(qpos[..., 3:7].astype(np.float64), -1, 0)
-    return np.stack([2 * (x * z - w * y), 2 * (y * z + w * x), w * w - x * x - y * y + z * z], axis=-1)
+    quaternion = qpos[..., 3:7].astype(np.float64)
+    return (quaternion[..., None] * quaternion[..., None, :]).reshape(*qpos.shape[:-1], 16) @ _PRODUCTS[:, 6:]
 
 
 def about_z(angle: Array) -> Array:
