@@ -146,7 +146,7 @@ def frames_overlap(first: Array, second: Array, frame: int, other_frame: int, ro
 
 def _follows(mine: Array, theirs: Array, frame: int, other_frame: int) -> bool:
     """Fit the time and speed at which `theirs` best follows `mine`, by Gauss-Newton, and judge the rest."""
-    if np.abs(mine[frame] - theirs[other_frame]).mean() > 3 * _LARGEST_OFFSET:
+    if np.abs(mine[frame] - theirs[other_frame]).mean() > 2 * _LARGEST_OFFSET:
         return False
     time, speed = float(other_frame), 1.0
     for reach in _REACHES:

@@ -165,7 +165,7 @@ def rollout_from_arrays(arrays: Mapping[str, Any], options: ReadOptions = AS_FOU
         rollout = assemble(arrays, options)
         names: dict[str, Any] = {key: text(arrays, key) for key in ("tracker", "family", "motion")}
         motion = options.motion or text(arrays, NAME) or names["motion"]
-        if SUFFIX in arrays and motion:
+        if NAME in arrays and motion:
             names |= {
                 "motion": part_name(arrays, motion, ""),
                 "source": rollout.source or _source(arrays, motion),

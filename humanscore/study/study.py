@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from humanscore.datasets.imports import Imported
     from humanscore.results.ablation import Ablation
     from humanscore.results.report import Report
-    from humanscore.study.additions import AddResult
     from humanscore.study.benchmark import BenchmarkResult
+    from humanscore.study.catalogue import AddResult
     from humanscore.study.invitations import Invitation, Invitations
     from humanscore.study.leaderboard.board import Leaderboard, Scope
     from humanscore.study.pairs import PairResult

@@ -47,11 +47,8 @@ def flush_files(paths: Collection[Path]) -> None:
     """Wait until files that were not written `durable` are on the disk. Together they take far less time."""
     with ThreadPoolExecutor(_FLUSHERS) as pool:
         for group in (list(paths), list({path.parent for path in paths})):
-            list(
-                pool.map(
-                    lambda share: list(map(_flush, share)), (group[n::_FLUSHERS] for n in range(_FLUSHERS))
-                )
-            )
+            shares = [group[first::_FLUSHERS] for first in range(min(_FLUSHERS, len(group)))]
+            list(pool.map(lambda share: list(map(_flush, share)), shares))
 
 
 def _flush(path: Path) -> None:
