@@ -1,5 +1,7 @@
 """What an exported policy says about itself, in ONNX metadata or in the YAML files beside it."""
 
+import re
+import reprlib
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -26,6 +28,7 @@ from rollouts.utils.wording import some
 
 Keys = dict[str, Any]
 
+_IS_WBCS = re.compile(rb"actor_observation|wbc_tracking")  # Other programs write a config.yaml too.
 _IGNORED = ("run_path", "command_names", "wbc_command_dim", "policy_only_export")
 _PER_JOINT = ("joint_stiffness", "joint_damping", "default_joint_pos", "action_scale", "torque_limit")
 
@@ -98,7 +101,7 @@ def describe(policy: Path, robot: Robot, overrides: Mapping[str, Any]) -> Descri
     keys: Keys = {key: value for key, value in metadata.items() if key in Description.model_fields}
     if policy.parent.name == "exported" and files["unitree"].is_file():
         keys |= _translated(files["unitree"], lambda config: _from_unitree(config, robot, own))
-    elif {"actor_observations", "tracking"} & _read(files["wbc"], lenient=True).keys():
+    elif files["wbc"].is_file() and _IS_WBCS.search(files["wbc"].read_bytes()):
         keys |= _translated(files["wbc"], _from_wbc)
     elif not keys and not files["own"].is_file():
         keys = _read(files["folder"])
@@ -135,19 +138,17 @@ def _invalid(policy: Path, error: ValidationError) -> str:
     if fault["type"] == "extra_forbidden":
         cause = f"{fault['loc'][0]} is no key. The keys are {', '.join(Description.model_fields)}"
     elif fault["loc"]:
-        cause = f"{fault['loc'][0]} holds {fault['input']!r:.60}. {fault['msg']}"
+        cause = f"{fault['loc'][0]} holds {reprlib.repr(fault['input'])}. {fault['msg']}"
     else:
         cause = fault["msg"].removeprefix("Value error, ")
     return f"{policy}: in its description, {cause}."
 
 
-def _read(path: Path, *, lenient: bool = False) -> Keys:
-    """A YAML file's keys; none if there is no file, or if it is `lenient` and may be another program's."""
+def _read(path: Path) -> Keys:
+    """A YAML file's keys; none if there is no file."""
     try:
         return _parse(path.read_bytes()) if path.is_file() else {}
     except (yaml.YAMLError, TypeError, ValueError) as error:
-        if lenient:
-            return {}
         raise HumanScoreError(f"{path}: not a YAML file of keys and values. ({error})") from error
 
 
