@@ -14,6 +14,7 @@ from humanscore.study.study import Study
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.figures import Figures
 from humanscore.web.widgets.markup import aside, heading, note, tag, tiles
+from humanscore.web.widgets.memory import kept
 from humanscore.web.widgets.runs import follow, is_running, launch, show_end
 from rollouts.utils.wording import counted
 
@@ -100,12 +101,18 @@ def _breakdown(progress: ProgressResult) -> None:
 
 def _add_pairs(workspace: Workspace) -> None:
     strategies = list(_STRATEGIES) if latest_model(workspace) else ["balanced"]
-    with st.form("pairs", border=False):
-        with st.container(horizontal=True):
-            count = st.number_input("How many", 1, 1_000_000, 500, step=100, width=160)
-            strategy = st.selectbox("Chosen", strategies, format_func=_STRATEGIES.__getitem__)
-        if st.form_submit_button("Add pairs", type="primary", disabled=is_running(workspace, "pair")):
-            launch(workspace, ["pair", f"--count={count}", f"--strategy={strategy}"])
-            st.rerun()
+    with st.container(horizontal=True):
+        count = st.number_input(
+            "How many", 1, 1_000_000, step=100, width=160, **kept("count", 500, link=False)
+        )
+        strategy = st.selectbox(
+            "Chosen",
+            strategies,
+            format_func=_STRATEGIES.__getitem__,
+            **kept("strategy", "balanced", strategies, link=False),
+        )
+    if st.button("Add pairs", type="primary", disabled=is_running(workspace, "pair")):
+        launch(workspace, ["pair", f"--count={count}", f"--strategy={strategy}"])
+        st.rerun()
     if run := follow(workspace, ["pair"], "Adding pairs"):
         show_end(run, "Adding pairs", run.output())

@@ -17,6 +17,7 @@ from humanscore.web.widgets.figures import Figures
 from humanscore.web.widgets.markup import aside, heading, note, one_page, row_text, tiles
 from humanscore.web.widgets.memory import kept
 from humanscore.web.widgets.runs import follow, is_running, launch, show_end
+from rollouts.robots.loading import BUILT_IN
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted
 
@@ -78,6 +79,9 @@ def _add(workspace: Workspace) -> None:
             st.selectbox(
                 "Quaternion order", ("wxyz", "xyzw"), None, key="add-quat", placeholder="From the file"
             )
+        st.selectbox(
+            "Robot", BUILT_IN, None, str.upper, "add-robot", placeholder="From the file or the study"
+        )
         busy = is_running(workspace, *_ADDING)
         st.form_submit_button(
             "Add rollouts", type="primary", disabled=busy, on_click=doing("", _send, workspace, files)
@@ -92,7 +96,10 @@ def _add(workspace: Workspace) -> None:
 def _send(workspace: Workspace, files: Sequence[Any]) -> None:
     if not files:
         raise HumanScoreError("Choose files first, and wait until they are uploaded.")
-    options = {name: st.session_state[f"add-{name}"] or None for name in ("tracker", "family", "fps", "quat")}
+    options = {
+        name: st.session_state[f"add-{name}"] or None
+        for name in ("tracker", "family", "fps", "quat", "robot")
+    }
     batch = uploads.receive(workspace, [(file.name, file) for file in files])
     launch(workspace, call(uploads.add_batch, batch, options))
     st.session_state["batches"] += 1

@@ -34,7 +34,7 @@ from tests.humanscore.web.using import (
     visit,
 )
 from tests.labelling import all_pairs, table_rows
-from tests.serving import Client, serving, signed_in_page, wait_for
+from tests.serving import Client, serving, signed_in_page, vote, wait_for
 from tests.support import make_rollouts
 
 pytestmark = pytest.mark.xdist_group("pages")
@@ -386,3 +386,11 @@ def test_an_export_that_is_stopped_or_matches_nothing_leaves_no_file(page, serve
     click(page, "Export")
     see(page, "The export failed")
     assert set(folder.iterdir()) == before
+
+
+def test_careless_work_is_pointed_out(page, server):
+    careless = Client(server.link("careless"))
+    for _ in range(10):
+        careless.sync(vote(careless.sync()[0], "both_good", seconds=0.3, watched=0.05))
+    page.goto(f"{server.url}/quality?labels=human")
+    page.get_by_role("row").filter(has_text="careless").filter(has_text="too fast, barely watches").wait_for()
