@@ -139,9 +139,8 @@ def test_settling_a_dispute_and_making_it_gold(page, server):
     assert rulings() == [(1, "b", MARKUP)]
     assert [pair.id for pair in table_rows(server.workspace, pairs) if pair.gold] == [1]
     visit(page, "Progress")
-    assert page.locator(".hs-tiles b").all_text_contents()[2::2] == ["8", "1"], (
-        "a ruling is no annotator's label"
-    )
+    for name, count in (("Human labels", "8"), ("Rulings", "1")):
+        assert page.locator(".hs-tiles div", has_text=name).first.locator("b").text_content() == count
     visit(page, "Review")
     choose(page, "List", "Notes")
     page.get_by_role("row").filter(has_text="Human ruling").filter(has_text=MARKUP).wait_for()
