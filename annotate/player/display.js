@@ -1,6 +1,6 @@
 // Writing the player's state into the page. This runs on every frame, so it touches only what has changed.
 
-import { COVERS, ENDINGS, FIRST_PAIRS, counted, explanation, prompt } from "./text.js";
+import { COVERS, ENDINGS, FIRST_PAIRS, SKIP_ADVICE, counted, explanation, prompt } from "./text.js";
 
 export class Display {
   #found = new Map();
@@ -43,7 +43,7 @@ export class Display {
     const [title, advice] = COVERS[state] ?? COVERS.loading;
     const unpaired = state === "empty" && settings.researcher && !tasks.done.length;
     this.#text(".cover h2", title);
-    this.#text(".cover p", unpaired ? FIRST_PAIRS : advice);
+    this.#text(".cover p", unpaired ? FIRST_PAIRS : advice + (canSkip ? (SKIP_ADVICE[state] ?? "") : ""));
     if (tasks.view?.quota) this.#quota(tasks, task?.opening);
     else this.#progress(tasks, settings);
     this.#saving(tasks, note.unsaved);
@@ -93,17 +93,17 @@ export class Display {
     return this.#all(selector)[0];
   }
 
-  #progress({ loaded, labelled, open, total, free, unsent }, { held, mostCounted }) {
+  #progress({ loaded, view, labelled, open, total, free, unsent }, { held, mostCounted }) {
     const allHeld = open.length < held && !unsent.length;
     const left = allHeld ? open.length : Math.max((total ?? 0) - labelled, open.length);
     const known = loaded && (allHeld || total !== null);
-    this.#text(".labelled", loaded ? counted(labelled, "label") : "");
+    this.#text(".labelled", loaded ? counted(view.labelled, "label") : "");
     const estimate = free >= mostCounted ? "thousands" : `about ${left.toLocaleString("en")}`;
     this.#text(".to-go", known ? `${allHeld ? left : estimate} to go` : "");
     this.$(".meter i").style.scale = `${known ? labelled / (labelled + left || 1) : 0} 1`;
   }
 
-  #quota({ labelled, view: { quota } }, opening) {
+  #quota({ view: { labelled, quota } }, opening) {
     const [done, all] = opening ? [opening.number - 1, opening.of] : [labelled, quota];
     const title = { practice: "Practice", qualification: "Qualification" }[opening?.kind];
     this.#text(".labelled", title ? `${title} ${opening.number} of ${all}` : `${done} of ${all}`);

@@ -28,8 +28,8 @@ export const ENDINGS = {
 export const COVERS = {
   ...ENDINGS,
   loading: ["Loading…", ""],
-  rendering: ["This video is being drawn", "It will start by itself. If it never does, skip the pair."],
-  broken: ["This video does not play", "It will be fetched again. If it stays like this, skip the pair."],
+  rendering: ["This video is being drawn", "It will start by itself."],
+  broken: ["This video does not play", "It will be fetched again. If no video plays, try another browser."],
   offline: [
     "Waiting for the server",
     "Your answers are kept in this browser, and will be sent when it is back.",
@@ -41,6 +41,7 @@ export const COVERS = {
   ],
 };
 
+export const SKIP_ADVICE = { rendering: " If it never does, skip the pair.", broken: " Or skip the pair." };
 export const FIRST_PAIRS = "Add rollouts and pairs on the Progress page.";
 export const QUESTIONS = {
   withdraw:

@@ -22,14 +22,14 @@ ENDINGS = ("finished", "screened", "early")
 ABANDONED_SECONDS = 1800
 MAX_PLACES, MAX_QUOTA, MAX_DAYS, MAX_CONSENT = 100_000, 10_000, 366, 20_000
 DEFAULT_CONSENT = """\
-This study asks which of two simulated robots moves better. You watch short videos and choose. Some pairs
+This study asks which of two simulated robots moves better. You watch short videos and choose. Some pairs \
 check your attention.
 
-We keep your answers and notes, the time that you take, and the id that you came with. Answers are used for
+We keep your answers and notes, the time that you take, and the id that you came with. Answers are used for \
 research and to train software, and may be published without your id.
 
-Taking part is voluntary. You can withdraw at any time with the Withdraw button, and your answers are then not
-used. You can ask the researcher to erase your id and notes.
+Taking part is voluntary. You can withdraw at any time with the Withdraw button, and your answers are then \
+not used. You can ask the researcher to erase your id and notes.
 """
 
 

@@ -15,7 +15,7 @@ from db.labels import ensure_annotators
 from db.overlap import set_overlap
 from humanscore.study.videos import video_path
 from render.encoder import encode
-from tests.labelling import all_pairs
+from tests.labelling import all_pairs, table_rows
 from tests.serving import vote
 
 BITS, BAR = 8, 16
@@ -107,7 +107,9 @@ def add_numbered_videos(workspace):
     """Give each pair a video in which a pane's bars spell the frame's number, over a strip: white for b."""
     pool = all_pairs(workspace)
     (count,) = {pair.end_frame - pair.start_frame for pair in pool}
-    first, *others = (video_path(workspace, pair.key) for pair in pool)
+    first, *others = dict.fromkeys(
+        video_path(workspace, row.key) for row in pool + table_rows(workspace, checks)
+    )
     encode(map(_numbered_frame, range(count)), 2 * BITS * BAR, 6 * BAR, first)
     for path in others:
         shutil.copyfile(first, path)
