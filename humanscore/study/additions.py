@@ -35,6 +35,7 @@ from rollouts.utils.public import messages_as_written
 
 Reader = Callable[[Any, ReadOptions], Rollout]
 
+_OUTPUTS = ("action", "motor_target")
 _latest_landmarks: dict[tuple[bytes, Robot], Array] = {}
 
 
@@ -107,16 +108,20 @@ def _receive_all(
 
 def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSource) -> ParsedRollout:
     rollout = read(given, options)
-    row = {
+    row: dict[str, Any] = {
         "tracker": rollout.tracker,
         "content_id": store(rollout, folder, durable=False).stem,
         "frames": rollout.frames,
         "recorded": rollout.recorded,
         "signals": ",".join(sorted(rollout.signals)),
-        **figure_columns(rollout),
         "glitch": rollout.glitch,
         "fps": rollout.fps,
     }
+    # No figure reads a policy's outputs, and measuring a long rollout needs their memory.
+    rollout = dataclasses.replace(
+        rollout, signals={n: v for n, v in rollout.signals.items() if n not in _OUTPUTS}
+    )
+    row |= figure_columns(rollout)
     reference = hashlib.sha256(np.ascontiguousarray(rollout.ref_qpos).data).digest()
     if (landmarks := _latest_landmarks.get(key := (reference, rollout.robot))) is None:
         _latest_landmarks.clear()

@@ -1,5 +1,6 @@
 """Settling what a reference's columns mean, from what the file states and from physical evidence."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
@@ -112,9 +113,11 @@ def check_sound(poses: Array, subject: str, offset: int = 0) -> None:
 def position_first(recording: Recording, subject: str) -> Recording:
     """The recording with its position before its quaternion. Drake and some datasets have them reversed."""
     poses = recording.poses
+    if poses.shape[1] < 8 or abs(math.hypot(*poses[len(poses) // 2, 3:7].tolist()) - 1) < 1e-5:
+        return recording
     sample = poses[:: len(poses) // 32 + 1, :7].astype(np.float64) ** 2
     first, usual = (int((abs(sample[:, i : i + 4].sum(axis=1) - 1) < 2e-3).sum()) for i in (0, 3))
-    if poses.shape[1] < 8 or first <= max(2 * usual, len(sample) // 2):
+    if first <= max(2 * usual, len(sample) // 2):
         return recording
     note = f"{subject} has the quaternion before the position, and was read that way."
     poses = np.hstack([poses[:, 4:7], poses[:, :4], poses[:, 7:]])

@@ -1,6 +1,7 @@
 """Settling the order of joints and quaternions by comparison with a file's bodies or a known motion."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -67,12 +68,12 @@ def shown_by_bodies(recording: Recording, bodies: Array | None, *, local: bool =
 def shown_by_known(recording: Recording, known: Sequence[Array]) -> Evidence | None:
     """The reading under which the poses are one of these references, at 50 Hz, if there is one."""
     poses = recording.poses[: round(_COMPARED * recording.fps / 50)]
-    for reference in known:
+    for roughly, reference in product((False, True), known):  # Either may have been logged at another rate.
         matched = [] if recording.joint_names else _matched_order(recording, poses, reference)
         for order in (*every_order(recording.orders), *matched):
             for quat in ROOT_COLUMNS:
                 read = resample_poses(Convention(quat, order).apply(poses), recording.fps)
-                if same_reference(reference, read):
+                if same_reference(reference, read, roughly=roughly):
                     return Evidence(order, quat, "the study's copy of this motion", certain=False)
     return None
 

@@ -9,6 +9,7 @@ from rollouts.robots.rotations import Array
 
 # For the root's position, its rotation and the joints. The G1's fastest joint reaches 37 rad/s.
 _IMPOSSIBLE_SPEED = np.array([12.0, 26.0, 40.0])
+_CALM_ROOT = 3.0  # While none of its seven numbers changes faster, a root stays under half of those.
 _FASTEST_RATE = 60  # Above this rate, the step allowed stops shrinking, so that noise is not a jump.
 _END = 0.2  # Seconds that count as a motion's start or end.
 _ABRUPT = 3  # Retargeters start from a rest pose: at an end, half the speed is a jump if it stands out so.
@@ -26,7 +27,10 @@ def find_jumps(qpos: Array, fps: float, robot: Robot) -> list[Jump]:
     """Every jump in finite poses, in order."""
     if len(qpos) < 2:
         return []
-    change = np.diff(qpos, axis=0)
+    change = qpos[1:] - qpos[:-1]
+    fastest = np.maximum(change.max(axis=0), -change.min(axis=0)) * min(fps, _FASTEST_RATE)
+    if fastest[:7].max() < _CALM_ROOT and fastest[7:].max() < _IMPOSSIBLE_SPEED[2] / 2:
+        return []
     quat = qpos[:, 3:7] / np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
     turn = 2 * np.arccos(np.minimum(np.abs(np.einsum("ij,ij->i", quat[1:], quat[:-1])), 1))
     steps = np.stack([np.linalg.norm(change[:, :3], axis=1), turn, np.abs(change[:, 7:]).max(axis=1)], axis=1)

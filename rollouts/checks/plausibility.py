@@ -6,6 +6,7 @@ Each `check_` function refuses on clear evidence, and returns notes on less.
 Every robot is first scaled to the G1's height, so the lengths here hold for all.
 """
 
+import statistics
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -74,6 +75,11 @@ def oddness(joints: Array, robot: Robot) -> float:
     pitches = [robot.group(f"{side}_arm")[0] for side in ("left", "right")] if robot.is_g1 else []
     held_back = np.maximum(usual[pitches] - _FAR_BACK, 0).sum()
     return float(past_limits(joints, robot).sum(axis=1).mean() + lopsided / 2 + held_back)
+
+
+def _median(values: Array) -> float:
+    """For so few values, NumPy's takes ten times as long."""
+    return statistics.median(values.tolist())
 
 
 def clearly_better(misfit: float, rival: float) -> bool:
@@ -162,7 +168,7 @@ def check_quaternions(poses: Array) -> None:
     lengths = np.linalg.norm(poses[:, 3:7], axis=1)
     if (np.abs(lengths - 1) > _UNIT).mean() > 0.25:
         raise HumanScoreError(
-            f"its quaternions have a length of about {np.median(lengths):.2f}, from {lengths.min():.2f} to "
+            f"its quaternions have a length of about {_median(lengths):.2f}, from {lengths.min():.2f} to "
             f"{lengths.max():.2f}, not 1. A pose must be the root's position (3), its unit quaternion (4), "
             "and then the joints."
         )
@@ -170,14 +176,14 @@ def check_quaternions(poses: Array) -> None:
 
 def check_units(root: Array, joints: Array) -> None:
     check_quaternions(root)
-    if (angle := np.median(np.abs(joints).max(axis=1))) > 2 * np.pi:
+    if (angle := _median(np.abs(joints).max(axis=1))) > 2 * np.pi:
         raise HumanScoreError(
             f"its joint angles reach {angle:.0f}, so they look like degrees. Convert them to radians."
         )
     height = np.abs(root[:, 2])
-    if height.min() > 5 or np.median(height) > 25:
+    if height.min() > 5 or _median(height) > 25:
         raise HumanScoreError(
-            f"its root's height is about {np.median(height):.0f}, so positions look like millimetres or "
+            f"its root's height is about {_median(height):.0f}, so positions look like millimetres or "
             "centimetres, or y is up. Convert them to metres, with z up."
         )
 
@@ -220,11 +226,11 @@ def check_joints(figure: Figure, stance: Stance, *, named: bool) -> list[str]:
         worst = int(figure.excess.mean(axis=0).argmax())
         excess = figure.excess[:, worst].max()
         signs.append(f"{figure.robot.joints[worst]} goes {excess:.1f} rad past its range")
-    if np.median(figure.overlap) > 0.015:
+    if _median(figure.overlap) > 0.015:
         signs.append("an elbow is mostly inside the torso")
-    if np.median(stance.tilt) > FLAT + 0.05 and np.median(np.abs(stance.clearance)) < 0.2:
+    if _median(stance.tilt) > FLAT + 0.05 and _median(np.abs(stance.clearance)) < 0.2:
         signs.append("neither foot stands flat")
-    elif np.median(stance.lean) > 0.1:
+    elif _median(stance.lean) > 0.1:
         signs.append("its weight is seldom over its feet")
     if not named and (len(signs) > 1 or (figure.excess > 0.3).mean(axis=0).max() > 0.25):
         raise wrong_order(", and ".join(signs))
@@ -232,12 +238,12 @@ def check_joints(figure: Figure, stance: Stance, *, named: bool) -> list[str]:
 
 
 def check_floor(root: Array, stance: Stance, scale: float) -> list[str]:
-    if (height := np.median(root[:, 2])) < 0.02:
+    if (height := _median(root[:, 2])) < 0.02:
         raise HumanScoreError(
             f"its pelvis is at a height of {height * scale:.2f} m, in or under the floor. Positions must be "
             "in the world's frame, with z up and the floor at z = 0."
         )
-    if abs(clearance := np.median(stance.clearance)) < 0.2:
+    if abs(clearance := _median(stance.clearance)) < 0.2:
         return []
     return [
         f"the reference's lowest body is typically at {clearance * scale:.2f} m, not on the floor. Check "
