@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 
 sys.path.append(str(Path(__file__).parents[1]))
 
+import humanscore
 from db.groups import source_groups
 from db.workspace import DATABASE_FILE, Workspace
 from demo_motions.references import write_references
@@ -19,31 +20,36 @@ from humanscore.study.additions import add_rollouts
 from humanscore.study.groups import ensure_sides
 from rm.evaluation.judges import utility
 from rollouts.clips import Clip
-from rollouts.files import ReadOptions, find_rollouts
-from rollouts.motions import find_motions
-from rollouts.simulation.batch import Simulation, simulate_files
-from rollouts.simulation.conditions import Conditions
-from rollouts.simulation.tracker import TrackerSource
-from rollouts.utils.errors import HumanScoreError
+from rollouts.files import find_rollouts
 
-CACHE = user_cache_path("humanscore") / "model-benchmarks"
+CACHE = user_cache_path("humanscore") / "model-study"
 ROLLOUTS = CACHE / "rollouts"
-POLICIES = {"twist2": "twist2/twist2_1017_25k.onnx", "wbc": "wbc/policy.onnx"}
-VARIANTS = {
-    "plain": Conditions(),
-    "noisy": Conditions(noise=0.05),
-    "wild": Conditions(noise=0.12, seed=1),
-    "late": Conditions(delay=20),
-    "slippery": Conditions(friction=0.3),
-    "worn": Conditions(noise=0.03, delay=10, friction=0.5, seed=2),
+CONDITIONS = {
+    "noisy": {"noise": 0.05},
+    "wild": {"noise": 0.12, "seed": 1},
+    "late": {"delay": 20},
+    "slippery": {"friction": 0.3},
+    "worn": {"noise": 0.03, "delay": 10, "friction": 0.5, "seed": 2},
 }
+POLICIES = {
+    "twist2": ("noisy", "late"),
+    "twist2-20k": ("slippery",),
+    "wbc": ("late", "noisy"),
+    "wbc-zest": ("worn",),
+    "wbc-066ab15": ("slippery",),
+    "wbc-6d8e0eb": ("wild",),
+    "wbc-history10": ("worn",),
+}
+"""Each is run as it is, and under these conditions."""
 
 
 def simulated_study() -> Workspace:
-    """Two policies under six conditions, on the real and the authored motions. Split, with no pairs."""
+    """Seven real policies and nine variants, on the real and the authored motions. Split, with no pairs."""
     workspace = Workspace(CACHE / "study", create=True)
     if not (CACHE / "complete").exists():
-        _simulate(Path(os.environ["HUMANSCORE_TEST_DATA"]))
+        if not (CACHE / "simulated").exists():
+            _simulate(Path(os.environ["HUMANSCORE_TEST_DATA"]))
+            (CACHE / "simulated").touch()
         for error in add_rollouts(workspace, find_rollouts([ROLLOUTS])).refused:
             raise error
         with workspace.write() as connection:
@@ -80,16 +86,15 @@ def true_utilities(clips: list[Clip], judge: str) -> dict[Clip, float]:
 def _simulate(data: Path) -> None:
     write_references(CACHE / "references")
     sources = {
-        data / "motions/twist2": ReadOptions(),
-        data / "motions/g1-moves": ReadOptions(fps=60, quat="xyzw"),
-        data / "motions/protomotions": ReadOptions(fps=30, quat="wxyz"),
-        CACHE / "references": ReadOptions(),
+        data / "motions/twist2": {},
+        data / "motions/g1-moves": {"fps": 60, "quat": "xyzw"},
+        data / "motions/protomotions": {"fps": 30, "quat": "wxyz"},
+        CACHE / "references": {},
     }
-    for policy, file in POLICIES.items():
-        tracker = TrackerSource.parse(policy, data / "policies" / file)
-        for variant, conditions in VARIANTS.items():
+    for policy, variants in POLICIES.items():
+        tracker, (file,) = policy.partition("-")[0], (data / "policies" / policy).glob("*.onnx")
+        for name, conditions in {policy: {}, **{f"{policy}_{v}": CONDITIONS[v] for v in variants}}.items():
             for folder, reading in sources.items():
-                simulation = Simulation(tracker, ROLLOUTS, f"{policy}_{variant}", conditions, reading=reading)
-                for outcome in simulate_files([simulation], find_motions([folder])):
-                    if isinstance(outcome, HumanScoreError):
-                        raise outcome
+                options = {"tracker": tracker, "policy": file, "out": ROLLOUTS, "name": name}
+                for error in humanscore.simulate(folder, **options, **conditions, **reading).refused:
+                    raise error

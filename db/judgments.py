@@ -17,13 +17,15 @@ class Judgment:
     """All that counts of one pair's labels. `pair` is a row of `pair_details`.
 
     `verdicts` holds one vote an annotator, or the latest ruling alone where there is one.
-    `votes` holds the annotators' votes in either case.
+    `votes` holds the annotators' votes in either case. `voters` names who gave each of `verdicts`, and
+    is empty after a ruling.
     """
 
     pair: Row[Any]
     verdicts: tuple[str, ...]
     votes: tuple[str, ...]
     origins: frozenset[str]
+    voters: tuple[str, ...] = ()
 
     @property
     def consensus(self) -> str | None:
@@ -67,22 +69,24 @@ def judgments(connection: Connection, selection: LabelSelection, *conditions: An
     `conditions`, on `labels` and `annotators`, narrow the labels further.
     """
     query = (
-        select(labels.c.pair_id, labels.c.kind, labels.c.verdict, labels.c.origin)
+        select(labels.c.pair_id, labels.c.kind, labels.c.verdict, labels.c.origin, annotators.c.name)
         .join(annotators)
         .where(*counted(selection), labels.c.kind != "repeat", *conditions)
     )
-    votes, origins, rulings = defaultdict(list), defaultdict(set), {}
-    for pair_id, kind, verdict, origin in connection.execute(query.order_by(labels.c.id)).all():
+    votes, voters, origins, rulings = defaultdict(list), defaultdict(list), defaultdict(set), {}
+    for pair_id, kind, verdict, origin, name in connection.execute(query.order_by(labels.c.id)).all():
         origins[pair_id].add(origin)
         if kind == "ruling":
             rulings[pair_id] = (verdict,)
         else:
             votes[pair_id].append(verdict)
+            voters[pair_id].append(name)
     labelled = pairs.c.id.in_(query.with_only_columns(labels.c.pair_id))
     found = []
     for pair in connection.execute(
         pair_details().where(labelled, ~pairs.c.retired).order_by(pairs.c.id)
     ).all():
         cast = tuple(votes[pair_id := pair[0]])
-        found.append(Judgment(pair, rulings.get(pair_id, cast), cast, frozenset(origins[pair_id])))
+        names = () if pair_id in rulings else tuple(voters[pair_id])
+        found.append(Judgment(pair, rulings.get(pair_id, cast), cast, frozenset(origins[pair_id]), names))
     return found

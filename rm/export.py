@@ -16,8 +16,11 @@ from rm.reward import Reward
 from rm.standalone import WEIGHTS
 
 PORTABLE_FILES = (
-    *("reward.py", "stream.py", "network.py", "fault_path.py", "threads.py"),
-    *(f"features/{name}.py" for name in ("__init__", "encoder", "fast", "frames", "kinematics")),
+    *("reward.py", "stream.py", "network.py", "fault_path.py", "guard.py", "threads.py"),
+    *(
+        f"features/{name}.py"
+        for name in ("__init__", "alarms", "encoder", "fast", "finer", "frames", "kinematics")
+    ),
 )
 """The files of this package that `standalone.py` imports. They need torch alone."""
 _OPSET = 17

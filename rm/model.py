@@ -13,16 +13,15 @@ from safetensors.torch import save
 from rm.calibration import Calibration
 from rm.features.kinematics import Skeleton
 from rm.features.skeleton import skeleton_of
-from rm.features.tokens import SIGNALS, Recipe
+from rm.features.tokens import FORMAT, SIGNALS, Recipe
 from rm.network import RewardNetwork, network_with
 from rm.settings import checked_settings
+from rm.trust import METADATA_KEY, Trust
 from rollouts.robots import G1
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 
-FORMAT = 1
-"""The newest format of model files. A model's own is its recipe's `version`."""
-_METADATA_KEY = "humanscore"
+_NOT_IN_FORMAT_1 = {"spoiled_pairs": 0, "weigh_annotators": False, "curve_points": 0}
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Model:
 
     `label_origin` is `human`, `scripted` or `human+scripted`, and `unknown` for the authors' checkpoints,
     which do not say. `trained_on` names the motions of the train and validation splits, and `skeleton` is
-    that of their robot.
+    that of their robot. Those of them in `held_out` only chose its epoch.
     """
 
     network: RewardNetwork
@@ -40,6 +39,8 @@ class Model:
     label_origin: str
     trained_on: tuple[str, ...]
     skeleton: Skeleton = field(default_factory=lambda: skeleton_of(G1))
+    held_out: tuple[str, ...] = ()
+    trust: Trust = field(default_factory=Trust)
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -52,10 +53,12 @@ def save_model(model: Model, path: Path) -> None:
         "label_origin": model.label_origin,
         "trained_on": model.trained_on,
         "skeleton": model.skeleton._asdict(),
+        "held_out": model.held_out,
+        "trust": asdict(model.trust),
     }
     tensors = {name: value.cpu().contiguous() for name, value in model.network.state_dict().items()}
     with atomic_path(path) as partial:
-        partial.write_bytes(save(tensors, {_METADATA_KEY: json.dumps(description)}))
+        partial.write_bytes(save(tensors, {METADATA_KEY: json.dumps(description)}))
 
 
 def read_model(path: Path) -> Model:
@@ -75,14 +78,19 @@ def read_model(path: Path) -> Model:
 
 def _read_ours(path: Path) -> Model:
     with safe_open(path, framework="pt") as file:
-        description = json.loads(file.metadata()[_METADATA_KEY])
+        description = json.loads(file.metadata()[METADATA_KEY])
         if description["format"] not in range(1, FORMAT + 1):
             raise HumanScoreError(
                 f"this model has format {description['format']} and this version reads up to {FORMAT}. "
                 "Upgrade humanscore to use it."
             )
         tensors: dict[str, torch.Tensor] = {name: file.get_tensor(name) for name in file.offset_keys()}
-    settings, signals = checked_settings(description["settings"]), tuple(description["signals"])
+    settings, signals = (
+        checked_settings(_NOT_IN_FORMAT_1 | description["settings"]),
+        tuple(description["signals"]),
+    )
+    if description["format"] == 1 and settings.fault_path:
+        tensors.setdefault("fault_path.log_unnoticed", torch.zeros(tensors["fault_path.log_price"].numel()))
     if not set(signals) <= set(SIGNALS):
         raise ValueError("it reads signals that do not exist")
     return Model(
@@ -92,6 +100,8 @@ def _read_ours(path: Path) -> Model:
         str(description["label_origin"]),
         tuple(description["trained_on"]),
         TypeAdapter(Skeleton).validate_python(description.get("skeleton") or skeleton_of(G1)),
+        tuple(description.get("held_out", ())),
+        TypeAdapter(Trust).validate_python(description.get("trust", {})),
     )
 
 

@@ -8,6 +8,7 @@ from torch.nn.functional import gelu, linear
 
 from .fault_path import FaultPath
 from .features.frames import WINDOW
+from .guard import Guard
 
 if TYPE_CHECKING:
     from rm.settings import Settings
@@ -33,15 +34,14 @@ class RewardNetwork(nn.Module):
         self.register_buffer("positions", _sinusoids(settings.width), persistent=False)
         self.members = nn.ModuleList(_Member(settings, columns) for _ in range(settings.members))
         self.fault_path = FaultPath(settings.members, columns) if settings.fault_path else None
+        self.guard = Guard(settings.members, columns) if settings.spoiled_pairs else None
 
     def forward(self, tokens: Tensor, frames: Tensor, hidden: Tensor | None = None) -> Tensor:
         """Windows x members, from windows x tokens x columns and each window's number of real frames.
 
         Whatever lies past those frames is ignored. Columns marked in `hidden` are zeroed after scaling.
         """
-        step = self.settings.token_frames
-        starts = torch.arange(tokens.shape[1], device=tokens.device) * step
-        weights = (frames[:, None] - starts).clamp(0, step) / frames[:, None]
+        weights, first = self.token_weights(frames, tokens.shape[1]), tokens[:, 0]
         tokens = tokens.masked_fill((weights == 0)[..., None], 0)
         direct = 0 if self.fault_path is None else self.fault_path(tokens, weights, hidden)
         if self.settings.standardise:
@@ -49,7 +49,14 @@ class RewardNetwork(nn.Module):
         if hidden is not None:
             tokens = tokens.masked_fill(hidden, 0)
         inputs = (tokens, self.odd, self.positions[: tokens.shape[1]], weights)
-        return direct + torch.cat([member(*inputs) for member in self.members], 1)
+        rewards = direct + torch.cat([member(*inputs) for member in self.members], 1)
+        return rewards if self.guard is None else self.guard(rewards, first, hidden)
+
+    def token_weights(self, frames: Tensor, tokens: int) -> Tensor:
+        """Windows x tokens: each token's share of its window's real frames."""
+        step = self.settings.token_frames
+        starts = torch.arange(tokens, device=frames.device) * step
+        return (frames[:, None] - starts).clamp(0, step) / frames[:, None]
 
 
 class _Member(nn.Module):

@@ -34,10 +34,12 @@ class Settings:
     margin: float = _within(0.0)
     ties: Literal["gap", "even_odds"] = "gap"
     tie_weight: float = _within(0.25)
-    anchor_weight: float = _within(0.1)
+    anchor_weight: float = _within(0.02)
+    spoiled_pairs: int = _within(700, 0, 20_000)
+    weigh_annotators: bool = True
 
     learning_rate: float = _within(1e-3)
-    fault_learning_rate: float = _within(0.1)
+    fault_learning_rate: float = _within(0.05)
     weight_decay: float = _within(2.0)
     warmup: float = _within(0.05, 0, 1)
     clip: float = _within(0.0)
@@ -48,12 +50,14 @@ class Settings:
     max_steps: int = _within(1500)
     patience: int = _within(8)
     mirror: bool = False
+    curve_points: int = _within(3, 0, 8)
 
     scale: Literal["calibrated", "sigmoid"] = "calibrated"
 
     def __post_init__(self) -> None:
-        if self.fault_path and self.inputs != "fast":
-            raise HumanScoreError("The setting fault_path needs inputs=fast. Add --set fault_path=false.")
+        for name, off in (("fault_path", "false"), ("spoiled_pairs", "0")):
+            if getattr(self, name) and self.inputs != "fast":
+                raise HumanScoreError(f"The setting {name} needs inputs=fast. Add --set {name}={off}.")
         if self.width % 2 or self.width % self.heads:
             raise HumanScoreError(
                 f"The setting width must be even and a multiple of heads ({self.heads}), not {self.width}."
@@ -66,6 +70,10 @@ _PUBLISHED = Settings(
     feedforward=1024,
     pooling="mean",
     fault_path=False,
+    anchor_weight=0.1,
+    spoiled_pairs=0,
+    weigh_annotators=False,
+    curve_points=0,
     weight_decay=1e-5,
     micro_batch=8,
     min_steps=0,

@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from rollouts.utils.wording import counted, origin_note
 
 METADATA_KEY = "humanscore"
+_ONE_IN_A_HUNDRED = 2.326
 NO_MODEL = (
     "Train one on your labels with `humanscore train`. Or download the authors' checkpoint, trained on human "
     "labels, which is storage/checkpoints/reward_model/best.pt in "
@@ -22,13 +23,14 @@ NO_MODEL = (
 class Trust:
     """What validation found. `pairs` is None for a model whose file does not say.
 
+    Guessing reaches the align rate `guessing` once in a hundred tests.
     `lost_to` has the align rate of each baseline that did better. `labels` has a digest of each label that
     the model learnt from, by which a study can tell that one no longer counts.
     """
 
     pairs: int | None = None
     align_rate: float | None = None
-    interval: list[float] | None = None
+    guessing: float = 0.5
     lost_to: dict[str, float] = field(default_factory=dict)
     labels: list[str] = field(default_factory=list, repr=False)
 
@@ -41,15 +43,14 @@ class Trust:
             if (rates["lead"] or 0) < -1e-9
         }
         lost_to = dict(sorted(ahead.items(), key=lambda item: -item[1]))
-        return cls(report["pairs"], report["align_rate"], report["interval"], lost_to, labels)
+        sizes = [cell["pairs"] for cell in report["families"].values() if cell["pairs"]]
+        guessing = 0.5 + _ONE_IN_A_HUNDRED * 0.5 * sum(1 / size for size in sizes) ** 0.5 / max(len(sizes), 1)
+        return cls(report["pairs"], report["align_rate"], guessing, lost_to, labels)
 
     @property
     def at_chance(self) -> bool:
         """Whether guessing could have given its align rate."""
-        if self.align_rate is None or not self.pairs:
-            return False
-        # Where motions are too few for an interval, two standard errors of a fair coin stand in for it.
-        return (self.interval[0] if self.interval else self.align_rate - self.pairs**-0.5) <= 0.5
+        return self.align_rate is not None and self.align_rate <= self.guessing
 
     def notes(self, label_origin: str) -> list[str]:
         """What must be said wherever this model's scores appear."""

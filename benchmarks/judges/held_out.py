@@ -11,8 +11,8 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import expit
 
 from rollouts.g1 import FPS, JOINTS, KEYPOINTS
-from rollouts.robots.rotations import Array, heading, rate
 from rollouts.robots.kinematics import Poses, body_poses
+from rollouts.robots.rotations import Array, heading, rate
 from rollouts.rollout import Rollout
 
 _TORSO = KEYPOINTS.index("torso_link")

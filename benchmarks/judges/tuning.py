@@ -10,8 +10,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from rollouts.g1 import KEYPOINTS
-from rollouts.robots.rotations import Array, rate, up_in_root
 from rollouts.robots.kinematics import body_poses
+from rollouts.robots.rotations import Array, rate, up_in_root
 from rollouts.rollout import Rollout
 
 _NOTHING_SHOWN = -30.0
@@ -27,7 +27,9 @@ def choreographer(clip: Rollout) -> float:
     if not len(clip.qpos):
         return _NOTHING_SHOWN
     qpos, ref = _shown(clip)
-    seen, wanted = (_blur(body_poses(q, robot=clip.robot).in_heading_frame().position, 2) for q in (qpos, ref))
+    seen, wanted = (
+        _blur(body_poses(q, robot=clip.robot).in_heading_frame().position, 2) for q in (qpos, ref)
+    )
     seen, wanted = seen[:, _LIMBS], wanted[:, _LIMBS]
     move, ref_move = rate(seen), rate(wanted)
     speed, ref_speed = _size(move), _size(ref_move)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import wrap
 from typing import Any
 
 import altair as alt
 
 from humanscore.results.ablation import Ablation
+from humanscore.results.audit import KIND_BAR, Audit
 from humanscore.results.colours import OTHER, OURS, WARNING
 from humanscore.results.interval_chart import Estimate, interval_chart
 from humanscore.results.rates import Rate
@@ -18,13 +20,15 @@ PLOT_SUFFIXES = (".svg", ".png", ".pdf", ".html")
 
 
 def report_chart(report: Report) -> Any:
-    """The comparison with the baselines, the calibration and the course of training, side by side."""
-    panels = alt.hconcat(
+    """The baselines, the calibration and the course of training, above the learning curve and the audit."""
+    first = (
         baseline_chart(report),
         calibration_chart(report),
         history_chart(report.history, report.label_origin),
-        spacing=40,
     )
+    second = [learning_chart(report)] if report.learning_curve else []
+    second += [audit_chart(report.audit)] if report.audit and report.audit.pairs else []
+    panels = alt.concat(*first, *second, columns=3, spacing=40, title=_caption(report.notes))
     return panels.resolve_scale(color="independent", size="independent")
 
 
@@ -53,7 +57,7 @@ def calibration_chart(report: Report) -> Any:
             "pairs:Q",
             title="Pairs",
             scale=alt.Scale(zero=False, range=[30, 400]),
-            legend=alt.Legend(tickCount=3, orient="bottom-right"),
+            legend=alt.Legend(tickCount=3, orient="bottom"),
         ),
         tooltip=[
             alt.Tooltip("confidence:Q", format=".2f"),
@@ -87,6 +91,34 @@ def history_chart(history: list[dict[str, Any]], label_origin: str) -> Any:
     return alt.layer(lines, rule).properties(title=_title("Training; the dashed epoch is kept", label_origin))
 
 
+def learning_chart(report: Report) -> Any:
+    """The align rate as the train pairs double. A curve that still rises asks for more labels."""
+    rows = [
+        vars(point) | dict(zip(("low", "high"), point.interval or (), strict=False))
+        for point in report.learning_curve
+    ]
+    ticks = alt.Axis(values=[row["pairs"] for row in rows], format=",d")
+    base = _chart(rows).encode(
+        alt.X("pairs:Q", title="Train pairs", scale=alt.Scale(type="log", nice=False, padding=12), axis=ticks)
+    )
+    y: dict[str, Any] = {"title": "Align rate, with 95 % interval", "scale": alt.Scale(zero=False)}
+    band = base.mark_area(color=OURS, opacity=0.15).encode(alt.Y("low:Q", **y), alt.Y2("high"))
+    line = base.mark_line(color=OURS, point={"color": OURS}).encode(
+        alt.Y("align_rate:Q", **y), tooltip=["pairs:Q", alt.Tooltip("align_rate:Q", format=".3f")]
+    )
+    return alt.layer(band, line).properties(title=_title(report.curve_title, report.label_origin))
+
+
+def audit_chart(audit: Audit) -> Any:
+    """How often the honest rollout wins against each kind of copy."""
+    points = [
+        Estimate(row.name, row.win_rate, row.interval, WARNING if row.name in audit.fooled_by else OURS)
+        for row in audit.kinds
+    ]
+    chart = interval_chart(points, "Share won by the honest rollout, with 95 % interval", line=KIND_BAR)
+    return chart.properties(title=alt.Title("Spoiled copies", anchor="start"), height=alt.Step(20))
+
+
 def ablation_chart(ablation: Ablation) -> Any:
     """One panel for each study that `ablate` ran, on a common axis."""
     studies = {
@@ -99,7 +131,7 @@ def ablation_chart(ablation: Ablation) -> Any:
         for study, (title, unchanged) in studies.items()
         if (rows := [(row.name, row) for row in ablation.rows if row.study == study])
     ]
-    return alt.vconcat(*panels).resolve_scale(x="shared")
+    return alt.vconcat(*panels, title=_caption(ablation.notes)).resolve_scale(x="shared")
 
 
 def timeline_chart(timeline: dict[str, Any]) -> Any:
@@ -146,6 +178,12 @@ def _rates(rows: Sequence[tuple[str, Rate]], marked: str) -> Any:
 
 def _chart(rows: list[dict[str, Any]]) -> alt.Chart:
     return alt.Chart(alt.InlineData(values=rows))
+
+
+def _caption(notes: Sequence[str]) -> alt.Title:
+    """A picture travels without its report, so it carries the notes on how far to trust the model."""
+    lines = [line for note in notes for line in wrap(note, 100)]
+    return alt.Title("", subtitle=lines, orient="bottom", anchor="start")
 
 
 def _title(text: str, label_origin: str) -> alt.Title:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from humanscore.results.audit import Audit
 from humanscore.results.rates import Rates, lead_text, rate_text, span_text
 from humanscore.results.result import Result, TextTable
 from rollouts.utils.public import spelt
 from rollouts.utils.wording import counted
 
 _MISTAKES_SHOWN = 5
+_DOUBTED = 0.8
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,46 @@ class Mistake:
     confidence: float
 
 
+@dataclass(frozen=True)
+class AnnotatorWeight:
+    """How much an annotator's votes counted, from 0 to 1, and how many are in the train split."""
+
+    name: str
+    votes: int
+    weight: float
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """The test align rate after learning from this many train pairs."""
+
+    pairs: int
+    align_rate: float
+    interval: list[float] | None
+
+
+@dataclass(frozen=True)
+class Needed:
+    """What would narrow the align rate's interval to ±0.03: more `labels`, or labels on more `motions`.
+
+    `labels` is None where no number on the present motions would do.
+    """
+
+    labels: int | None
+    motions: int
+    labels_on_new_motions: int
+
+    def __str__(self) -> str:
+        if not self.motions:
+            return "The align rate's interval is within ±0.03."
+        new = f"about {counted(self.motions, 'source motion')} with {self.labels_on_new_motions:,} labels"
+        if self.labels is None:
+            return (
+                f"To narrow the interval to ±0.03, add {new}. More labels on the present motions will not do."
+            )
+        return f"To narrow the interval to ±0.03, add about {counted(self.labels, 'label')}, or {new}."
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report(Rates, Result):
     """How a model does on motions that it never saw. docs/model.md explains each field.
@@ -73,6 +115,11 @@ class Report(Rates, Result):
     scale: dict[str, Any]
     history: list[dict[str, Any]]
     seconds: float
+    audit: Audit | None = None
+    learning_curve: list[CurvePoint] = field(default_factory=list)
+    needed: Needed | None = None
+    annotators: list[AnnotatorWeight] = field(default_factory=list)
+    parent: str | None = None
     stale: bool = False
     out_of_date: bool = False
     verdict: str = ""
@@ -82,14 +129,27 @@ class Report(Rates, Result):
     def sections(self) -> Iterator[str | TextTable]:
         sizes = ", ".join(f"{count:,} {split}" for split, count in self.labelled_pairs.items())
         yield f"Model {self.model}, trained on {self.label_origin} labels. Labelled pairs: {sizes}."
-        yield f"It reads {', '.join(self.signals)}.\n"
+        yield (
+            f"It reads {', '.join(self.signals)}."
+            + f" It went on from {self.parent}." * bool(self.parent)
+            + "\n"
+        )
         yield self._families()
         if self.pairs:
             yield from self._rivals()
             yield from self._details()
+        yield from self._learning()
+        if self.audit:
+            yield from self.audit.sections()
         yield from (self.verdict, *self.notes)
         if self.saved:
             yield f"Saved {self.saved}"
+
+    @property
+    def curve_title(self) -> str:
+        """What the learning curve is of."""
+        refitted = self.settings["fault_path"] and self.settings.get("curve_points")
+        return "Learning curve of the fault path" if refitted else "Learning curve"
 
     def chart(self) -> Any:
         from humanscore.results.charts import report_chart
@@ -133,6 +193,22 @@ class Report(Rates, Result):
             f"Ceiling: one {judge} agrees with the others at {rate_text(agreement.align_rate)}{span}, "
             f"on {counted(agreement.pairs, 'test pair')} with several strict votes.\n"
         )
+
+    def _learning(self) -> Iterator[str | TextTable]:
+        if rows := [
+            [row.name, f"{row.votes:,}", f"{row.weight:.2f}"]
+            for row in self.annotators
+            if row.weight < _DOUBTED
+        ]:
+            yield TextTable(
+                "Annotators whose votes counted for less", ["Annotator", "Train votes", "Weight"], rows
+            )
+        if rows := [
+            [f"{p.pairs:,}", rate_text(p.align_rate), span_text(p.interval)] for p in self.learning_curve
+        ]:
+            yield TextTable(self.curve_title, ["Train pairs", "Align rate", "95 % interval"], rows)
+        if self.needed:
+            yield f"{self.needed}\n"
 
     def _details(self) -> Iterator[TextTable]:
         rows = [

@@ -90,7 +90,7 @@ def _verdict(report: Report) -> str:
         return (
             "HumanScore is not validated: no test pair has a strict preference. Label pairs of more motions."
         )
-    if Trust(report.pairs, report.align_rate, report.interval).at_chance:
+    if Trust.of(report.to_json(), []).at_chance:
         return f"HumanScore ({report.align_rate:.3f}) is no better than chance."
     baselines = report.baselines
     if unbeaten := [name for name, rates in baselines.items() if (rates.lead or 0) <= 1e-9]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from db.groups import source_groups
 from db.judgments import Judgment, judgments
+from db.learnt_labels import learnt_labels
 from db.verdicts import LabelSelection, origin_of
 from db.workspace import Workspace
 from humanscore.study.groups import ensure_sides
@@ -29,13 +30,14 @@ class TrainingData:
     comparisons: list[Comparison]
     split: dict[str, list[str]]
     label_origin: str
+    learnt_labels: set[str]
 
     @property
     def digest(self) -> str:
         """Changes whenever what a model would learn from does."""
         learnt = on_side(self.comparisons, "train", "validation")
         return hashlib.sha256(
-            repr([(pair.key, pair.side, pair.verdicts) for pair in learnt]).encode()
+            repr([(pair.key, pair.side, pair.verdicts, pair.voters) for pair in learnt]).encode()
         ).hexdigest()
 
 
@@ -43,12 +45,14 @@ def training_data(workspace: Workspace, labels: LabelSelection) -> TrainingData:
     """Read the labels that count, and give a side to each labelled source group that has none."""
     with workspace.read() as connection:
         found, groups = _usable(judgments(connection, labels)), source_groups(connection)
+        learnt = learnt_labels(connection, labels)
         if len(found) < FEWEST_PAIRS or len({each.pair.source_group for each in found}) < FEWEST_GROUPS:
             raise _too_few(found, labels, len(_usable(judgments(connection, "all"))))
     if unplaced := {each.pair.source_group for each in found if each.pair.side is None}:
         with workspace.write() as connection:
             ensure_sides(connection, unplaced)
             found, groups = _usable(judgments(connection, labels)), source_groups(connection)
+            learnt = learnt_labels(connection, labels)
     comparisons = [_comparison(workspace, each) for each in found if each.pair.side]
     split: dict[str, set[str]] = {side: set() for side in SIDES}
     for group, side in {(pair.group, pair.side) for pair in comparisons}:
@@ -62,6 +66,7 @@ def training_data(workspace: Workspace, labels: LabelSelection) -> TrainingData:
         comparisons,
         {side: sorted(names) for side, names in split.items()},
         origin_of(origin for each in found for origin in each.origins),
+        learnt,
     )
 
 
@@ -125,4 +130,5 @@ def _comparison(workspace: Workspace, judgment: Judgment) -> Comparison:
         trackers=(pair.tracker_a, pair.tracker_b),
         pair_id=pair.pair_id,
         key=pair.key,
+        voters=judgment.voters,
     )

@@ -1,12 +1,12 @@
 """The paper's studies of what a trained model's agreement depends on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from rm.features.cache import Features, View
-from rm.features.tokens import SIGNALS, layout
+from rm.features.tokens import layout
 from rm.model import Model
 from rm.training.comparisons import Comparison, clips_of
 from rm.training.trainer import reward_gaps
@@ -14,12 +14,13 @@ from rollouts.clips import Clip
 from rollouts.g1 import FPS, WINDOW
 from rollouts.robots.rotations import Array
 
-HIDDEN_SIGNALS = {
-    "no contact": {"contact", "foot_force"},
-    "kinematics only": set(SIGNALS) - {"kinematics"},
-    "no reference": {"reference", "future_reference"},
-    "no root velocity": {"root_velocity"},
+_HIDDEN: dict[str, Callable[[frozenset[str], str], bool]] = {
+    "no contact": lambda signals, _: bool(signals & {"contact", "foot_force"}),
+    "kinematics only": lambda _, role: role != "pose",
+    "no reference": lambda signals, _: bool(signals & {"reference", "future_reference"}),
+    "no root velocity": lambda signals, _: "root_velocity" in signals,
 }
+"""Whether a variant hides a column, from its signals and role. The paper's kinematics is joint poses."""
 
 
 def ablations(
@@ -30,9 +31,9 @@ def ablations(
     In `signals`, columns are zeroed after scaling. In `context`, the model sees only each window's start.
     """
     shown = next(clip for pair in test for clip in (pair.a, pair.b) if features.recorded[clip])
-    columns = layout(shown.load(), model.recipe).signals
-    for name, signals in HIDDEN_SIGNALS.items():
-        hidden = np.array([not column.isdisjoint(signals) for column in columns])
+    columns = layout(shown.load(), model.recipe)
+    for name, hides in _HIDDEN.items():
+        hidden = np.array(list(map(hides, columns.signals, columns.roles)))
         yield "signals", name, reward_gaps(model, features, test, hidden)
     for frames in range(FPS, WINDOW + 1, FPS):
         # Cut before encoding: some columns are taken over the whole window, and would see past the cut.

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from rm.training.comparisons import Comparison
 from rollouts.clips import Clip
@@ -25,8 +27,6 @@ def baseline_gaps(
 
 def _logistic(strict: Sequence[Comparison], a: Array, b: Array, diagnostics: Mapping[Clip, Array]) -> Array:
     """To be a fair rival, it sees differences and log ratios and has all the labels that HumanScore had."""
-    from sklearn.linear_model import LogisticRegression
-
     if not strict or not len(a):
         return np.full(len(a), np.nan)
     known = _measured(strict, diagnostics)
@@ -37,9 +37,13 @@ def _logistic(strict: Sequence[Comparison], a: Array, b: Array, diagnostics: Map
 
     wins = contrast(*known) * np.array([[1 if pair.consensus == "a" else -1] for pair in strict])
     spread = np.abs(wins).mean(axis=0) + 1e-9
-    both_ways, outcome = np.vstack([wins, -wins]) / spread, np.repeat([1, 0], len(wins))
-    model = LogisticRegression(fit_intercept=False, max_iter=1000).fit(both_ways, outcome)
-    return model.decision_function(contrast(a, b) / spread)
+    wins /= spread
+
+    def cost(weights: Array) -> tuple[float, Array]:
+        leads = wins @ weights
+        return 2 * np.logaddexp(0, -leads).sum() + weights @ weights / 2, weights - 2 * expit(-leads) @ wins
+
+    return contrast(a, b) / spread @ minimize(cost, np.zeros(wins.shape[1]), jac=True, method="L-BFGS-B").x
 
 
 def _measured(comparisons: Sequence[Comparison], diagnostics: Mapping[Clip, Array]) -> Array:

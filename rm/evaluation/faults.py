@@ -30,11 +30,11 @@ def fault_costs(model: Model, pair: Sequence[Rollout]) -> dict[str, list[float]]
         return {}
     columns, tokens = layout(pair[0], model.recipe), encode_all(pair, model.recipe)
     names = np.array([_FAULTS.get(" ".join(sorted(signals)), "Other faults") for signals in columns.signals])
-    faults = list(dict.fromkeys(names[columns.fault].tolist()))
+    faults = list(dict.fromkeys(names[columns.having("fault")].tolist()))
     means = np.array([np.abs(own).mean(axis=0) for own in tokens]) + 1e-9
     gains = []
     for window, own, shrink in zip(pair, tokens, means.min(axis=0) / means, strict=True):
-        mended = [own * np.where((names == name) & columns.fault, shrink, 1) for name in faults]
+        mended = [own * np.where((names == name) & columns.having("fault"), shrink, 1) for name in faults]
         rewards = window_rewards(model.network, [own, *mended], [window.recorded] * (len(faults) + 1))
         scores = np.array([model.calibration.score(row.mean(keepdims=True), np.ones(1)) for row in rewards])
         gains.append(scores[1:] - scores[0])

@@ -6,17 +6,23 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from .alarms import alarm_blocks
 from .fast import Block, Body, fast_blocks
+from .finer import finer_blocks
 from .frames import FEWEST_FRAMES, Frames
 from .kinematics import Skeleton
 
 
 class Layout(NamedTuple):
-    """For each column: the signals that it belongs to, whether a mirror negates it, and if it is a fault."""
+    """For each column: the signals that it belongs to, whether a mirror negates it, and its block's role."""
 
     signals: list[frozenset[str]]
     odd: list[bool]
-    fault: list[bool]
+    roles: list[str]
+
+    def having(self, role: str) -> list[bool]:
+        """Which columns have this role."""
+        return [own == role for own in self.roles]
 
 
 class Encoder(nn.Module):
@@ -41,7 +47,7 @@ class Encoder(nn.Module):
             for difference in (False, True)[: 1 + sided]:
                 self.layout.signals.extend([frozenset(block.signal.split())] * count)
                 self.layout.odd.extend([block.odd or difference] * count)
-                self.layout.fault.extend([block.fault and not difference] * count)
+                self.layout.roles.extend(["" if difference and block.role == "fault" else block.role] * count)
                 per_unit = 1 / block.unit if block.unit else 0.0
                 columns += [(i, i + count * sided, per_unit, difference) for i in range(start, start + count)]
             start += count * (1 + sided)
@@ -55,7 +61,8 @@ class Encoder(nn.Module):
         The frames number `padded_count`, and each window holds its last values past its length.
         """
         frames = Frames(lengths, qpos.shape[1])
-        values = [block.values.flatten(0, -3) for block in self._blocks(qpos, ref_qpos, frames, force)]
+        blocks = self._blocks(qpos, ref_qpos, frames, force)
+        values = [block.values.flatten(0, -3).expand(-1, -1, frames.count) for block in blocks]
         means = frames.token_means(torch.cat(values), self.token_frames).permute(2, 0, 1).contiguous()
         left, right = means.index_select(0, self.left), means.index_select(0, self.right)
         difference = (self._scaled(left) - self._scaled(right)) / 2
@@ -66,7 +73,9 @@ class Encoder(nn.Module):
         robot, reference = (Body(poses, self.skeleton, self.parts, frames) for poses in (qpos, ref_qpos))
         if force is not None:
             force = force.permute(2, 0, 1).float().abs()
-        blocks = fast_blocks(robot, reference, force, self.signals, self.version)
+        blocks = list(fast_blocks(robot, reference, force, self.signals))
+        if self.version >= 2:
+            blocks += [*finer_blocks(robot, reference), *alarm_blocks(robot, reference)]
         return [block for block in blocks if self.signals.issuperset(block.signal.split())]
 
     def _scaled(self, values: Tensor) -> Tensor:

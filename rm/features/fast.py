@@ -4,11 +4,12 @@ All but the forces comes from poses, so it is the same whichever optional arrays
 on the place on the floor, the heading or a quaternion's sign. Limbs are seen from the pelvis and not from a
 heading frame, which spins when a robot lies down.
 
-Saved models depend on every column's meaning and place. New columns go last, under a new `version`.
+Saved models depend on every column's meaning and place. New columns go last, under a new format.
 """
 
 from collections.abc import Callable, Collection, Iterator
-from typing import NamedTuple
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, cat, stack
@@ -29,18 +30,19 @@ class Block(NamedTuple):
     A mirror leaves the first kind alone, or negates it if it is `odd`, and swaps the sides of the second.
     A block with a `unit` holds sizes, and is read on a logarithmic scale that is linear below that unit.
     `signal` may name several, separated by spaces: the block is left out when any of them is.
+    A `pose` is given by one frame's joint angles. A value for the whole window may have a single frame.
     """
 
     signal: str
     values: Tensor
     unit: float | None = None
     odd: bool = False
-    fault: bool = False
+    role: Literal["fault", "alarm", "pose", ""] = ""
 
 
 def fault(signal: str, values: Tensor, unit: float) -> Block:
     """Sizes of which less is better, other things being equal: errors, jitter, sliding."""
-    return Block(signal, values, unit, fault=True)
+    return Block(signal, values, unit, role="fault")
 
 
 class Body:
@@ -69,6 +71,31 @@ class Body:
         self.foot_height, self.foot_velocity = self.feet[:, 2], frames.change(self.feet)
         self.contact = ((_CONTACT_HEIGHT - self.foot_height) / _CONTACT_BLUR).sigmoid()
 
+    @cached_property
+    def joint_acc(self) -> Tensor:
+        """In rad/s²."""
+        return self.frames.change(self.joints, 2)
+
+    @cached_property
+    def ends(self) -> Tensor:
+        """8 x vector: the knee, ankle, elbow and hand of the left and then the right, in the root's frame."""
+        return self.at_ends(self.local).flatten(0, 1)
+
+    @cached_property
+    def swing(self) -> Tensor:
+        """The `ends` from their mean places."""
+        return self.ends - self.frames.mean(self.ends)
+
+    @cached_property
+    def limb_velocity(self) -> Tensor:
+        """Of the `ends`, without their jitter."""
+        return self.frames.trend(self.ends)
+
+    @cached_property
+    def limb_speed(self) -> Tensor:
+        """The size of each `limb_velocity`."""
+        return size(self.limb_velocity)
+
     def at_ends(self, per_keypoint: Tensor) -> Tensor:
         """2 x 4 x ...: the values of each side's knee, ankle, elbow and hand."""
         chosen = [per_keypoint[index] for side in self.skeleton.ends for index in side]
@@ -84,9 +111,9 @@ class Body:
 
 
 def fast_blocks(
-    robot: Body, reference: Body, force: Tensor | None, signals: Collection[str], version: int
+    robot: Body, reference: Body, force: Tensor | None, signals: Collection[str]
 ) -> Iterator[Block]:
-    """The blocks of a model of that `version`. `force` is each foot's in N, 2 x windows x frames."""
+    """The blocks of every format. `force` is each foot's in N, 2 x windows x frames."""
     frames, yaw = robot.frames, _yaw_between(robot.turn, reference.turn)
     yield from _kinematics(robot)
     yield from _root_motion(robot)
@@ -107,13 +134,13 @@ def fast_blocks(
 def _kinematics(robot: Body) -> Iterator[Block]:
     change, ends = robot.frames.change, robot.at_ends(robot.local)
     yield from robot.by_part("kinematics", robot.joint_vel, unit=0.1)
-    yield from robot.by_part("kinematics", change(robot.joints, 2), unit=2, kind=fault)
+    yield from robot.by_part("kinematics", robot.joint_acc, unit=2, kind=fault)
     yield from robot.by_part("kinematics", change(robot.joints, 3), unit=50, kind=fault)
     yield Block("kinematics", cat([robot.root[2:], robot.up[:, 0], robot.up[:, 2]]))
     yield Block("kinematics", robot.up[:, 1], odd=True)
     left, right = ends[:, 1::2]
     mirrored = stack([right[:, 0], -right[:, 1], right[:, 2]], dim=1)
-    yield Block("kinematics", stack([left, mirrored]).flatten(1, 2))
+    yield Block("kinematics", stack([left, mirrored]).flatten(1, 2), role="pose")
     yield fault("kinematics", size(change(ends, 2)), unit=0.5)
 
 

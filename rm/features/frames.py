@@ -5,11 +5,13 @@ Values are ... x windows x frames, with time last, so that every operation runs 
 
 import torch
 from torch import Tensor
+from torch.nn.functional import max_pool1d
 
 FPS = 50
 WINDOW = 250
 FEWEST_FRAMES = 4
 """A batch is padded to at least this many frames, so that a third difference exists."""
+_FAR, _REACH = 1e9, 3
 
 
 class Frames:
@@ -39,6 +41,21 @@ class Frames:
     def mean(self, values: Tensor) -> Tensor:
         """The mean over each window's real frames: ... x windows x 1."""
         return (values * self.real).sum(dim=-1, keepdim=True) / self.lengths
+
+    def least(self, values: Tensor) -> Tensor:
+        """The minimum over each window's real frames: ... x windows x 1."""
+        return (values + _FAR * (1 - self.real)).amin(dim=-1, keepdim=True)
+
+    def most_nearby(self, values: Tensor, reach: int) -> Tensor:
+        """Windows x frames: the maximum over the real frames that are within `reach` of each."""
+        return (
+            max_pool1d((values - _FAR * (1 - self.real))[:, None], 2 * reach + 1, 1, reach)[:, 0] * self.real
+        )
+
+    def trend(self, values: Tensor) -> Tensor:
+        """The change a second of a pose or a place, over 0.12 s, which leaves out jitter."""
+        held = torch.cat([*[values[..., :1]] * _REACH, values, *[values[..., -1:]] * _REACH], dim=-1)
+        return (held[..., 2 * _REACH :] - held[..., : -2 * _REACH]) * (FPS / (2 * _REACH))
 
     def shifted(self, values: Tensor, frames: int) -> Tensor:
         """Each frame's value that many frames later, or earlier if negative, held at the window's ends."""

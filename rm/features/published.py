@@ -1,6 +1,7 @@
-"""What the `paper` and `released` presets read: blocks of frames x columns, each after its signal's name."""
+"""What the `paper` and `released` presets read."""
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +27,15 @@ RELEASED_SIGNALS = dict.fromkeys(RELEASED_KEYS, "kinematics") | {
 """The signal that each of the authors' arrays belongs to, in their order."""
 
 
-def paper_blocks(window: Rollout, signals: Collection[str], version: int) -> Iterator[tuple[str, Array]]:
+class Columns(NamedTuple):
+    """Frames x columns of one or more signals. Joint angles have the role `pose`."""
+
+    signal: str
+    values: Array
+    role: str = ""
+
+
+def paper_blocks(window: Rollout, signals: Collection[str], version: int) -> Iterator[Columns]:
     """Joints and their velocities, the reference's state, contact flags, forces, foot height and slip.
 
     Contact is as recorded, or else from the soles. Version 1 took any foot below 5 cm as on the floor.
@@ -39,22 +48,29 @@ def paper_blocks(window: Rollout, signals: Collection[str], version: int) -> Ite
         ref_contact = (
             window.signals.get("ref_foot_contact", footing(window.ref_qpos, robot).meant_contact()) > 0.5
         )
-    yield "kinematics", _state(window.qpos)
-    yield "root_velocity", _root_velocity(window.qpos, poses.rotation[:, 0], version)
-    yield "reference", _state(window.ref_qpos)
-    yield "root_velocity reference", _root_velocity(window.ref_qpos, ref_poses.rotation[:, 0], version)
-    yield "contact", np.hstack([contact, poses.feet[..., 2], floor_speed(poses.feet) * contact])
-    yield "contact reference", ref_contact
+    upright, angles, speeds = np.split(_state(window.qpos), [4, 4 + len(window.robot.joints)], axis=1)
+    yield from (
+        Columns("kinematics", upright),
+        Columns("kinematics", angles, "pose"),
+        Columns("kinematics", speeds),
+    )
+    yield Columns("root_velocity", _root_velocity(window.qpos, poses.rotation[:, 0], version))
+    yield Columns("reference", _state(window.ref_qpos))
+    yield Columns(
+        "root_velocity reference", _root_velocity(window.ref_qpos, ref_poses.rotation[:, 0], version)
+    )
+    yield Columns("contact", np.hstack([contact, poses.feet[..., 2], floor_speed(poses.feet) * contact]))
+    yield Columns("contact reference", ref_contact)
     if "foot_force" in signals:
-        yield "foot_force", normal_force(window)
+        yield Columns("foot_force", normal_force(window))
     if "future_reference" in signals:
-        yield (
+        yield Columns(
             "future_reference",
             _state(window.ref_qpos).take(np.arange(window.frames) + LOOKAHEAD, 0, mode="clip"),
         )
 
 
-def released_blocks(window: Rollout, signals: Collection[str], mirrored: bool) -> Iterator[tuple[str, Array]]:
+def released_blocks(window: Rollout, signals: Collection[str], mirrored: bool) -> Iterator[Columns]:
     """The authors' arrays as they are, optionally with left and right exchanged."""
     keys = [key for key, signal in RELEASED_SIGNALS.items() if set(signal.split()).issubset(signals)]
     if missing := [key for key in keys if key in _NOT_DERIVABLE and not _has(window, key)]:
@@ -63,7 +79,7 @@ def released_blocks(window: Rollout, signals: Collection[str], mirrored: bool) -
     if mirrored:
         arrays = mirror_released(arrays)
     for key in keys:
-        yield RELEASED_SIGNALS[key], arrays[key]
+        yield Columns(RELEASED_SIGNALS[key], arrays[key], "pose" * (key == "joint_pos"))
 
 
 def _has(window: Rollout, key: str) -> bool:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -20,6 +21,11 @@ from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
 
+if TYPE_CHECKING:
+    from rm.features.published import Columns
+
+FORMAT = 2
+"""The newest format of model files. A model's own is its recipe's `version`."""
 _FRAMES_A_PASS = 32 * WINDOW
 _FROM_POSES = ("kinematics", "root_velocity", "contact", "reference")
 _RECORDED = ("foot_force", "action", "motor_target")
@@ -52,7 +58,7 @@ class Recipe:
 def choose_recipe(
     settings: Settings, *, forces: bool, without: Collection[str] = (), future_reference: bool = False
 ) -> Recipe:
-    """The signals for a new model. `forces` says that every rollout it will learn from measured them."""
+    """The signals for a new model. Unless `forces` is set, only `released` reads more than poses."""
     if unknown := [name for name in without if name not in SIGNALS]:
         raise HumanScoreError(f"No signal is called {unknown[0]!r}. Choose from: {', '.join(SIGNALS)}.")
     signals = list(_FROM_POSES)
@@ -61,7 +67,7 @@ def choose_recipe(
     kept = tuple(name for name in signals if name not in without)
     if not set(kept) & set(_FROM_POSES):
         raise HumanScoreError(f"Keep at least one of these signals: {', '.join(_FROM_POSES)}.")
-    return Recipe(settings.inputs, kept, settings.token_frames)
+    return Recipe(settings.inputs, kept, settings.token_frames, FORMAT)
 
 
 def encode(window: Rollout, recipe: Recipe, mirrored: bool = False) -> Array:
@@ -90,8 +96,9 @@ def layout(window: Rollout, recipe: Recipe) -> Layout:
     if recipe.inputs == "fast":
         return _encoder(window.robot, recipe).layout
     blocks = _published_blocks(window, recipe, mirrored=False)
-    signals = [frozenset(signal.split()) for signal, values in blocks for _ in range(values.shape[1])]
-    return Layout(signals, [False] * len(signals), [False] * len(signals))
+    columns = [block for block in blocks for _ in range(block.values.shape[1])]
+    signals = [frozenset(block.signal.split()) for block in columns]
+    return Layout(signals, [False] * len(columns), [block.role for block in columns])
 
 
 @lru_cache(maxsize=8)
@@ -115,7 +122,7 @@ def _fast_tokens(windows: Sequence[Rollout], recipe: Recipe) -> list[Array]:
 
 
 def _published_tokens(window: Rollout, recipe: Recipe, mirrored: bool) -> Array:
-    blocks = [values for _, values in _published_blocks(window, recipe, mirrored)]
+    blocks = [block.values for block in _published_blocks(window, recipe, mirrored)]
     columns = np.concatenate(blocks, axis=1, dtype=np.float32)
     if recipe.token_frames == 1:
         return columns
@@ -123,7 +130,7 @@ def _published_tokens(window: Rollout, recipe: Recipe, mirrored: bool) -> Array:
     return np.add.reduceat(columns, starts) / np.diff([*starts, len(columns)])[:, None].astype(np.float32)
 
 
-def _published_blocks(window: Rollout, recipe: Recipe, mirrored: bool) -> list[tuple[str, Array]]:
+def _published_blocks(window: Rollout, recipe: Recipe, mirrored: bool) -> "list[Columns]":
     from rm.features.published import paper_blocks, released_blocks
 
     window = window.window(0, window.recorded)
@@ -132,4 +139,8 @@ def _published_blocks(window: Rollout, recipe: Recipe, mirrored: bool) -> list[t
     else:
         blocks = released_blocks(window, recipe.signals, mirrored)
     kept = set(recipe.signals)
-    return [(name, each.reshape(window.frames, -1)) for name, each in blocks if kept.issuperset(name.split())]
+    return [
+        block._replace(values=block.values.reshape(window.frames, -1))
+        for block in blocks
+        if kept.issuperset(block.signal.split())
+    ]

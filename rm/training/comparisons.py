@@ -12,6 +12,7 @@ class Comparison:
 
     `verdicts` are those that count, and `consensus` their one answer, if any. `votes` are the annotators'
     own, which differ after a ruling. `group` is the motion's source group and `side` its side of the split.
+    `voters` names who gave each of `verdicts`, and is empty after a ruling.
     """
 
     a: Clip
@@ -26,6 +27,7 @@ class Comparison:
     trackers: tuple[str, str]
     pair_id: int
     key: str
+    voters: tuple[str, ...] = ()
 
     @property
     def strict(self) -> bool:

@@ -70,7 +70,7 @@ def fit(
     steps = min(max(settings.epochs * per_epoch, settings.min_steps), settings.max_steps or 2**62)
     optimiser = _optimiser(network)
     state = _resume(run.checkpoint, network, optimiser)
-    trust = _member_weights(len(train), settings.members, run.seed)
+    trust = member_weights(len(train), settings.members, run.seed)
     order, next_save = None, time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
     for step in progress(range(state.step, steps), "Training", steps - state.step):
         epoch, place = divmod(step, per_epoch)
@@ -83,7 +83,7 @@ def fit(
             torch.manual_seed(run.seed * 1_000_003 + step)
         chosen = order[place * settings.batch : (place + 1) * settings.batch]
         for group in optimiser.param_groups:
-            group["lr"] = group["peak"] * _schedule(step, steps, settings.warmup)
+            group["lr"] = group["peak"] * schedule(step, steps, settings.warmup)
         state.loss_sum += _accumulate(network, features, [train[index] for index in chosen], trust[chosen])
         if settings.clip:
             torch.nn.utils.clip_grad_norm_(network.parameters(), settings.clip)
@@ -111,7 +111,7 @@ def _optimiser(network: RewardNetwork) -> torch.optim.Optimizer:
     )
 
 
-def _member_weights(pairs: int, members: int, seed: int) -> torch.Tensor:
+def member_weights(pairs: int, members: int, seed: int) -> torch.Tensor:
     """Pairs x members. Each member trusts each pair differently, so they disagree where evidence is thin."""
     if members == 1:
         return torch.ones(pairs, 1)
@@ -119,7 +119,8 @@ def _member_weights(pairs: int, members: int, seed: int) -> torch.Tensor:
     return torch.from_numpy(shares / shares.mean(axis=1, keepdims=True)).float()
 
 
-def _schedule(step: int, steps: int, warmup: float) -> float:
+def schedule(step: int, steps: int, warmup: float) -> float:
+    """The share of the peak learning rate: a straight rise, and then half a cosine."""
     rising = int(warmup * steps)
     if step < rising:
         return (step + 1) / rising

@@ -1,7 +1,6 @@
 """The Bradley-Terry, tie and anchor losses, over soft targets."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from torch import Tensor
 from torch.nn.functional import softplus
@@ -11,16 +10,20 @@ from rm.settings import Settings
 OUTCOMES = ("a", "b", "both_good", "both_bad", "similar")
 
 
-def soft_target(verdicts: Iterable[str], settings: Settings) -> list[float] | None:
+def soft_target(
+    verdicts: Sequence[str], settings: Settings, weights: Sequence[float] = ()
+) -> list[float] | None:
     """The share of a pair's usable verdicts for each of `OUTCOMES`, or None when none is usable.
 
-    `cannot_compare` never is. The released recipe also drops Both bad.
+    `cannot_compare` never is. The released recipe also drops Both bad. With a weight for each verdict, the
+    shares add up to less than 1 where the weights do, and the pair then counts for less.
     """
-    counts = Counter(verdicts)
-    if settings.ties == "even_odds":
-        counts["both_bad"] = 0
-    total = sum(counts[outcome] for outcome in OUTCOMES)
-    return [counts[outcome] / total for outcome in OUTCOMES] if total else None
+    counts = dict.fromkeys(OUTCOMES, 0.0)
+    for verdict, weight in zip(verdicts, weights or [1.0] * len(verdicts), strict=True):
+        if verdict in counts and (verdict, settings.ties) != ("both_bad", "even_odds"):
+            counts[verdict] += weight
+    total = sum(counts.values())
+    return [count / max(total, 1) for count in counts.values()] if total else None
 
 
 def pair_loss(a: Tensor, b: Tensor, targets: Tensor, settings: Settings) -> Tensor:

@@ -35,7 +35,11 @@ def random_model(preset="fast", forces=False, version=None):
     network = RewardNetwork(settings, len(columns.odd))
     network.odd.copy_(torch.tensor(columns.odd))
     if network.fault_path is not None:
-        network.fault_path.fault.copy_(torch.tensor(columns.fault))
+        network.fault_path.fault.copy_(torch.tensor(columns.having("fault")))
+    if network.guard is not None:
+        network.guard.alarm.copy_(torch.tensor(columns.having("alarm")))
+        network.guard.floor.fill_(-20.0)
+        network.guard.slope.fill_(1.0)
     for parameter in network.members.parameters():
         torch.nn.init.normal_(parameter, std=0.4)
     return Model(network, recipe, Calibration(-10.0, 10.0, lowest=-60.0), "scripted", ("walk",))

@@ -1,0 +1,35 @@
+"""The guard against cheats, which acts on the reward that the labels taught.
+
+Honest rollouts never show a cheat, and a taste for smoothness even favours a statue or a floating replay. No
+fixed charge outweighs every taste, so an alarm takes away whatever a window has above the worst upright one.
+"""
+
+import torch
+from torch import Tensor, nn
+
+_STEEPNESS = 3.0
+_OUT_OF_REACH = 1e6
+"""With this floor and no slope, a new guard has no effect."""
+
+
+class Guard(nn.Module):
+    """Each `alarm` column has a limit and a price. `floor` and `slope` are each member's, in its rewards."""
+
+    alarm: Tensor
+    floor: Tensor
+    slope: Tensor
+
+    def __init__(self, members: int, columns: int) -> None:
+        super().__init__()
+        self.register_buffer("alarm", torch.zeros(columns, dtype=torch.bool))
+        self.register_buffer("floor", torch.full((members,), _OUT_OF_REACH))
+        self.register_buffer("slope", torch.zeros(members))
+        self.log_limit = nn.Parameter(torch.zeros(columns))
+        self.log_price = nn.Parameter(torch.zeros(columns))
+
+    def forward(self, rewards: Tensor, token: Tensor, hidden: Tensor | None = None) -> Tensor:
+        """Windows x members, from the same and each window's first token. With no alarm, the same."""
+        heard = self.alarm if hidden is None else self.alarm & ~hidden
+        excess = ((token * heard).exp() - 1 - self.log_limit.exp()).relu()
+        alarm = _STEEPNESS * (excess * self.log_price.exp()).sum(dim=1, keepdim=True)
+        return rewards - (1 - (-alarm).exp()) * (rewards - self.floor).relu() - self.slope * (1 + alarm).log()
