@@ -17,10 +17,11 @@ from rollouts.robots.contact import footing
 from rollouts.robots.kinematics import body_poses
 from rollouts.robots.mjcf import bare_model
 from rollouts.robots.rotations import Array, mirror_qpos
+from rollouts.robots.tree import kinematic_tree
 from rollouts.rollout import Rollout
 
 _WIDTH, _HEIGHT = 760, 640
-_CAPTIONS = ("Keypoints and soles", "The left limbs moved", "That pose mirrored")
+_CAPTIONS = ("Parts", "Left limbs moved", "Mirrored")
 _PARTS = (*KEYPOINT_PARTS, *(f"{side}_sole" for side in SIDES))
 _COLOURS = {"left": (0, 94, 184), "right": (190, 60, 0), "root": (20, 110, 60), "torso": (20, 110, 60)}
 _MARGIN, _LINE, _DOT = 12, 26, 5
@@ -48,7 +49,7 @@ def _poses(robot: Robot) -> Array:
     rest[2] = -footing(rest[None], robot).height.min()
     room = np.where(model.jnt_limited[1:, None], model.jnt_range[1:] - rest[7:, None], [-1, 1])
     further = np.where(room[:, 1] >= -room[:, 0], room[:, 1], room[:, 0])
-    left = [group.startswith("left") for group in robot.joint_groups]
+    left = [group.startswith("left") for group in robot.joint_groups] & ~kinematic_tree(robot).slides
     moved = np.r_[rest[:7], rest[7:] + np.clip(further / 2, -0.6, 0.6) * left]
     moved[2] -= footing(moved[None], robot).height.min()
     return np.array([rest, moved, mirror_qpos(moved, robot)])

@@ -10,7 +10,7 @@ from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 
 # Lengths are in metres and speeds in m/s, for a robot of the G1's height.
-_LEAST_OFFSET, _MOST_OFFSET = 0.015, 0.25
+_LEAST_OFFSET, _MOST_OFFSET = 0.025, 0.25
 _STEADY_WITHIN, _LOWEST_DIP = 0.035, 0.06
 _PLANTED_SPEED, _PLANTED_TILT, _ROOT_ABOVE_FOOT = 0.5, 0.35, 0.25
 _FEWEST_FRAMES = 10
@@ -35,7 +35,7 @@ def floor_offset(qpos: Array, feet: Footing) -> float:
 
 
 def shift_for(offset: float, robot: Robot) -> float:
-    """How far to raise a motion with this `floor_offset`. A small offset is left alone."""
+    """How far to raise a motion with this `floor_offset`. One that good retargeting leaves too stays."""
     return round(-offset, 4) if abs(offset) > _LEAST_OFFSET * robot.scale else 0.0
 
 

@@ -7,16 +7,23 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from humanscore.results.result import Result, TextTable
 from render.portrait import portrait_png
-from rollouts.g1 import SIDES
+from rollouts.g1 import OPPOSITE_KEYPOINT, SIDES
 from rollouts.robots import KEYPOINT_PARTS, Robot, RobotLike, load_robot
 from rollouts.robots.description import description_entries, description_text
+from rollouts.robots.kinematics import body_poses
 from rollouts.robots.robot import JOINT_GROUPS, Point
+from rollouts.robots.rotations import mirror_qpos
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.public import public
 from rollouts.utils.wording import some
+
+_MIRROR_TOLERANCE = 0.01
+"""As a share of the height."""
 
 
 @dataclass(frozen=True)
@@ -92,17 +99,18 @@ def describe_robot(
 
 
 def _doubts(robot: Robot) -> list[str]:
-    sided = [index for index, group in enumerate(robot.joint_groups) if group.startswith(SIDES)]
-    doubts = {
-        "belong to no part of the body": robot.group("other"),
-        "have no counterpart on the other side": [j for j in sided if robot.opposite_joint[j] == j],
-    }
-    return [
-        f"These joints {doubt}: {some([robot.joints[joint] for joint in joints])}. To correct that, save the "
-        "description with --out FILE."
-        for doubt, joints in doubts.items()
-        if joints
-    ]
+    """What a description gets wrong by its own evidence."""
+    fix = "To correct that, save the description with --out FILE."
+    doubts = []
+    if loose := [robot.joints[joint] for joint in robot.group("other")]:
+        doubts.append(f"These joints belong to no part of the body: {some(loose)}. {fix}")
+    qpos = np.random.default_rng(0).normal(0, 0.3, (20, robot.qpos_width))
+    own, mirrored = (body_poses(poses, robot=robot).position for poses in (qpos, mirror_qpos(qpos, robot)))
+    apart = np.abs(mirrored - own[:, OPPOSITE_KEYPOINT] * [1, -1, 1]).max(axis=(0, 2))
+    if apart.max() > _MIRROR_TOLERANCE * robot.height:
+        part = KEYPOINT_PARTS[int((apart > _MIRROR_TOLERANCE * robot.height).argmax())]
+        doubts.append(f"A mirrored pose puts {part} where no mirror would. Check the joints above it. {fix}")
+    return doubts
 
 
 def _point(at: Point) -> str:

@@ -54,7 +54,15 @@ def add_rollouts(
     current one and do not take its place.
     """
     outcome = AddResult()
-    options = dataclasses.replace(options, robot=_expected_robot(workspace, options.robot))
+    asked, options = (
+        options.robot,
+        dataclasses.replace(options, robot=_expected_robot(workspace, options.robot)),
+    )
+    if asked and asked != options.robot:
+        outcome.warnings.append(
+            f"The study keeps its own copy of {asked.name}, which differs from --robot. That copy was "
+            "used, so that all its rollouts are measured alike."
+        )
     receive = partial(_receive, workspace.rollouts, read)
     results = _receive_all(partial(receive, options), files, Workers(jobs))
     # The slow comparisons run under this lock, outside the database's, so that votes do not wait for them.

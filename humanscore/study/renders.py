@@ -185,7 +185,7 @@ def _missing(workspace: Workspace, rows: Iterable[Row[Any]]) -> list[Job]:
 
 
 def _load(clip: Clip) -> Rollout:
-    rollout = clip.load()
+    rollout = clip.load(level=True)
     if not (np.isfinite(rollout.qpos).all() and np.isfinite(rollout.ref_qpos).all()):
         raise HumanScoreError(f"{clip.path}: damaged. Run `humanscore add` on the original file again.")
     return rollout

@@ -15,8 +15,8 @@ from rollouts.robots.shapes import geom_spheres, outermost, sole_geoms
 from rollouts.robots.tree import body_frames, kinematic_tree
 
 # Lengths are in metres and speeds in m/s, for a robot of the G1's height.
-_LEAST_MARGIN, _MOST_MARGIN = 0.0005, 0.02
-_RESTING_HEIGHT, _RESTING_SPEED = 0.005, 0.1
+_LEAST_MARGIN, _MOST_MARGIN = 0.0001, 0.02
+_RESTING_HEIGHT, _RESTING_SPEED = 0.005, 0.03
 _REFERENCE_MARGIN, _REFERENCE_HEIGHT, _REFERENCE_SPEED = 0.015, 0.035, 0.4
 
 

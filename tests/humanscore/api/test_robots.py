@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -28,6 +29,22 @@ def test_robot_shows_draws_and_saves_a_description(tmp_path, cli):
         == "Lfoot"
     )
     assert "g1, h1, t1" in cli("robot", "h2", ok=False).stderr
+
+
+def test_a_wrong_mirror_map_is_pointed_out(tmp_path):
+    assert humanscore.describe_robot(stick_figure(tmp_path)).warnings == []
+    (file := tmp_path / "wrong.yaml").write_text("mjcf: stick.xml\njoints: {Le: {sign: -1}, Re: {sign: -1}}")
+    (warning,) = humanscore.describe_robot(file).warnings
+    assert "left_wrist" in warning
+
+
+def test_a_study_says_when_it_uses_its_own_copy_of_a_robot(tmp_path):
+    robot = load_robot("t1")
+    with humanscore.Study(tmp_path) as study:
+        assert study.add(waving(robot, "one"), robot=robot).warnings == []
+        added = study.add(waving(robot, "two"), robot=replace(robot, height=2.0))
+        assert (added.added, study.workspace.robot) == (1, robot)
+    assert "its own copy of t1" in added.warnings[0]
 
 
 def test_a_workspace_keeps_its_robot_with_the_meshes_when_moved_or_backed_up(tmp_path, cli):

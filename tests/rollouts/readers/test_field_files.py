@@ -256,8 +256,7 @@ def test_the_k1s_dance_needs_its_robot_and_its_joint_names(real_data, tmp_path):
     options = ReadOptions(robot=folder / "K1_22dof.xml")
     (path,) = find_motions([folder])
     motion = read_motion(path, options)
-    assert motion.qpos.shape == (1260, 29)
-    assert all("planted feet" in warning for warning in motion.warnings)
+    assert (motion.qpos.shape, motion.warnings) == ((1260, 29), ())
     with pytest.raises(HumanScoreError, match=r"robot=.?FILE"):
         read_motion(path)
     with pytest.raises(HumanScoreError, match=r"joint order looks wrong.*body positions"):

@@ -13,7 +13,7 @@ LEG = """
   <joint name="{s}h1" axis="0 1 0"/><joint name="{s}h2" axis="{y}1 0 0"/><joint name="{s}h3" axis="0 0 1"/>
   <geom fromto="0 0 0 0 0 -.4"/>
   <body name="{s}shin" pos="0 0 -.42">
-    <joint name="{s}k" axis="0 {y}1 0" pos="0 0 .02" ref="10"/><geom fromto="0 0 0 0 0 -.33"/>
+    <joint name="{s}k" axis="0 {y}1 0" pos="0 0 .02" ref="{y}10"/><geom fromto="0 0 0 0 0 -.33"/>
     <body name="{s}foot" pos="0 0 -.38" euler="0 0 90">
       <joint name="{s}a1" axis="1 0 0"/><joint name="{s}a2" axis="0 1 0"/>
       <geom type="box" size=".04 .08 .02" pos="0 -.03 -.03"/>
