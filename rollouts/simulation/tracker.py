@@ -19,7 +19,7 @@ from rollouts.simulation.reference import Reference
 from rollouts.simulation.trackers.exported import Exported
 from rollouts.simulation.trackers.gmt import Gmt
 from rollouts.simulation.trackers.humanoid_gpt import HumanoidGpt
-from rollouts.simulation.trackers.sonic import DECODER, Sonic
+from rollouts.simulation.trackers.sonic import DECODER, ENCODER, Sonic
 from rollouts.simulation.trackers.twist2 import Twist2
 from rollouts.simulation.user_files import load_file
 from rollouts.utils.errors import HumanScoreError
@@ -96,7 +96,7 @@ class TrackerSource:
         """The files that are known to shape its rollouts."""
         files = [*(load_file(self.file).files if self.file else []), self.policy]
         if policy := self.policy:
-            files += [policy.with_name(f"{policy.name}.data"), policy.with_name(DECODER)]
+            files += map(policy.with_name, (f"{policy.name}.data", ENCODER, DECODER))
             files += description_files(policy).values() if self.given is Exported else []
         return [file for file in files if file and file.is_file()]
 

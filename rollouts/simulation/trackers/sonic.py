@@ -12,6 +12,7 @@ from rollouts.simulation.history import History
 from rollouts.simulation.policy import load_network, load_policy
 from rollouts.simulation.reference import Reference
 from rollouts.simulation.trackers.g1_motors import M7520_22, bent_pose, motors
+from rollouts.utils.errors import HumanScoreError
 
 ENCODER, DECODER = "model_encoder.onnx", "model_decoder.onnx"
 
@@ -38,6 +39,8 @@ class Sonic:
     torque_limit = np.where(_MOTORS.torque_limit == 50, 25, _MOTORS.torque_limit)  # One motor of the two.
 
     def __init__(self, reference: Reference, policy: Path) -> None:
+        if policy.name not in (ENCODER, DECODER):
+            raise HumanScoreError(f"{policy}: give sonic the folder that holds {ENCODER} and {DECODER}.")
         encoder = policy.with_name(ENCODER)
         self.by_heading = load_network(encoder).width == _VERSION_1_1
         self.input = np.zeros(_VERSION_1_1 if self.by_heading else _FIRST_VERSION, np.float32)

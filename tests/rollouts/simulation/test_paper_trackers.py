@@ -82,6 +82,7 @@ def test_missing_or_foreign_weights_are_refused_by_name(paper, tmp_path):
     shutil.copy(paper / "sonic/model_encoder.onnx", tmp_path)
     for tracker, policy, message in [
         ("sonic", tmp_path, "model_decoder.onnx: no such file"),
+        ("sonic", paper / "gmt/pretrained.pt", "give sonic the folder"),
         ("sonic", paper / "gmt", "holds no policy for sonic"),
         ("humanoid-gpt", paper / "sonic/model_decoder.onnx", "takes 994 inputs, but the tracker needs 136"),
         ("twist2", paper / "gmt/pretrained.pt", "does not run on 1432 inputs"),
