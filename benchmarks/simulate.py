@@ -17,6 +17,7 @@ from joblib import cpu_count
 
 import humanscore
 from rollouts.files import ReadOptions, read_rollout
+from rollouts.motions import find_motions
 from rollouts.robots import load_robot
 from rollouts.robots.kinematics import body_poses
 from rollouts.simulation import Reference
@@ -89,9 +90,10 @@ def bare_seconds(options: dict, path: Path) -> float:
 
 
 def one_core(name: str, out: Path) -> None:
-    """Time reading, simulating and writing, after a first run that pays for imports and for loading."""
+    """Time reading, simulating and writing, after a first motion that pays for imports and for loading."""
     options = CASES[name] | {"jobs": 1, "robot": load_robot(CASES[name].get("robot"))}
-    humanscore.simulate(**options | {"paths": [] if "paths" in options else None, "out": out / "first"})
+    first = find_motions([options["paths"]])[:1] if "paths" in options else None
+    humanscore.simulate(**options | {"paths": first, "out": out / "first"})
     start = time.process_time()
     paths = humanscore.simulate(**options, out=out).files
     seconds = time.process_time() - start

@@ -119,7 +119,7 @@ def _decision(returned: tuple[Array, Array], joints: int) -> tuple[Array, Array]
     action, target = _numbers("the action", returned[0]), _numbers("the target", returned[1])
     if len(target) != joints:
         raise ValueError(f"the target must have {joints} angles, not {len(target)}")
-    return action.astype(np.float32), target.astype(np.float64)
+    return action.astype(np.float32), target
 
 
 def _numbers(name: str, given: Array) -> Array:

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import math
 from functools import cache
+from operator import itemgetter
 
 import mujoco
 import numpy as np
@@ -20,9 +21,9 @@ MAX_SPEED = 1000.0
 AIRBORNE = 0.15
 """A first pose further above the floor than this, in metres for the G1, is in flight. Others are set down."""
 
-_BLOWN_UP = [
-    int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{part}")) for part in ("QPOS", "QVEL", "QACC", "CTRL")
-]
+_BLOWN_UP = itemgetter(
+    *(int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{part}")) for part in ("QPOS", "QVEL", "QACC", "CTRL"))
+)
 
 
 @cache
@@ -118,8 +119,7 @@ class World:
     @property
     def diverged(self) -> bool:
         """Whether the state has stopped meaning anything, even if MuJoCo has since reset it."""
-        warnings = self._warnings.tolist()
-        return any(warnings[kind] for kind in _BLOWN_UP) or not math.hypot(*self.qvel.tolist()) < MAX_SPEED
+        return any(_BLOWN_UP(self._warnings.tolist())) or not math.hypot(*self.qvel.tolist()) < MAX_SPEED
 
     def read_feet(self) -> list[float]:
         """For each foot: 1 if it is on the floor, and its contact forces in N, summed, normal first."""
@@ -128,9 +128,8 @@ class World:
             side = self._foot_of.get((first, second))
             if side is not None:
                 mujoco.mj_contactForce(self.model, self.data, index, wrench)
-                feet[4 * side] = 1.0
-                for column, force in enumerate(wrench.tolist()[:3], start=4 * side + 1):
-                    feet[column] += force
+                (normal, along, across, *_), at = wrench.tolist(), 4 * side
+                feet[at : at + 4] = 1.0, feet[at + 1] + normal, feet[at + 2] + along, feet[at + 3] + across
         return feet
 
     def _set_gains(self, kp: Array, kd: Array, limit: Array) -> None:
