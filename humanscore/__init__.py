@@ -61,7 +61,12 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
-_NEEDED = {"rollouts": ["rollouts"], "rm": ["rollouts", "rm"], "simulate": ["rollouts"]}
+_NEEDED = {
+    **dict.fromkeys(["rollouts", "simulate", "measure"], ("rollouts",)),
+    **dict.fromkeys(["rm", "score", "calibrate", "export_model"], ("rollouts", "rm")),
+    **dict.fromkeys(["compare", "describe_robot"], ("rollouts", "render")),
+}
+"""Which of our packages a name, or any name from a package, imports. The others import them all."""
 _PACKAGES = ["annotate", "db", "render", "rm", "rollouts"]
 
 

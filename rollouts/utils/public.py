@@ -79,8 +79,8 @@ def _keyword(option: re.Match[str]) -> str:
     name, value = _KEYWORDS.get(option[1], option[1].replace("-", "_")), option[2]
     if name.startswith("no_"):
         return f"{name[3:]}=False"
-    if not value:
-        return f"{name}="
+    if not value:  # As a sentence's subject it is a plain name.
+        return name if option.string.startswith((" must", " is ", " needs"), option.end()) else f"{name}="
     if "=" in value:
         return '{}={{"{}": {}}}'.format(name, *value.split("="))
     return f'{name}="{value}"' if value[0].islower() else f"{name}={value}"

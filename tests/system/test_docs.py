@@ -1,4 +1,4 @@
-"""The manual's commands. Those in `sh` blocks are run; the rest, which need other machines, are parsed."""
+"""The manual. `sh` and `python` blocks are run; other commands, which need other machines, are parsed."""
 
 import re
 import shlex
@@ -29,9 +29,12 @@ def blocks(page, language):
     )
 
 
+def words_of(line):
+    return shlex.split(re.sub(r"^\w*\$ ", "", line), comments=True)
+
+
 def commands(page, language):
-    lines = (line for block in blocks(page, language) for line in block.splitlines())
-    return [shlex.split(re.sub(r"^\w*\$ ", "", line), comments=True) for line in lines]
+    return [words_of(line) for block in blocks(page, language) for line in block.splitlines()]
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +52,9 @@ def shared(tmp_path_factory):
 
 
 def stand_in_for_annotators():
-    prefer(Workspace(Path("humanscore-workspace")), TRACKERS, annotator="stand-in", origin="human")
+    prefer(
+        Workspace(Path("humanscore-workspace")), [*TRACKERS, "wbc_late"], annotator="stand-in", origin="human"
+    )
 
 
 def lay_out(page, shared, request, cli):
@@ -57,41 +62,58 @@ def lay_out(page, shared, request, cli):
     Path("humanscore").mkdir()
     Path("humanscore/demo_rollouts").symlink_to(BUNDLED_ROLLOUTS)
     Path("my_rollouts").symlink_to(shared / "my_rollouts")
-    if page.name in ("README.md", "study.md"):
-        return
-    if not (shared / "study").exists():
-        for step in (["add", "my_rollouts"], ["pair"]):
-            cli(*step)
-        stand_in_for_annotators()
-        cli("train", "--set", "epochs=1")
-        cli("backup", shared / "study")
-    else:
-        cli("restore", shared / "study")
-    if page.name == "trackers.md":
+    if page.name not in ("README.md", "study.md", "tutorial.md", "python.md"):
+        restore_trained_study(shared, cli)
+    if page.name in ("trackers.md", "tutorial.md"):
         policies = request.getfixturevalue("real_data") / "policies"
         Path("wbc").symlink_to(policies / "wbc")
         Path("twist2_1017_25k.onnx").symlink_to(policies / "twist2/twist2_1017_25k.onnx")
         Path("checkpoints").mkdir()
         for checkpoint in policies.glob("twist2*/*.onnx"):
             Path("checkpoints", checkpoint.name).symlink_to(checkpoint)
-        Path("my_tracker.py").write_text(blocks(page, "python")[0])
-        shutil.copytree("my_rollouts/wbc/Daily", "motions/Daily")
+        Path("my_tracker.py").write_text(blocks(ROOT / "docs/trackers.md", "python")[0])
+        for family in ("Daily", "Interaction", "HighlyDynamic")[: 3 if page.name == "tutorial.md" else 1]:
+            shutil.copytree(f"my_rollouts/wbc/{family}", f"motions/{family}")
         Path("my_rollouts").unlink()
 
 
+def restore_trained_study(shared, cli):
+    if (shared / "study").exists():
+        cli("restore", shared / "study")
+        return
+    for step in (["add", "my_rollouts"], ["pair"]):
+        cli(*step)
+    stand_in_for_annotators()
+    cli("train", "--set", "epochs=1")
+    cli("backup", shared / "study")
+
+
 @each_page
-def test_commands_run(page, shared, tmp_path, monkeypatch, request, cli):
+def test_commands_and_python_blocks_run_in_order(page, shared, tmp_path, monkeypatch, request, cli):
     monkeypatch.chdir(tmp_path)
-    if script := commands(page, "sh"):
+    script = re.findall(
+        r"^```(sh|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+    if script:
         lay_out(page, shared, request, cli)
-    for program, *arguments in script:
-        assert program == "humanscore"
-        if arguments[0] == "serve":
-            with Server(None, command(*arguments)) as server:
-                assert Client(server.owner_link).sync()
-            stand_in_for_annotators()
-        else:
-            cli(*(request.getfixturevalue("postgres_url") if "://" in word else word for word in arguments))
+    names = {"__name__": "manual"}
+    for language, block in script:
+        if language == "python":
+            exec(compile(block, page.name, "exec"), names)
+            continue
+        for program, *arguments in map(words_of, block.splitlines()):
+            assert program == "humanscore"
+            if arguments[0] == "serve":
+                with Server(None, command(*arguments)) as server:
+                    assert Client(server.owner_link).sync()
+                stand_in_for_annotators()
+            else:
+                cli(
+                    *(
+                        request.getfixturevalue("postgres_url") if "sql://" in word else word
+                        for word in arguments
+                    )
+                )
 
 
 @each_page
