@@ -152,14 +152,14 @@ def workbook_cells(path: Path, incoming: Incoming) -> Cells:
 
 
 def _label_sheet(path: Path, workbook: Any, incoming: Incoming) -> tuple[Any, int, Header]:
-    tops = []
+    tops: list[tuple[Any, int, Header]] = []
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # Some programs store a size that leaves rows out.
         rows = enumerate(sheet.iter_rows(max_row=TITLE_LINES, values_only=True), 1)
         readings = [(sheet, number, tuple(str(cell or "") for cell in cells)) for number, cells in rows]
         if filled := [reading for reading in readings if any(reading[2])]:
             tops.append(max(filled, key=lambda found: _fit(found[2])))
-    best = max(tops, key=lambda found: _fit(found[2]), default=(None, 0, ()))
+    best = max(tops, key=lambda found: _fit(found[2]), default=(workbook, 0, ()))
     check_header(path, best[2])
     if len(tables := [found for found in tops if _fit(found[2]) >= _NEAR_FIT]) > 1:
         for sheet, _, header in tables:
