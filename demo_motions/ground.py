@@ -17,7 +17,7 @@ KNEEL = Pose("knee toe", 0, (-0.1, 1.95, -0.5))
 ALL_FOURS = Pose("knee toe hand", 1.15, (-1.4, 2.1, -0.5), arm=_ON_FLOOR, waist=0.25)
 SIT = Pose("seat heel", -0.15, (-1.6, 0.35, 0.1), arm=HOLDING, waist=0.25)
 SIT_PROPPED = Pose("seat foot hand", -0.6, (-1.8, 1.9, 0.45), arm=_PROPPED, waist=0.2)
-# The back is arched, since a pelvis that faces straight up has no heading for the metrics to use.
+# The back is arched, since a pelvis that faces straight up has no heading for `released` to use.
 LIE = Pose("seat back heel", -1.2, (-0.45, 0.2, 0.2), arm=_AT_SIDES, waist=-0.38)
 LIE_KNEES_UP = replace(LIE, touching="seat back foot", left=(-1.2, 1.9, 0.5))
 

@@ -121,7 +121,7 @@ def sole_spheres(robot: Robot) -> tuple[Sole, ...]:
     soles = []
     for side, geoms in enumerate(sole_geoms(model, robot.feet)):
         rows = [_spheres_in_link(model, robot, geom) for geom in geoms]
-        spheres = np.vstack(rows or [[tree.feet.link[side], *tree.feet.pose[side, :, 3], 0]])
+        spheres = np.vstack(rows or [np.r_[tree.feet.link[side], tree.feet.pose[side, :, 3], 0]])
         up = standing[0, :, 0, 2] @ standing[tree.feet.link[side], :, 0] * [1, 1, 1, 0]
         soles.append(Sole(spheres[:, 0].astype(int), spheres[:, 1:5, None], spheres[:, 5:], up))
     return tuple(soles)

@@ -50,8 +50,10 @@ def description_text(robot: Robot, folder: Path) -> str:
     entries = description_entries(robot) | {"mjcf": mjcf}
     lines = []
     for key, value in entries.items():
-        rows = isinstance(value, dict)
-        lines += [f"{key}:", *(f"  {_line(*row)}" for row in value.items())] if rows else [_line(key, value)]
+        if isinstance(value, dict):
+            lines += [f"{key}:", *(f"  {_line(*row)}" for row in value.items())]
+        else:
+            lines.append(_line(key, value))
     return _HEADER + "\n".join(lines) + "\n"
 
 
