@@ -4,7 +4,7 @@ The labels are generated. For tables they lie on as many different pairs as the 
 folders on the few hundred pairs of whole windows. Each baseline moves the same data with plain library
 calls and checks nothing. Times leave out Python's start, and CPU times leave out worker processes.
 
-    HUMANSCORE_TEST_DATA=... python benchmarks/exchange.py
+    HUMANSCORE_TEST_DATA=... python benchmarks/imports_exports.py
 """
 
 import os
