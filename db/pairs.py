@@ -51,6 +51,14 @@ def candidates(connection: Connection, *conditions: Any) -> list[Candidate]:
     return [Candidate(*row) for row in connection.execute(query.order_by(rollouts.c.id))]
 
 
+def rollouts_recording(connection: Connection, signals: Iterable[str]) -> Sequence[Row[Any]]:
+    """The `content_id`, `frames` and `source_group` of each rollout in use that has all these signals."""
+    recorded = [("," + rollouts.c.signals + ",").contains(f",{name},", autoescape=True) for name in signals]
+    query = select(*rollouts.c["content_id", "frames"], motions.c.source_group).join_from(rollouts, motions)
+    in_use = query.where(rollouts.c.current, rollouts.c.retirement.is_(None), *recorded)
+    return connection.execute(in_use.order_by(rollouts.c.id)).all()
+
+
 def window_end(first: Candidate, second: Candidate, start: int) -> int:
     """Where the window that begins at `start` ends for these two.
 

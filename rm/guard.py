@@ -29,7 +29,10 @@ class Guard(nn.Module):
 
     def forward(self, rewards: Tensor, token: Tensor, hidden: Tensor | None = None) -> Tensor:
         """Windows x members, from the same and each window's first token. With no alarm, the same."""
-        heard = self.alarm if hidden is None else self.alarm & ~hidden
-        excess = ((token * heard).exp() - 1 - self.log_limit.exp()).relu()
+        excess = self.excess(token if hidden is None else token * ~hidden)
         alarm = _STEEPNESS * (excess * self.log_price.exp()).sum(dim=1, keepdim=True)
         return rewards - (1 - (-alarm).exp()) * (rewards - self.floor).relu() - self.slope * (1 + alarm).log()
+
+    def excess(self, token: Tensor) -> Tensor:
+        """Windows x columns: how far each alarm is past its limit."""
+        return ((token * self.alarm).exp() - 1 - self.log_limit.exp()).relu()

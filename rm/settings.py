@@ -64,6 +64,11 @@ class Settings:
             )
 
 
+SHAPE = (
+    *("inputs", "token_frames", "standardise", "members", "width", "layers", "heads", "feedforward"),
+    *("pooling", "fault_path"),
+)
+"""The settings that a network's weights depend on."""
 _PUBLISHED = Settings(
     token_frames=1,
     members=1,

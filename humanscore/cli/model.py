@@ -40,8 +40,9 @@ def judge(
 @app.command()
 def train(
     preset: Annotated[
-        Preset, Option(help="The compact ensemble, the paper's model or the released one.")
-    ] = "fast",
+        Preset | None,
+        Option(help="The compact ensemble, the paper's model or the released one.", show_default="fast"),
+    ] = None,
     labels: options.Labels = "human",
     seed: options.Seed = 0,
     settings: Annotated[
@@ -57,6 +58,14 @@ def train(
     future_reference: Annotated[
         bool, Option("--future-reference", help="Also read the coming reference.")
     ] = False,
+    parent: Annotated[
+        str | None,
+        Option(
+            "--from",
+            help="Go on from this model: a name, a file or the authors' checkpoint.",
+            metavar="MODEL",
+        ),
+    ] = None,
     device: Annotated[
         Literal["auto", "cpu", "cuda"], Option(help="auto takes CUDA when it is present.")
     ] = "auto",
@@ -74,6 +83,7 @@ def train(
         without=without or (),
         forces=forces,
         future_reference=future_reference,
+        parent=parent,
         device=device,
         jobs=jobs,
     )
@@ -101,3 +111,13 @@ def ablate(
 ) -> None:
     """Run the paper's studies: which signals and how much context the align rate depends on."""
     show(open_study(workspace).ablate(model, retrain=retrain, plot=plot), json)
+
+
+@app.command()
+def audit(
+    model: ModelFile = None,
+    json: options.Json = False,
+    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
+) -> None:
+    """See whether a model can be fooled: how it scores frozen, floating and otherwise spoiled rollouts."""
+    show(open_study(workspace).audit(model), json)

@@ -42,10 +42,8 @@ def ablate(
         raise HumanScoreError(
             f"{report.model} is stale: it may have seen test motions. Run `humanscore train`."
         )
-    model, data = (
-        read_model(model_path(workspace, report.model)),
-        training_data(workspace, report.labels),
-    )
+    model = read_model(model_path(workspace, report.model))
+    data = training_data(workspace, report.labels, seen=model.trained_on)
     if not (test := strict_test_pairs(data.comparisons)):
         raise HumanScoreError("No test pair has a strict preference. Label pairs of more motions.")
     features = prepared_features(workspace, model.recipe, test, map(View, clips_of(test)))
@@ -68,7 +66,7 @@ def ablate(
                 *["future_reference"] * future,
             )
             recipe = replace(model.recipe, signals=signals)
-            same = recipe == model.recipe and data.digest == report.labels_digest
+            same = recipe == model.recipe and data.digest == report.labels_digest and not report.parent
             gaps[future] = (
                 whole if same else _retrained(workspace, data, recipe, model.network.settings, report.seed)
             )

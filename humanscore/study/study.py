@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from humanscore.datasets.exports import Exported
     from humanscore.datasets.imports import Imported
     from humanscore.results.ablation import Ablation
+    from humanscore.results.audit import Audit
     from humanscore.results.report import Report
     from humanscore.study.benchmark import BenchmarkResult
     from humanscore.study.catalogue import AddResult
@@ -249,7 +250,7 @@ class Study(Recruiting, Supervision):
     @public
     def train(
         self,
-        preset: str = "fast",
+        preset: str | None = None,
         *,
         labels: LabelSelection = "human",
         seed: int = 0,
@@ -257,10 +258,15 @@ class Study(Recruiting, Supervision):
         without: Collection[str] = (),
         forces: bool = False,
         future_reference: bool = False,
+        parent: FilePath | None = None,
         device: str = "auto",
         jobs: int | None = None,
     ) -> Report:
-        """Train HumanScore, make it the latest model, and validate it on unseen motions."""
+        """Train HumanScore, make it the latest model, and validate it on unseen motions.
+
+        `parent` is a model to go on from, as a name or a file. `preset` is its preset, or else `fast`.
+        """
+        from humanscore.study.scoring import model_file
         from humanscore.study.training import train_model
 
         return train_model(
@@ -272,6 +278,7 @@ class Study(Recruiting, Supervision):
             without=one_or_more(without),
             forces=forces,
             future_reference=future_reference,
+            parent_file=model_file(self.workspace, parent) if parent else None,
             device=device,
             workers=Workers(jobs),
         )
@@ -296,6 +303,14 @@ class Study(Recruiting, Supervision):
         from humanscore.study.ablations import ablate
 
         return ablate(self.workspace, model, retrain=retrain, plot=Path(plot) if plot else None)
+
+    @public
+    def audit(self, model: FilePath | None = None) -> Audit:
+        """How a model scores spoiled copies of unseen rollouts. `model` is a name or a file."""
+        from humanscore.study.audits import audit_model
+        from humanscore.study.scoring import model_file
+
+        return audit_model(self.workspace, model_file(self.workspace, model))
 
     @public
     def score(self, rollouts: RolloutSources, *, model: FilePath | None = None, **options: Any) -> Scores:

@@ -6,8 +6,10 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
@@ -17,14 +19,15 @@ from db.models import add_model, model_path, report_path
 from db.verdicts import LabelSelection
 from db.workspace import Workspace
 from humanscore.results.report import Report
+from humanscore.study.audits import audit_figures
+from humanscore.study.parents import Parent, read_parent
 from humanscore.study.reports import load_report, log_progress, write_json
 from humanscore.study.training_data import TrainingData, pairs_by_side, prepared_features, training_data
-from rm.evaluation.audit import audit
 from rm.evaluation.learning_curve import learning_curve, still_needed
 from rm.evaluation.validation import strict_test_pairs, validate
 from rm.features.cache import Features
 from rm.features.skeleton import skeleton_of
-from rm.features.tokens import Recipe, choose_recipe
+from rm.features.tokens import choose_recipe
 from rm.inference import pick_device
 from rm.model import Model, save_model
 from rm.settings import Settings, preset_settings
@@ -32,14 +35,13 @@ from rm.training.comparisons import on_side
 from rm.training.loop import Run
 from rm.training.trainer import Trained, reward_gaps, train_network, views_needed
 from rm.trust import Trust
+from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import EVERY_CORE, Workers
-
-_COPIES_A_KIND = 20
 
 
 def train_model(
     workspace: Workspace,
-    preset: str = "fast",
+    preset: str | None = None,
     labels: LabelSelection = "human",
     seed: int = 0,
     *,
@@ -47,6 +49,7 @@ def train_model(
     without: Collection[str] = (),
     forces: bool = False,
     future_reference: bool = False,
+    parent_file: Path | None = None,
     device: str = "auto",
     workers: Workers = EVERY_CORE,
 ) -> Report:
@@ -55,10 +58,20 @@ def train_model(
     `overrides` changes fields of `rm.settings.Settings`, and `without` leaves signals out. After a kill, the
     same call on the same labels goes on from its last checkpoint.
     """
-    began, settings = time.monotonic(), preset_settings(preset, overrides)
+    began, parent = time.monotonic(), parent_file and read_parent(workspace, parent_file)
     pick_device(device)
-    data = training_data(workspace, labels)
-    recipe = choose_recipe(settings, forces=forces, without=without, future_reference=future_reference)
+    if parent:
+        if preset not in (None, parent.recipe.inputs) or without or forces or future_reference:
+            raise HumanScoreError(
+                f"A model that goes on from {parent.name} keeps its preset, {parent.recipe.inputs}, and its "
+                "signals. With --from, leave out --preset, --without, --forces and --future-reference."
+            )
+        preset, settings, recipe = parent.recipe.inputs, parent.settings(overrides), parent.recipe
+        data = training_data(workspace, labels, parent.model.trained_on, parent.learnt)
+    else:
+        settings = preset_settings(preset := preset or "fast", overrides)
+        recipe = choose_recipe(settings, forces=forces, without=without, future_reference=future_reference)
+        data = training_data(workspace, labels)
     name = new_model_name(preset)
     log = partial(log_progress, workspace, name, data.label_origin)
     log("features", [])
@@ -66,59 +79,65 @@ def train_model(
         workspace, recipe, data.comparisons, views_needed(data.comparisons, settings), workers
     )
     run = Run(seed, device, log=partial(log, "training"))
-    model, (*_, history, weights) = fit_model(workspace, data, features, settings, run)
-    log("validating", history)
-    log_odds = (
-        reward_gaps(model, features, strict_test_pairs(data.comparisons)) / model.calibration.temperature
-    )
-    test_clips = {clip: pair.group for pair in on_side(data.comparisons, "test") for clip in (pair.a, pair.b)}
+    model, trained = fit_model(workspace, data, features, settings, run, parent)
+    log("validating", trained.history)
     report: dict[str, Any] = {
         "model": name,
         "preset": preset,
-        "label_origin": data.label_origin,
-        **validate(data.comparisons, log_odds, features.diagnostics),
+        "label_origin": model.label_origin,
+        **_validation(model, data, features, trained.weights, run),
         "split": data.split,
         "labelled_pairs": pairs_by_side(data.comparisons),
         "labels": labels,
         "labels_digest": data.digest,
+        "parent": parent and parent.name,
         "seed": seed,
         "signals": recipe.signals,
         "settings": asdict(settings),
         "scale": asdict(model.calibration),
-        "history": history,
-        "annotators": _annotators(data, weights),
-        "learning_curve": learning_curve(model, data.comparisons, features, weights, run),
-        "audit": {"model": name, **audit(model, test_clips, _COPIES_A_KIND)},
-        "seconds": time.monotonic() - began,
+        "history": trained.history,
     }
-    groups = len({pair.group for pair in data.comparisons})
-    report["needed"] = still_needed(report, len(data.comparisons), groups)
-    save_model(
-        replace(model, trust=Trust.of(report, sorted(data.learnt_labels))), model_path(workspace, name)
-    )
-    write_json(report_path(workspace, name), report)
-    _register(workspace, name, preset, data)
-    log("done", history)
+    with suppress(HumanScoreError):  # `humanscore audit` says why there is none.
+        report["audit"] = {"model": name, **audit_figures(workspace, model)}
+    save_model(replace(model, trust=Trust.of(report, model.trust.labels)), model_path(workspace, name))
+    write_json(report_path(workspace, name), report | {"seconds": time.monotonic() - began})
+    _register(workspace, name, preset, model.label_origin, data.split["test"])
+    log("done", trained.history)
     return replace(load_report(workspace, name), saved=model_path(workspace, name))
 
 
 def fit_model(
-    workspace: Workspace, data: TrainingData, features: Features, settings: Settings, run: Run
+    workspace: Workspace,
+    data: TrainingData,
+    features: Features,
+    settings: Settings,
+    run: Run,
+    parent: Parent | None = None,
 ) -> tuple[Model, Trained]:
-    """A model of the train and validation sides, and how it was trained. It is not saved.
+    """A model of the train and validation splits, and how it was trained. It is not saved.
 
     Runs that differ in anything have their own checkpoints. Identical ones take turns.
     """
-    folder = workspace.models / "unfinished" / _fingerprint(data, features.recipe, settings, run.seed)
+    shaped_by = data.digest, features.recipe.key, settings, run.seed, parent and parent.digest
+    folder = workspace.models / "unfinished" / hashlib.sha256(repr(shaped_by).encode()).hexdigest()[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)
+    learnt, start = on_side(data.comparisons, "train", "validation"), parent.model.network if parent else None
     with FileLock(folder.with_suffix(".lock")):
-        run = replace(run, checkpoint=folder / "checkpoint.pt")
-        trained = train_network(on_side(data.comparisons, "train", "validation"), features, settings, run)
+        trained = train_network(
+            learnt, features, settings, replace(run, checkpoint=folder / "checkpoint.pt"), start
+        )
         shutil.rmtree(folder, ignore_errors=True)
-    trained_on = tuple(sorted({*data.split["train"], *data.split["validation"]}))
-    skeleton = skeleton_of(workspace.robot)
-    about = data.label_origin, trained_on, skeleton, tuple(data.split["validation"])
-    return Model(trained.network, features.recipe, trained.calibration, *about), trained
+    model = Model(
+        trained.network,
+        features.recipe,
+        trained.calibration,
+        data.label_origin,
+        trained_on=tuple(sorted({*data.split["train"], *data.split["validation"]})),
+        skeleton=skeleton_of(workspace.robot),
+        held_out=tuple(data.split["validation"]),
+        trust=Trust(labels=sorted(data.learnt_labels)),
+    )
+    return parent.passed_on(model) if parent else model, trained
 
 
 def new_model_name(preset: str) -> str:
@@ -126,25 +145,26 @@ def new_model_name(preset: str) -> str:
     return f"{preset}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(2)}"
 
 
-def _annotators(data: TrainingData, weights: Mapping[str, float]) -> list[dict[str, Any]]:
-    votes = Counter(voter for pair in on_side(data.comparisons, "train") for voter in pair.voters)
-    return [
-        {"name": name, "votes": votes[name], "weight": weights[name]}
-        for name in sorted(weights, key=weights.__getitem__)
-    ]
+def _validation(
+    model: Model, data: TrainingData, features: Features, weights: Mapping[str, float], run: Run
+) -> dict[str, Any]:
+    pairs = data.comparisons
+    log_odds = reward_gaps(model, features, strict_test_pairs(pairs)) / model.calibration.temperature
+    figures = validate(pairs, log_odds, features.diagnostics)
+    votes = Counter(voter for pair in on_side(pairs, "train") for voter in pair.voters)
+    return figures | {
+        "learning_curve": learning_curve(model, pairs, features, weights, run),
+        "needed": still_needed(figures, len(pairs), len({pair.group for pair in pairs})),
+        "annotators": [
+            {"name": name, "votes": votes[name], "weight": weights[name]}
+            for name in sorted(weights, key=weights.__getitem__)
+        ],
+    }
 
 
-def _fingerprint(data: TrainingData, recipe: Recipe, settings: Settings, seed: int) -> str:
-    return hashlib.sha256(repr((data.digest, recipe.key, settings, seed)).encode()).hexdigest()[:16]
-
-
-def _register(workspace: Workspace, name: str, preset: str, data: TrainingData) -> None:
-    """A model is stale at once if rollouts added meanwhile joined a test group to another side."""
+def _register(workspace: Workspace, name: str, preset: str, label_origin: str, tested_on: list[str]) -> None:
+    """A model is stale at once if rollouts added meanwhile joined a test group to another split."""
     with workspace.write() as connection:
-        now = {
-            motion
-            for group in source_groups(connection).values()
-            if group.side == "test"
-            for motion in group.motions
-        }
-        add_model(connection, name, preset, data.label_origin, stale=not now.issuperset(data.split["test"]))
+        test = [group for group in source_groups(connection).values() if group.side == "test"]
+        now = {motion for group in test for motion in group.motions}
+        add_model(connection, name, preset, label_origin, stale=not now.issuperset(tested_on))

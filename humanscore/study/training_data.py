@@ -2,10 +2,10 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from db.groups import source_groups
+from db.groups import Group, source_groups
 from db.judgments import Judgment, judgments
 from db.learnt_labels import learnt_labels
 from db.verdicts import LabelSelection, origin_of
@@ -15,6 +15,7 @@ from rm.features.cache import Features, View
 from rm.features.tokens import Recipe
 from rm.training.comparisons import Comparison, on_side
 from rm.training.split import SIDES
+from rollouts.duplicates import source_key
 from rollouts.g1 import WINDOW
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import EVERY_CORE, Workers
@@ -41,33 +42,51 @@ class TrainingData:
         ).hexdigest()
 
 
-def training_data(workspace: Workspace, labels: LabelSelection) -> TrainingData:
-    """Read the labels that count, and give a side to each labelled source group that has none."""
+def training_data(
+    workspace: Workspace, labels: LabelSelection, seen: Collection[str] = (), learnt: Collection[str] = ()
+) -> TrainingData:
+    """Read the labels that count, and give a side to each labelled source group that has none.
+
+    For a model that has `seen` some motions before, those are not tested on. Validation pairs of the motions
+    that it `learnt` from become train pairs.
+    """
     with workspace.read() as connection:
         found, groups = _usable(judgments(connection, labels)), source_groups(connection)
-        learnt = learnt_labels(connection, labels)
+        digests = learnt_labels(connection, labels)
         if len(found) < FEWEST_PAIRS or len({each.pair.source_group for each in found}) < FEWEST_GROUPS:
             raise _too_few(found, labels, len(_usable(judgments(connection, "all"))))
     if unplaced := {each.pair.source_group for each in found if each.pair.side is None}:
         with workspace.write() as connection:
-            ensure_sides(connection, unplaced)
+            ensure_sides(connection, unplaced, never_test=groups_with(groups, seen))
             found, groups = _usable(judgments(connection, labels)), source_groups(connection)
-            learnt = learnt_labels(connection, labels)
-    comparisons = [_comparison(workspace, each) for each in found if each.pair.side]
+            digests = learnt_labels(connection, labels)
+    untestable, known = groups_with(groups, seen), groups_with(groups, learnt)
+    comparisons = [
+        replace(pair, side="train") if pair.side == "validation" and pair.group in known else pair
+        for pair in (_comparison(workspace, each) for each in found if each.pair.side)
+        if not (pair.side == "test" and pair.group in untestable)
+    ]
     split: dict[str, set[str]] = {side: set() for side in SIDES}
     for group, side in {(pair.group, pair.side) for pair in comparisons}:
         split[side].update(groups[group].motions)
     if empty := [side for side in ("train", "validation") if not split[side]]:
+        but = ", but for motions that the parent model learnt from" * bool(known and split["train"])
         raise HumanScoreError(
-            f"No labelled pair is on the {empty[0]} side of the split. Label pairs of more motions: "
+            f"No labelled pair is in the {empty[0]} split{but}. Label pairs of more motions: "
             "`humanscore pair` adds them and `humanscore serve` shows them."
         )
     return TrainingData(
         comparisons,
         {side: sorted(names) for side, names in split.items()},
         origin_of(origin for each in found for origin in each.origins),
-        learnt,
+        digests,
     )
+
+
+def groups_with(groups: Mapping[int, Group], motions: Iterable[str]) -> set[int]:
+    """The source groups that hold a motion with one of these names, or a mirrored copy's."""
+    keys = set(map(source_key, motions))
+    return {key for key, group in groups.items() if not keys.isdisjoint(map(source_key, group.motions))}
 
 
 def prepared_features(

@@ -90,4 +90,7 @@ def _best(workspace: Workspace, model: Model, pairs: list[NewPair], count: int) 
     rewards: dict[object, Array] = dict(zip(known, clip_rewards(model, features, known), strict=True))
     level = np.zeros(model.network.settings.members)
     gaps = np.array([rewards[a] - rewards[b] if a in rewards and b in rewards else level for a, b in clips])
-    return [pairs[index] for index in most_informative(information(gaps), clips, count)]
+    return [
+        pairs[index]
+        for index in most_informative(information(gaps / model.calibration.temperature), clips, count)
+    ]

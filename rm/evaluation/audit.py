@@ -11,17 +11,17 @@ from rollouts.clips import Clip
 from rollouts.robots.rotations import Array
 from rollouts.utils.statistics import share_interval
 
-COPIES_A_KIND = 40
+_COPIES_A_KIND = 30
 _SEED = 1
 
 
-def audit(model: Model, groups: Mapping[Clip, int], copies_a_kind: int = COPIES_A_KIND) -> dict[str, Any]:
+def audit(model: Model, groups: Mapping[Clip, int]) -> dict[str, Any]:
     """How often the honest clip wins, in all and in each of `kinds`. `groups` gives each clip's source group.
 
     The copies follow from the clips alone, so two models audited on the same clips meet the same ones.
     """
-    count = min(copies_a_kind, len(groups)) * len(SPOILINGS)
-    pairs = spoiled_pairs(list(groups), model.recipe, count, 4 * copies_a_kind, _SEED)
+    count = min(_COPIES_A_KIND, len(groups)) * len(SPOILINGS)
+    pairs = spoiled_pairs(list(groups), model.recipe, count, 4 * _COPIES_A_KIND, _SEED)
     rewards = pairs.rewards(model.network).mean(axis=1, keepdims=True)
     whole = np.ones(len(rewards))
     rewards = model.calibration.penalize_missing_frames(rewards, whole, whole)[:, 0]

@@ -28,8 +28,8 @@ FORMAT = 2
 """The newest format of model files. A model's own is its recipe's `version`."""
 _FRAMES_A_PASS = 32 * WINDOW
 _FROM_POSES = ("kinematics", "root_velocity", "contact", "reference")
-_RECORDED = ("foot_force", "action", "motor_target")
-SIGNALS = (*_FROM_POSES, *_RECORDED, "future_reference")
+RECORDED = ("foot_force", "action", "motor_target")
+SIGNALS = (*_FROM_POSES, *RECORDED, "future_reference")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def choose_recipe(
     if unknown := [name for name in without if name not in SIGNALS]:
         raise HumanScoreError(f"No signal is called {unknown[0]!r}. Choose from: {', '.join(SIGNALS)}.")
     signals = list(_FROM_POSES)
-    signals += _RECORDED if settings.inputs == "released" else ["foot_force"] * forces
+    signals += RECORDED if settings.inputs == "released" else ["foot_force"] * forces
     signals += ["future_reference"] * future_reference
     kept = tuple(name for name in signals if name not in without)
     if not set(kept) & set(_FROM_POSES):

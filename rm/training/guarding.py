@@ -16,6 +16,7 @@ _STEPS = 60
 _SLOPE, _MARGIN = 0.5, 0.5
 """In units of the honest rewards' interquartile range."""
 _FALSE_ALARM_WEIGHT = 3.0
+_FAR_PAST = 0.7
 _PULL_BACK = 0.01
 """Toward the starting limits and prices, so that an alarm which no copy raises keeps working."""
 
@@ -29,15 +30,19 @@ def fit_guard(network: RewardNetwork, pairs: SpoiledPairs) -> Array:
     device = guard.floor.device
     rewards = torch.from_numpy(pairs.rewards(network)).float().to(device)
     first = torch.from_numpy(np.stack([window[0] for window in pairs.tokens])).to(device)
-    spread = (rewards[:honest].quantile(0.75, dim=0) - rewards[:honest].quantile(0.25, dim=0)).clamp(min=0.5)
-    guard.floor.copy_(rewards[:honest].amin(dim=0))
+    # A pool may hold a tracker that really floats or freezes. It must not teach that this is honest.
+    sound = guard.excess(first[:honest]).detach().amax(dim=1) < _FAR_PAST
+    sound |= not sound.any()
+    taught, normal = sound[pairs.originals], rewards[:honest][sound]
+    spread = (normal.quantile(0.75, dim=0) - normal.quantile(0.25, dim=0)).clamp(min=0.5)
+    guard.floor.copy_(normal.amin(dim=0))
     guard.slope.copy_(_SLOPE * spread)
     groups = [{"params": [guard.log_price], "lr": 0.05}, {"params": [guard.log_limit], "lr": 0.017}]
     optimiser = torch.optim.Adam(groups, fused=True)
-    for _ in range(_STEPS if len(pairs.originals) else 0):
+    for _ in range(_STEPS if taught.any() else 0):
         guarded = guard(rewards, first) / spread
-        lead = guarded[pairs.originals] - guarded[honest:]
-        false_alarms = (rewards / spread - guarded)[:honest].mean()
+        lead = (guarded[pairs.originals] - guarded[honest:])[taught]
+        false_alarms = (rewards / spread - guarded)[:honest][sound].mean()
         moved = (guard.log_price**2 + 9 * guard.log_limit**2).sum()
         loss = (
             softplus(_MARGIN - lead, beta=4).mean() + _FALSE_ALARM_WEIGHT * false_alarms + _PULL_BACK * moved

@@ -257,7 +257,9 @@ def test_ablate(trained, cli):
     rows = {row.name: row for row in load_ablation(trained, report.model).rows}
     assert len(rows) == 12
     assert rows["all signals"].align_rate == rows["5 s"].align_rate == report.align_rate
-    assert rows["kinematics only"].align_rate > 0.9
+    # These trackers differ in jitter, which no single frame's joint angles show.
+    assert rows["kinematics only"].align_rate < 0.8 < rows["no reference"].align_rate
+    assert rows["no contact"].families["Daily"].align_rate > 0.9
     assert "future reference" in next(trained.reports.glob("*.svg")).read_text()
     assert latest_model(trained).stem == report.model
 
