@@ -43,8 +43,8 @@ _STORE = update(annotators).where(annotators.c.id == bindparam("person"))
 def sure_pairs(connection: Connection, pair_ids: Iterable[int] | None = None) -> Iterator[int]:
     """Those of these pairs, or of all, whose commonest vote is likely enough to be right.
 
-    The bar is half-way from the accuracy of one average vote to that of three. Pairs pass it by some way,
-    so that on the whole they are as accurate as with three votes each.
+    The bar is a third of the way from the accuracy of one average vote to that of three. Pairs pass it by
+    some way, so that on the whole they are as accurate as with three votes each.
     """
     one = float(connection.scalar(_CROWD) or _NEWCOMER)
     three = one**3 + 3 * one**2 * (1 - one) + one * (1 - one) ** 2 * 2 / 3
@@ -54,7 +54,7 @@ def sure_pairs(connection: Connection, pair_ids: Iterable[int] | None = None) ->
         rows = [row for pair_id in pair_ids for row in connection.execute(_OF_PAIR, {"pair": pair_id})]
     for pair_id, votes in _by_pair(rows).items():
         answer = consensus(verdict for _, verdict, _ in votes)
-        if answer and _chance(answer, votes) > max((one + three) / 2, one, _NEWCOMER) + 1e-9:
+        if answer and _chance(answer, votes) > max(one + max(three - one, 0) / 3, _NEWCOMER) + 1e-9:
             yield pair_id
 
 

@@ -237,7 +237,7 @@ export class Player {
     for (const name of ["resize", "scroll"]) addEventListener(name, this.#update, { signal });
     this.root.addEventListener("scroll", this.#update, { signal });
     const onHeartbeat = async (recount) => {
-      if (tasks.view?.ending) return;
+      if (tasks.view?.ending || (!recount && tasks.fresh)) return;
       await tasks.sync();
       if (recount && this.task) tasks.recount();
     };

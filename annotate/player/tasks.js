@@ -5,6 +5,7 @@ import { LocalStore, randomId, read, request } from "./requests.js";
 
 const RETRY_MS = [300, 1000, 2000, 4000];
 const SLOW_MS = 1500;
+const FRESH_MS = 7000;
 /** The server's own replies to an answer that no retry could save. Any other failure is tried again. */
 const SETTLED = [200, 400, 404];
 const TOO_EARLY = 425;
@@ -20,6 +21,7 @@ export class TaskList {
   /** Whether the history goes on before `#oldest`. */
   hasEarlier = true;
   #oldest = null;
+  #repliedAt = 0;
   #confirmed = new Map();
   #sending = false;
   #failures = 0;
@@ -36,6 +38,11 @@ export class TaskList {
 
   get loaded() {
     return this.view !== null;
+  }
+
+  /** Whether the server replied so lately that there is no need to ask again. */
+  get fresh() {
+    return performance.now() - this.#repliedAt < FRESH_MS;
   }
 
   /** Vote on a task or skip it, in place of the answer that it shows. */
@@ -109,7 +116,7 @@ export class TaskList {
       return false;
     }
     if (entry) this.stored.remove(this.unsent.shift().name);
-    if (body.tasks) this.view = body;
+    if (body.tasks) [this.view, this.#repliedAt] = [body, performance.now()];
     const restored = entry?.answer.do === "undo" && !body.refusal ? [entry.task] : [];
     this.#confirm([...restored, ...(this.view?.tasks ?? [])]);
     if (entry) this.onOutcome(entry, body.refusal);

@@ -1,4 +1,4 @@
-"""Labelling in Firefox, under the whole play-through rule."""
+"""Labelling in Firefox, under the whole play-through rule. Only `make soak` collects it."""
 
 import pytest
 
@@ -6,7 +6,6 @@ from tests.annotate.browsing import FRAMES, READ_PANES, numbered_study
 from tests.annotate.desk_support import standing
 from tests.firefox import firefox
 from tests.serving import PLAYER, serving, wait_for
-from tests.support import SOAK
 
 FIND = f"""[...document.querySelectorAll("*")].map((host) => host.shadowRoot?.querySelector('{PLAYER}'))
     .find(Boolean)"""
@@ -14,7 +13,6 @@ ENTER, RIGHT, LEFT = "\ue007", "\ue014", "\ue012"
 
 
 @pytest.mark.soak
-@pytest.mark.skipif(not SOAK, reason="runs under `make soak`")
 def test_voting_notes_steps_and_undo_in_firefox(tmp_path):
     def until(**wanted):
         def reached():
