@@ -28,6 +28,7 @@ from humanscore.web.widgets.markup import (
 )
 from humanscore.web.widgets.memory import kept
 from humanscore.web.widgets.runs import follow, is_running, launch, show_end
+from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted
 
 MODELS_COMPARED = 5
@@ -109,7 +110,13 @@ def compare(workspace: Workspace, titles: Mapping[str, str]) -> None:
     chosen = st.multiselect(
         "Models", titles, format_func=titles.__getitem__, **kept("compare", latest, titles)
     )
-    if not (found := [load_report(workspace, name) for name in chosen]):
+    found = []
+    for name in chosen:
+        try:
+            found.append(load_report(workspace, name))
+        except HumanScoreError as error:
+            note(str(error), tone="error")
+    if not found:
         return
     if len({(report.label_origin, report.pairs, *report.split["test"]) for report in found}) > 1:
         note(
@@ -118,7 +125,7 @@ def compare(workspace: Workspace, titles: Mapping[str, str]) -> None:
         )
     shared = [text for text in found[0].notes if all(text in report.notes for report in found)]
     note(*shared, tone="warning")
-    names = [titles[name] for name in chosen]
+    names = [titles[report.model] for report in found]
     families = list(dict.fromkeys(name for report in found for name in report.families))
     rows = [
         [

@@ -21,7 +21,7 @@ from humanscore.web.pages.model_files import manage
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.figures import Figures
-from humanscore.web.widgets.markup import ago, aside, duration, heading, note
+from humanscore.web.widgets.markup import ago, aside, duration, heading, note, tag
 from humanscore.web.widgets.memory import kept, remember
 from humanscore.web.widgets.origins import SELECTIONS, selections
 from humanscore.web.widgets.runs import follow, is_running, launch, show_end
@@ -125,7 +125,11 @@ def _ending(study: Study, run: Run, models: Sequence[ModelEntry]) -> None:
     if saved:
         report = study.report(saved.name)
         note(f"Training saved {saved.title or saved.name} {ago(saved.created_at)}.", tone="good")
-        note(report.verdict, *report.notes, "The Report tab has the figures.")
+        note(
+            report.verdict,
+            *report.notes,
+            tag("a", "Open its report", href=f"/training?model={saved.name}&tab=Report"),
+        )
     else:
         show_end(run, "Training")
     if run.state == "interrupted" and not saved:

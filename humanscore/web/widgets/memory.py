@@ -5,6 +5,7 @@ links carry. Every value is kept as a list of strings, as an address has it.
 """
 
 import json
+import re
 import secrets
 from collections.abc import Collection
 from contextlib import suppress
@@ -54,17 +55,19 @@ def kept(name: str, default: Any, options: Collection[Any] | None = None, *, lin
 
 
 def recall(name: str, default: Any, options: Collection[Any] | None = None, *, link: bool = True) -> Any:
-    """The choice, or else `default`: one of `options`, a list of them, or a value of the default's type.
+    """The choice, or else `default`: one of `options`, a list of them, or else a string or a count.
 
     With `link=False` it stays out of the address.
     """
     tab = _tab()
-    try:
-        value = _parsed(tab.choices(link)[name], default, options) if name in tab.choices(link) else default
-    except (KeyError, ValueError):
-        value = default
-        if name in tab.from_link:
-            note(f"The {name} in this link is not in the study, so the usual one is shown.", tone="warning")
+    words = [word for word in tab.choices(link).get(name, ()) if word]
+    values = _parsed(words, default, options)
+    if len(values) < len(words) and name in tab.from_link:
+        note(f"This link asks for a {name} that is not here, which is left out.", tone="warning")
+    if isinstance(default, list):
+        value = values if name in tab.choices(link) else default
+    else:
+        value = values[0] if values else default
     if link:
         tab.address[name] = _written(value) or [""] * bool(_written(default))
     return value
@@ -120,9 +123,13 @@ def _written(value: Any) -> list[str]:
     return [str(each) for each in (value if isinstance(value, list) else [value]) if each not in (None, "")]
 
 
-def _parsed(words: list[str], default: Any, options: Collection[Any] | None) -> Any:
+def _parsed(words: list[str], default: Any, options: Collection[Any] | None) -> list[Any]:
+    """The values of those words that are valid."""
     if isinstance(default, bool):
         options = (False, True)
-    known = {str(option): option for option in options or ()}
-    values = [type(default)(word) if options is None else known[word] for word in words if word]
-    return values if isinstance(default, list) else values[0] if values else default
+    if options is not None:
+        known = {str(option): option for option in options}
+        return [known[word] for word in words if word in known]
+    if isinstance(default, int):
+        return [int(word) for word in words if re.fullmatch("[0-9]{1,10}", word)]
+    return [word for word in words if word.isprintable()]

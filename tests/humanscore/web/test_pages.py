@@ -393,3 +393,8 @@ def test_careless_work_is_pointed_out(page, server):
         careless.sync(vote(careless.sync()[0], "both_good", seconds=0.3, watched=0.05))
     page.goto(f"{server.url}/quality?labels=human")
     page.get_by_role("row").filter(has_text="careless").filter(has_text="too fast, barely watches").wait_for()
+
+
+def test_a_link_to_what_is_not_there_says_so(page, server):
+    page.goto(f"{server.url}/review?list=Any+pair&pair={10**30}")
+    see(page, "This link asks for a pair that is not here")
