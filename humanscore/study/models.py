@@ -12,6 +12,7 @@ from db.models import find_model, list_models, model_path, remove_model, set_tit
 from db.workspace import Workspace
 from humanscore.results.report import Report
 from humanscore.results.result import Result, TextTable
+from humanscore.study.study import Study
 from rollouts.utils.errors import HumanScoreError
 
 MAX_TITLE = 60
@@ -81,6 +82,11 @@ def delete_model(workspace: Workspace, model: str) -> None:
     shutil.rmtree(rewards_folder(workspace, name), ignore_errors=True)
 
 
+def audit_json(workspace: Workspace, model: str) -> Any:
+    """`Study.audit`, for `run_cached`."""
+    return Study(workspace).audit(model).to_json()
+
+
 def rewards_folder(workspace: Workspace, name: str) -> Path:
     """Where the app keeps a model's exports."""
     return workspace.root / "exports" / "models" / name
@@ -92,7 +98,7 @@ def differences(reports: Sequence[Report]) -> dict[str, list[str]]:
     each = [
         {
             "Preset": report.preset,
-            "Went on from": getattr(report, "parent", None) or "nothing",
+            "Went on from": report.parent or "nothing",
             "Labels": report.label_origin,
             "Set of labels learnt from": report.labels_digest[:8],
             **{f"Labelled {split} pairs": f"{count:,}" for split, count in report.labelled_pairs.items()},

@@ -1,5 +1,7 @@
-"""Rollouts that reach a study through the app."""
+"""Rollouts and model files that reach a study through the app."""
 
+import hashlib
+import re
 import secrets
 import shutil
 import zipfile
@@ -10,9 +12,11 @@ from typing import IO, Any
 
 from db.workspace import Workspace
 from humanscore.study.study import Study
+from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 
 SUFFIXES = ("npz", "json", "zip")
+MODEL_SUFFIXES = ("safetensors", "pt", "pth")
 MAX_UNPACKED_BYTES = 4 * 10**9
 _INNER = "data/rollouts"  # Names that the readers never take for a tracker or a family.
 _MESSAGES_KEPT = 20
@@ -52,6 +56,21 @@ def add_batch(workspace: Workspace, batch: str, options: dict[str, Any]) -> dict
         "error": result.refused,
     }
     return {tone: _shortened(lines, folder) for tone, lines in told.items()}
+
+
+def receive_model(workspace: Workspace, name: str, content: bytes) -> str:
+    """Keep a model file, by its content. Return its path from the workspace. It is checked when used."""
+    plain = re.sub(r"[^\w.-]", "_", name)[-80:].lstrip(".") or "model"
+    path = workspace.models / "uploaded" / hashlib.sha256(content).hexdigest()[:8] / plain
+    with atomic_path(path) as partial:
+        partial.write_bytes(content)
+    return path.relative_to(workspace.root).as_posix()
+
+
+def received_models(workspace: Workspace) -> dict[str, str]:
+    """What `receive_model` has returned, each with a title."""
+    paths = sorted(workspace.models.glob("uploaded/*/[!.]*"))
+    return {p.relative_to(workspace.root).as_posix(): f"{p.name} (uploaded, {p.parent.name})" for p in paths}
 
 
 def _batch_folder(workspace: Workspace, batch: str) -> Path:

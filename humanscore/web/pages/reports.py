@@ -11,6 +11,7 @@ from humanscore.results.rates import Rate
 from humanscore.results.report import Report, TrackerPair
 from humanscore.study.models import differences
 from humanscore.study.reports import load_ablation, load_report
+from humanscore.web.pages.audit import show_verdict
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.markup import (
@@ -32,7 +33,7 @@ from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted
 
 MODELS_COMPARED = 5
-TRACKER_PAIRS_A_PAGE = 15
+TRACKER_PAIRS_A_PAGE, ANNOTATORS_A_PAGE = 15, 8
 _AXIS = "Align rate, with 95 % interval"
 
 
@@ -40,6 +41,8 @@ def validation(workspace: Workspace, report: Report) -> None:
     """Align rates beside baselines and annotators, by family and tracker pair, and the calibration."""
     note(*report.notes, tone="warning")
     note(tag("b", report.verdict))
+    if report.audit:
+        show_verdict(report.audit)
     if not report.pairs:
         return
     _headlines(report)
@@ -60,11 +63,25 @@ def validation(workspace: Workspace, report: Report) -> None:
     for column, chart in zip(st.columns(2), panels, strict=True):
         with column.container(border=True):
             plots.altair(chart, 380)
-    sides = ", ".join(f"{count:,} {side}" for side, count in report.labelled_pairs.items())
-    aside(
-        f"Labelled pairs: {sides}. Trained in {duration(report.seconds)}. "
-        f"It reads {', '.join(report.signals)}."
-    )
+    _learning(report)
+    sizes = ", ".join(f"{count:,} {split}" for split, count in report.labelled_pairs.items())
+    made = f"Trained in {duration(report.seconds)}" + f", going on from {report.parent}" * bool(report.parent)
+    aside(f"Labelled pairs: {sizes}. {made}. It reads {', '.join(report.signals)}.")
+
+
+def _learning(report: Report) -> None:
+    left, right = st.columns(2)
+    if report.learning_curve or report.needed:
+        with left.container(border=True, height="stretch"):
+            if report.learning_curve:
+                plots.altair(charts.learning_chart(report), 340)
+            note(*[str(report.needed)] * bool(report.needed))
+    if len(report.annotators) > 1:
+        with right.card("How much each annotator counted", caption="The least reliable first"):
+            place = st.container()
+            shown = one_page(report.annotators, ANNOTATORS_A_PAGE, "weights")
+            rows = [[each.name, f"{each.votes:,}", f"{each.weight:.2f}"] for each in shown]
+            place.html(table(["Name", "Votes in training", "Weight"], rows))
 
 
 def ablations(workspace: Workspace, report: Report) -> None:

@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 import streamlit as st
@@ -16,6 +16,7 @@ from humanscore.study.models import ModelEntry
 from humanscore.study.reports import training_progress
 from humanscore.study.study import Study
 from humanscore.web.pages import reports
+from humanscore.web.pages.audit import audit
 from humanscore.web.pages.mistakes import mistakes
 from humanscore.web.pages.model_files import manage
 from humanscore.web.widgets import plots
@@ -23,6 +24,7 @@ from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.figures import Figures
 from humanscore.web.widgets.markup import ago, aside, duration, heading, note, tag
 from humanscore.web.widgets.memory import kept, remember
+from humanscore.web.widgets.model_choice import choose_model
 from humanscore.web.widgets.origins import SELECTIONS, selections
 from humanscore.web.widgets.runs import follow, is_running, launch, show_end
 from rm.settings import Preset
@@ -34,7 +36,7 @@ _PRESETS = {
 }
 _STAGES = {"features": "Preparing features", "training": "Training", "done": "Saving"}
 _VIEWS = {"Report": reports.validation, "Mistakes": mistakes, "Ablations": reports.ablations}
-_TABS = ["Train", *_VIEWS, "Compare", "Manage"]
+_TABS = ["Train", "Report", "Audit", "Mistakes", "Ablations", "Compare", "Manage"]
 
 
 def show(workspace: Workspace, person: Person) -> None:
@@ -52,7 +54,9 @@ def show(workspace: Workspace, person: Person) -> None:
     view, tab = next((view, tab) for view, tab in zip(_TABS, tabs, strict=True) if tab.open)
     with tab:
         if view == "Train":
-            _train(study, list(models.values()))
+            _train(study, list(models.values()), titles)
+        elif view == "Audit":
+            audit(workspace, study.report(name) if models else None)
         elif not models:
             note("There is no model yet. Train one first.")
         elif view == "Compare":
@@ -63,12 +67,13 @@ def show(workspace: Workspace, person: Person) -> None:
             _VIEWS[view](workspace, study.report(name))
 
 
-def _train(study: Study, models: Sequence[ModelEntry]) -> None:
+def _train(study: Study, models: Sequence[ModelEntry], titles: Mapping[str, str]) -> None:
     workspace = study.workspace
     counts = Figures(workspace).read(label_counts)
     left, right = st.columns([2, 3])
     with left.card("New run", height="content"):
-        arguments = ["train", *_options(selections(counts))]
+        parent = choose_model(workspace, "Go on from", "parent", "Nothing: start afresh", titles)
+        arguments = ["train", *_options(parent, selections(counts))]
         if st.button("Start training", type="primary", disabled=not counts or is_running(workspace, "train")):
             _start(workspace, arguments)
             st.rerun()
@@ -79,7 +84,7 @@ def _train(study: Study, models: Sequence[ModelEntry]) -> None:
             aside("No run has been started here." if counts else "Training needs labels, and there are none.")
 
 
-def _options(origins: Sequence[str]) -> list[str]:
+def _options(parent: str | None, origins: Sequence[str]) -> list[str]:
     def own(name: str, default: Any, options: Any = None) -> Any:
         return kept(name, default, options, link=False)
 
@@ -87,31 +92,27 @@ def _options(origins: Sequence[str]) -> list[str]:
         typed = st.text_input(label, placeholder=example, **own(option, ""))
         return [f"--{option}={word}" for word in typed.replace(",", " ").split()]
 
-    presets = get_args(Preset)
-    preset = st.selectbox(
-        "Preset", presets, format_func=_PRESETS.__getitem__, **own("preset", "fast", presets)
-    )
-    labels = st.selectbox(
-        "Labels", origins, format_func=SELECTIONS.__getitem__, **own("labels", origins[0], origins)
-    )
+    def one_of(label: str, option: str, titles: Mapping[str, str], values: Sequence[str]) -> str:
+        chosen = st.selectbox(label, values, format_func=titles.__getitem__, **own(option, values[0], values))
+        return f"--{option}={chosen}"
+
+    def flag(label: str, option: str, about: str | None = None) -> list[str]:
+        return [f"--{option}"] * st.checkbox(label, help=about, **own(option, False))
+
+    options = [f"--from={parent}" if parent else one_of("Preset", "preset", _PRESETS, get_args(Preset))]
+    options.append(one_of("Labels", "labels", SELECTIONS, origins))
     with st.expander("More options", **own("more", False)):
-        options = [f"--seed={st.number_input('Seed', 0, 2**31 - 1, **own('seed', 0))}"]
-        options += words("Settings", "set", "epochs=10 members=8") + words(
-            "Signals to leave out", "without", "contact"
-        )
-        forces = st.checkbox(
-            "Also read foot forces",
-            help="Every rollout that it scores then needs them.",
-            **own("forces", False),
-        )
-        future = st.checkbox("Also read the coming reference", **own("future", False))
-    return [
-        f"--preset={preset}",
-        f"--labels={labels}",
-        *options,
-        *["--forces"] * forces,
-        *["--future-reference"] * future,
-    ]
+        options.append(f"--seed={st.number_input('Seed', 0, 2**31 - 1, **own('seed', 0))}")
+        options += words("Settings", "set", "epochs=10 members=8")
+        if parent:
+            aside("A model keeps the preset and the signals of the one that it goes on from.")
+        else:
+            options += words("Signals to leave out", "without", "contact")
+            options += flag(
+                "Also read foot forces", "forces", "Every rollout that it scores then needs them."
+            )
+            options += flag("Also read the coming reference", "future-reference")
+    return options
 
 
 def _start(workspace: Workspace, arguments: Sequence[str]) -> None:

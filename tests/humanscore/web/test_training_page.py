@@ -50,6 +50,10 @@ def test_the_report_and_ablations(page, server, cli):
     page.goto(f"{server.url}/training?tab=Report")
     for text in (report.verdict, *report.notes, "Calibration", f"{SHAKY} / steady"):
         see(page, text)
+    see(page, "Learning curve")
+    click(page, "Audit", "tab")
+    see(page, report.audit.verdict)
+    page.get_by_role("row").filter(has_text=report.audit.kinds[0].name).first.wait_for()
     arguments = ["ablate", f"--model={report.model}", "--no-retrain"]
     click(page, "Ablations", "tab")
     page.get_by_text("Also train with").click()
@@ -120,9 +124,24 @@ def test_a_model_is_exported_as_a_reward(page, server, kind):
         assert [each.name for each in InferenceSession(file).get_inputs()] == ["qpos", "ref_qpos"]
 
 
+@pytest.mark.soak
+@pytest.mark.skipif(not SOAK, reason="runs under make soak")
+def test_an_uploaded_model_is_audited(page, server):
+    report = load_report(server.workspace)
+    page.goto(f"{server.url}/training?tab=Audit")
+    click(page, "Upload a model")
+    content = model_path(server.workspace, report.model).read_bytes()
+    file = {"name": "their model.safetensors", "mimeType": "application/octet-stream", "buffer": content}
+    page.locator("input[type=file]").set_input_files(file)
+    see(page, "their_model on spoiled copies")
+    see(page, report.audit.verdict)
+
+
 def test_a_run_outlives_its_page_and_can_be_stopped_and_resumed(page, server):
     workspace = server.workspace
     page.goto(f"{server.url}/training?tab=Train")
+    choose(page, "Go on from", load_report(workspace).model)
+    page.get_by_role("combobox", name="Preset").wait_for(state="detached")
     choose(page, "Labels", "Scripted labels")
     page.get_by_text("More options").click()
     page.get_by_role("textbox", name="Settings").fill("min_steps=100000 max_steps=0 patience=0")
@@ -132,7 +151,7 @@ def test_a_run_outlives_its_page_and_can_be_stopped_and_resumed(page, server):
     see(page, "left at most")
     click(page, "Stop")
     see(page, "Training was stopped")
-    see(page, "--set=min_steps=100000")
+    see(page, f"--from={load_report(workspace).model} --labels=scripted --seed=0 --set=min_steps=100000")
     assert len(list_models(workspace)) == 1
 
     click(page, "Resume")
