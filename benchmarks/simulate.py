@@ -1,6 +1,6 @@
 """`simulate` against its bare physics steps and policy calls. Needs HUMANSCORE_TEST_DATA.
 
-python benchmarks/simulate.py [PART...]    The parts are the names in CASES, `command` and `samples`.
+python benchmarks/simulate.py [PART...]    A part is a name in CASES, samples, setups or command.
 """
 
 import os
@@ -120,6 +120,27 @@ def samples(out: Path) -> None:
         )
 
 
+def setups(out: Path) -> None:
+    """TWIST2 in each set-up, against its rollouts of the same references on the authors' own G1 model."""
+
+    def figures(paths: Path) -> tuple[np.ndarray, np.ndarray]:
+        found = sorted(humanscore.measure(paths, protocol="released").rollouts, key=lambda each: each.motion)
+        return np.array([each.success for each in found]), np.array([each.mpjpe for each in found])
+
+    references = DATA / "rollouts/twist2"
+    their_success, their_error = figures(references)
+    print(f"Theirs: {their_success.sum()} of {len(their_success)} complete, MPJPE {their_error.mean():.3f}")
+    for setup in ("released", "default"):
+        humanscore.simulate(
+            **case("twist2", "twist2"), paths=references, out=out, name=setup, setup=setup, jobs=1
+        )
+        success, error = figures(out / setup)
+        print(
+            f"{setup}: {success.sum()} complete, the same outcome on {(success == their_success).sum()}, "
+            f"MPJPE {error.mean():.3f}"
+        )
+
+
 def command(out: Path) -> None:
     """Wall time of the command on the dances, start-up included."""
     seconds = {}
@@ -142,7 +163,11 @@ def command(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {name: partial(one_core, name) for name in CASES} | {"samples": samples, "command": command}
+    parts = {name: partial(one_core, name) for name in CASES} | {
+        "samples": samples,
+        "setups": setups,
+        "command": command,
+    }
     for part in sys.argv[1:] or parts:
         with TemporaryDirectory() as folder:
             parts[part](Path(folder))
