@@ -6,13 +6,11 @@ from typing import Annotated, Literal
 import typer
 
 from humanscore.cli import options
-from humanscore.cli.output import finish_batch, print_json, print_table
-from humanscore.results.terminal import say, warn
-from rollouts.utils.errors import HumanScoreError
+from humanscore.cli.output import show
+from humanscore.results.result import Document
+from rollouts.metric_table import METRICS, Protocol
 
 app = typer.Typer()
-
-_REFUSALS_SHOWN = 5
 
 
 @app.command()
@@ -22,45 +20,51 @@ def leaderboard(
         Literal["table", "json", "csv", "markdown", "latex"], typer.Option("--format", help="What to print.")
     ] = "table",
     model: Annotated[
-        Path | None, typer.Option(help="A model file or the authors' checkpoint.", show_default="the latest")
+        Path | None,
+        typer.Option(help="A model's name or file, or the authors' checkpoint.", show_default="the latest"),
     ] = None,
     tracker: Annotated[
         list[str] | None, typer.Option(help="Rank only these; repeat it.", metavar="NAME")
     ] = None,
     motions: Annotated[
-        Literal["all", "benchmark", "unseen"],
-        typer.Option(help="All motions, the marked ones, or those that the model was not trained on."),
+        Literal["all", "benchmark", "unseen", "shared"],
+        typer.Option(
+            help="All, the marked ones, those that the model never saw, or those that no tracker lacks."
+        ),
     ] = "all",
     labels: Annotated[
         Literal["human", "scripted", "all"] | None,
         typer.Option(help="The labels to rank by.", show_default="human, or scripted while those are few"),
     ] = None,
+    protocol: Annotated[
+        Protocol, typer.Option(help="`released` compares with the authors' tables.")
+    ] = "paper",
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--columns",
+            "--column",
+            help=f"What to show, between commas: succ, humanscore, {', '.join(METRICS)}, or all.",
+            metavar="NAMES",
+            show_default="succ,mpjpe,humanscore",
+        ),
+    ] = None,
     jobs: options.Jobs = None,
     ray: options.Ray = None,
     workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
-    """Rank trackers: Succ, MPJPE and HumanScore by family, and the ranking from the labels."""
-    from db.models import latest_model
-    from db.workspace import Workspace
-    from humanscore.study.leaderboard import formats
-    from humanscore.study.leaderboard.board import BoardOptions, scored_leaderboard
-    from humanscore.study.leaderboard.latex import as_latex
-    from rollouts.utils.parallel import Workers
-
-    study = Workspace(workspace)
-    asked = BoardOptions(model or latest_model(study), tuple(tracker or ()), motions, labels)
-    board, refused = scored_leaderboard(study, asked, Workers(jobs, ray))
-    if json or form == "json":
-        print_json(formats.as_json(board))
-    elif form == "table":
-        for index, (title, header, rows, _) in enumerate(formats.text_tables(board)):
-            print_table(header, rows, title, names=1 if index else 2)
-        say("\n".join(board.notes))
+    """Rank trackers: Succ, MPJPE and HumanScore by family, paired tests, and ratings from the labels."""
+    board = options.open_study(workspace).leaderboard(
+        model=model,
+        tracker=tracker or (),
+        motions=motions,
+        labels=labels,
+        protocol=protocol,
+        columns=columns or (),
+        jobs=jobs,
+        ray=ray,
+    )
+    if json or form in ("table", "json"):
+        show(board, json or form == "json")
     else:
-        write = {"csv": formats.as_csv, "markdown": formats.as_markdown, "latex": as_latex}[form]
-        say(write(board).rstrip())
-        for note in board.notes if form == "csv" else ():
-            warn(note)
-    if len(refused) > _REFUSALS_SHOWN:
-        refused[_REFUSALS_SHOWN:] = [HumanScoreError(f"The model refused {len(refused):,} rollouts in all.")]
-    finish_batch(refused)
+        show(Document(getattr(board, f"to_{form}")(), board.notes * (form == "csv"), board.refused))

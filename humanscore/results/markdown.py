@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from humanscore.results.result import TextTable
+from humanscore.results.result import Bold, TextTable
 
 _MARKUP = re.compile(r"[\\`*_|<>&~$]|(?<=\])[(\[:]|^[#+-](?=.)")
 
@@ -13,6 +13,10 @@ def markdown_text(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
+def _cell(text: str) -> str:
+    return f"**{markdown_text(text)}**" if isinstance(text, Bold) else markdown_text(text)
+
+
 def markdown(sections: Iterable[str | TextTable]) -> str:
     """Sentences as paragraphs, and tables under their titles."""
     parts = []
@@ -20,7 +24,7 @@ def markdown(sections: Iterable[str | TextTable]) -> str:
         if isinstance(section, str):
             parts.append(markdown_text(section))
         else:
-            lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in (section.header, *section.rows)]
+            lines = [f"| {' | '.join(map(_cell, row))} |" for row in (section.header, *section.rows)]
             lines.insert(1, "|" + " --- |" * len(section.header))
             parts += [markdown_text(section.title), "\n".join(lines)]
     return "\n\n".join(filter(None, parts)) + "\n"

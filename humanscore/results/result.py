@@ -1,7 +1,7 @@
 """What every result of the API can do: become JSON or a DataFrame, and show itself."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from html import escape
 from io import StringIO
 from pathlib import Path
@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS_IN_A_NOTEBOOK = 200
+
+
+class Bold(str):
+    """A cell to print in bold."""
 
 
 class TextTable(NamedTuple):
@@ -71,6 +75,18 @@ class Result:
         return [*(f"Warning: {text}" for text in warnings), *(f"Refused: {error}" for error in refused)]
 
 
+@dataclass
+class Document(Result):
+    """A result that is written out already, such as a LaTeX table."""
+
+    text: str
+    warnings: Sequence[str] = ()
+    refused: Sequence[Exception] = ()
+
+    def sections(self) -> list[str]:
+        return [self.text.rstrip()]
+
+
 def _plain(value: Any) -> Any:
     """A field with `repr=False` is for our own code, and is left out."""
     if is_dataclass(value):
@@ -88,9 +104,10 @@ def _html(section: str | TextTable) -> str:
 
     def row(tag: str, cells: Sequence[str]) -> str:
         sides = ["left"] * section.names + ["right"] * len(cells)
+        texts = (f"<b>{escape(cell)}</b>" if isinstance(cell, Bold) else escape(cell) for cell in cells)
         return "".join(
-            f'<{tag} style="text-align: {side}">{escape(cell)}</{tag}>'
-            for side, cell in zip(sides, cells, strict=False)
+            f'<{tag} style="text-align: {side}">{text}</{tag}>'
+            for side, text in zip(sides, texts, strict=False)
         )
 
     rows = [row("th", section.header), *(row("td", cells) for cells in section.rows[:_ROWS_IN_A_NOTEBOOK])]

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import IO
 
-from humanscore.results.result import TextTable
+from humanscore.results.result import Bold, TextTable
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -48,7 +48,7 @@ def _write_table(source: TextTable, file: IO[str]) -> None:
             Text(_plain(name)), justify="left" if index < source.names else "right", overflow="fold"
         )
     for row in source.rows:
-        table.add_row(*(Text(_plain(cell)) for cell in row))
+        table.add_row(*(Text(_plain(cell), "bold" * isinstance(cell, Bold)) for cell in row))
     Console(file=file, width=None if file.isatty() else 10_000, force_jupyter=False).print(table)
 
 

@@ -43,7 +43,7 @@ def demo(
 
 def _fill(workspace: Workspace, tell: Callable[[str], None]) -> None:
     from humanscore.study.additions import add_rollouts
-    from humanscore.study.leaderboard.board import BoardOptions, scored_leaderboard
+    from humanscore.study.leaderboard.board import BoardOptions, build_leaderboard
     from humanscore.study.pairs import add_balanced_pairs
     from humanscore.study.scripted_labels import add_scripted_labels
     from rm.evaluation.judges import JUDGES
@@ -64,7 +64,7 @@ def _fill(workspace: Workspace, tell: Callable[[str], None]) -> None:
             add_scripted_labels(workspace, judge)
         if not latest_model(workspace):
             train_model(workspace, labels="scripted")
-        scored_leaderboard(workspace, BoardOptions(latest_model(workspace)), THIS_PROCESS)
+        build_leaderboard(workspace, BoardOptions(latest_model(workspace)), THIS_PROCESS)
         _, complaint = renderer.communicate()
     if renderer.returncode:
         raise HumanScoreError(f"The first videos could not be rendered. {complaint.strip()}")

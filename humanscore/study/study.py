@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     from humanscore.study.benchmark import BenchmarkResult
     from humanscore.study.catalogue import AddResult
     from humanscore.study.invitations import Invitation, Invitations
-    from humanscore.study.leaderboard.board import Leaderboard, Scope
+    from humanscore.study.leaderboard.board import Scope
+    from humanscore.study.leaderboard.result import Leaderboard
     from humanscore.study.pairs import PairResult
     from humanscore.study.renders import RenderResult
     from humanscore.study.scripted_labels import JudgeResult
@@ -364,13 +365,16 @@ class Study(Recruiting, Supervision):
         tracker: Names = (),
         motions: Scope = "all",
         labels: LabelSelection | None = None,
+        protocol: Literal["paper", "released"] = "paper",
+        columns: Names = (),
         jobs: int | None = None,
         ray: str | None = None,
     ) -> Leaderboard:
-        """Rank the trackers. `model` is a model file, by default the latest's."""
-        from db.models import latest_model
-        from humanscore.study.leaderboard.board import BoardOptions, scored_leaderboard
+        """Rank the trackers. `model` is a file, or the name of one of the study's, by default the latest."""
+        from humanscore.study.leaderboard.board import BoardOptions, build_leaderboard
+        from humanscore.study.leaderboard.columns import column_names
+        from humanscore.study.leaderboard.scores import model_file
 
-        file = Path(model) if model else latest_model(self.workspace)
-        options = BoardOptions(file, one_or_more(tracker), motions, labels)
-        return scored_leaderboard(self.workspace, options, Workers(jobs, ray))[0]
+        file = model_file(self.workspace, model)
+        options = BoardOptions(file, one_or_more(tracker), motions, labels, protocol, column_names(columns))
+        return build_leaderboard(self.workspace, options, Workers(jobs, ray))

@@ -1,27 +1,46 @@
 """Putting the leaderboard together."""
 
-from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
-from sqlalchemy import Connection, select
+import numpy as np
+from sqlalchemy import Connection
 
-from db.judgments import judgments
-from db.tables import motions
+from db.leaderboard import content_ids, label_table, motion_table, remarkable_rollouts, rollout_table
 from db.verdicts import LabelSelection
 from db.workspace import Workspace
-from humanscore.study.leaderboard.cells import Cell, cells
-from humanscore.study.leaderboard.episodes import Episode, Field, current_episodes, shared_field
-from humanscore.study.leaderboard.ranking import Ranking, rank_by_labels
-from humanscore.study.leaderboard.scores import Scores, describe_model, score_episodes, stored_scores
-from rollouts.g1 import FAMILIES
+from humanscore.study.leaderboard import notes
+from humanscore.study.leaderboard.columns import USUAL_COLUMNS
+from humanscore.study.leaderboard.entries import Entries, enter, numbered
+from humanscore.study.leaderboard.ranking import Ranking, judged_pairs, rank_by_labels
+from humanscore.study.leaderboard.result import Leaderboard
+from humanscore.study.leaderboard.scores import (
+    ModelFile,
+    describe_model,
+    known_model,
+    score_entries,
+    stored_scores,
+    unscored,
+)
+from humanscore.study.leaderboard.standings import rank
+from humanscore.study.trust import model_notes
+from rollouts.clips import stored_path, stored_reference
+from rollouts.metric_table import METRICS, Protocol, check_protocol
+from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.limits import check_choice
 from rollouts.utils.parallel import Workers
-from rollouts.utils.wording import counted, origin_note, some
+from rollouts.utils.wording import counted
 
-Scope = Literal["all", "benchmark", "unseen"]
+Scope = Literal["all", "benchmark", "unseen", "shared"]
 FEWEST_HUMAN_PAIRS = 20
+_NONE_IN_SCOPE = {
+    "benchmark": "No motion is marked as a benchmark motion. Mark some with `humanscore benchmark`.",
+    "unseen": "The model was trained on every motion here. Add rollouts of other motions.",
+}
 
 
 @dataclass(frozen=True)
@@ -32,147 +51,144 @@ class BoardOptions:
     trackers: tuple[str, ...] = ()
     motions: Scope = "all"
     labels: LabelSelection | None = None
+    protocol: Protocol = "paper"
+    columns: tuple[str, ...] = USUAL_COLUMNS
+
+    def __post_init__(self) -> None:
+        check_choice("--motions", self.motions, get_args(Scope))
+        check_protocol(self.protocol)
 
 
-@dataclass(frozen=True)
-class Standing:
-    """One tracker's row."""
+class _Read(NamedTuple):
+    """`rollouts` are all the study's. `groups` has each one's source group, or -1 out of scope."""
 
-    tracker: str
-    overall: Cell
-    families: dict[str, Cell]
-
-
-@dataclass(frozen=True)
-class Leaderboard:
-    """Trackers, best first, with the `notes` that must stand beside the figures wherever they are shown."""
-
-    trackers: list[Standing]
-    motions: int
-    model: str | None
-    label_origin: str | None
+    model: ModelFile | None
+    rollouts: Array
+    groups: Array
+    entries: Entries
     trained_on: int
-    unscored: int
-    left_out: dict[str, list[str]]
-    ranking: Ranking | None
-    notes: list[str]
-    field: Field
-    scores: Scores | None
 
 
-def scored_leaderboard(
-    workspace: Workspace, options: BoardOptions, workers: Workers
-) -> tuple[Leaderboard, list[HumanScoreError]]:
-    """The leaderboard after scoring what the model had not, and the model's refusals."""
-    refused = []
-    if options.model:
+def build_leaderboard(
+    workspace: Workspace, options: BoardOptions, workers: Workers | None = None
+) -> Leaderboard:
+    """The leaderboard. Without `workers` it loads no model, so some rollouts may be `unscored`."""
+    if workers and options.model and options.model.exists():
         describe_model(workspace, options.model)
-        with workspace.read() as connection:
-            scores, _, entered = _entrants(connection, options)
-        missing = [episode for episode in entered.episodes if scores and not scores.of(episode)]
-        refused = score_episodes(workspace, options.model, missing, workers) if missing else []
-    return build_leaderboard(workspace, options), refused
-
-
-def build_leaderboard(workspace: Workspace, options: BoardOptions) -> Leaderboard:
-    """The leaderboard from what the database holds. It loads no model, so some rollouts may be `unscored`."""
+    robot, refused = workspace.robot, []
     with workspace.read() as connection:
-        scores, seen, entered = _entrants(connection, options)
-        ranking = _ranking(connection, options)
-    by_family = defaultdict(list)
-    for episode in entered.episodes:
-        by_family[episode.family].append(episode)
-    order = [name for name in FAMILIES if name in by_family] + sorted(by_family.keys() - set(FAMILIES))
-    families = {name: cells(by_family[name], entered.trackers, scores) for name in order}
-    standings = [
-        Standing(tracker, cell, {name: family[tracker] for name, family in families.items()})
-        for tracker, cell in cells(entered.episodes, entered.trackers, scores).items()
-    ]
-    trained_on = len({episode.motion_id for episode in entered.episodes if episode.source_group in seen})
-    unscored = sum(scores.of(episode) is None for episode in entered.episodes) if scores else 0
+        model, _, _, entries, trained_on = found = _read(workspace, connection, options)
+        scores = stored_scores(connection, model, entries) if model else np.full(entries.length.shape, np.nan)
+        ranking = _ranking(connection, options, found)
+        flagged, remarks = notes.remarks(
+            entries, remarkable_rollouts(connection, len(robot.joints)), len(robot.joints)
+        )
+    if workers and model and unscored(entries, scores).any():
+        refused = score_entries(workspace, model, entries, unscored(entries, scores), workers)
+        with workspace.read() as connection:
+            scores = stored_scores(connection, model, entries)
+    waiting = int(unscored(entries, scores).sum()) if model else 0
+    standings, comparisons = rank(entries, scores, options.protocol, options.columns)
+    about_model = _model_notes(workspace, options, trained_on, waiting)
     return Leaderboard(
-        trackers=_best_first(standings, entered.episodes),
-        motions=len(entered.episodes) // len(entered.trackers),
-        model=scores.model if scores else None,
-        label_origin=scores.label_origin if scores else None,
+        trackers=standings,
+        comparisons=comparisons,
+        columns=list(options.columns),
+        protocol=options.protocol,
+        robot=robot.name,
+        scope=options.motions,
+        motions=len(entries.motions),
+        motion_names=sorted(entries.motions["name"]),
+        model=model.path.stem if model else None,
+        label_origin=model.label_origin if model else None,
         trained_on=trained_on,
-        unscored=unscored,
-        left_out={"trackers": entered.left_out_trackers, "motions": entered.left_out_motions},
+        unscored=waiting,
+        left_out={"trackers": entries.left_out_trackers, "motions": entries.left_out_motions},
+        flagged=flagged,
         ranking=ranking,
-        notes=[*_model_notes(scores, trained_on, unscored), *entered.notes, *_data_notes(entered, ranking)],
-        field=entered,
+        notes=[
+            *about_model,
+            *notes.entry_notes(entries, bool(options.trackers)),
+            *remarks,
+            *notes.drift_notes(entries, robot.scale),
+            *_ranking_notes(options, ranking),
+        ],
+        model_notes=about_model,
+        refused=refused,
+        entries=entries,
         scores=scores,
+        model_file=model,
     )
 
 
-def _entrants(connection: Connection, options: BoardOptions) -> tuple[Scores | None, set[int], Field]:
-    scores = stored_scores(connection, options.model) if options.model else None
-    seen = _seen_groups(connection, scores)
-    episodes = _in_scope(current_episodes(connection), options.motions, seen)
-    return scores, seen, shared_field(episodes, options.trackers)
-
-
-def _best_first(standings: list[Standing], episodes: list[Episode]) -> list[Standing]:
-    """By HumanScore, then Succ. Frames executed come before MPJPE, which an early failure flatters."""
-    executed: Counter[str] = Counter()
-    for episode in episodes:
-        executed[episode.tracker] += episode.frames_executed
-
-    def merit(standing: Standing) -> tuple[float, ...]:
-        cell = standing.overall
-        score = cell.humanscore.value if cell.humanscore else -1
-        return score, cell.succ.value, executed[standing.tracker], -cell.mpjpe.value
-
-    return sorted(standings, key=merit, reverse=True)
-
-
-def _seen_groups(connection: Connection, scores: Scores | None) -> set[int]:
-    names = set(scores.trained_on if scores else ())
-    return {
-        group
-        for name, group in connection.execute(select(*motions.c["name", "source_group"]))
-        if name in names
-    }
-
-
-def _in_scope(episodes: list[Episode], scope: Scope, seen: set[int]) -> list[Episode]:
-    if not episodes:
+def _read(workspace: Workspace, connection: Connection, options: BoardOptions) -> _Read:
+    model = known_model(connection, options.model) if options.model and options.model.exists() else None
+    metrics = METRICS.keys() & {*options.columns, "mpjpe", "root_drift"}
+    motions, rollouts = motion_table(connection), rollout_table(connection, options.protocol, sorted(metrics))
+    learnt = numbered(motions["name"], model.trained_on if model else []) >= 0
+    seen = partial(np.isin, test_elements=motions["source_group"][learnt])
+    scopes = {"benchmark": motions["benchmark"], "unseen": ~seen(motions["source_group"])}
+    in_scope = np.isin(rollouts["motion_id"], motions["id"][scopes.get(options.motions, slice(None))])
+    if not (in_use := rollouts["current"] & ~rollouts["retired"]).any():
         raise HumanScoreError("No rollouts to rank yet. Take some in with `humanscore add ROLLOUTS`.")
-    if scope == "benchmark" and not (episodes := [episode for episode in episodes if episode.benchmark]):
-        raise HumanScoreError(
-            "No motion is marked as a benchmark motion. Mark some with `humanscore benchmark`."
-        )
-    if scope == "unseen" and not (episodes := [e for e in episodes if e.source_group not in seen]):
-        raise HumanScoreError("The model was trained on every motion here. Add rollouts of other motions.")
-    return episodes
+    if not (in_use & in_scope).any():
+        raise HumanScoreError(_NONE_IN_SCOPE[options.motions])
+    current, shared = rollouts[in_scope & rollouts["current"]], options.motions == "shared"
+    entries = enter(motions, current, options.trackers, shared, _reference_check(workspace, connection))
+    if shared:
+        in_scope = np.isin(rollouts["motion_id"], entries.rollouts["motion_id"])
+    groups = motions["source_group"][np.searchsorted(motions["id"], rollouts["motion_id"])]
+    return _Read(
+        model,
+        rollouts,
+        np.where(in_scope, groups, -1),
+        entries,
+        int(seen(entries.motions["source_group"]).sum()),
+    )
 
 
-def _ranking(connection: Connection, options: BoardOptions) -> Ranking | None:
-    judged = judgments(connection, options.labels or "human")
+def _reference_check(workspace: Workspace, connection: Connection) -> Callable[[int, int], bool]:
+    def alike(*ids: int) -> bool:
+        from rollouts.duplicates import same_reference
+
+        paths = (stored_path(workspace.rollouts, each) for each in content_ids(connection, ids).values())
+        return same_reference(*map(stored_reference, paths), roughly=True)
+
+    return alike
+
+
+def _ranking(connection: Connection, options: BoardOptions, found: _Read) -> Ranking | None:
+    judged = judged_pairs(label_table(connection, options.labels or "human"))
     if len(judged) < FEWEST_HUMAN_PAIRS and not options.labels:
-        judged = max(judged, judgments(connection, "scripted"), key=len)
-    if asked := set(options.trackers):
-        judged = [j for j in judged if j.pair.tracker_a in asked and j.pair.tracker_b in asked]
-    return rank_by_labels(judged)
+        judged = max(judged, judged_pairs(label_table(connection, "scripted")), key=len)
+    rollouts, entries = found.rollouts, found.entries
+    names = sorted(set(options.trackers or rollouts["tracker"]))
+    tracker = np.where(found.groups >= 0, numbered(rollouts["tracker"], names), -1)
+    a, b = (np.searchsorted(rollouts["id"], judged[name]) for name in ("rollout_a", "rollout_b"))
+    kept = (tracker[a] >= 0) & (tracker[b] >= 0)
+    lacking = {name for name, lack in zip(entries.trackers, entries.lack, strict=True) if lack.any()}
+    groups = found.groups[a[kept]]
+    return rank_by_labels(names, tracker[a[kept]], tracker[b[kept]], judged[kept], groups, lacking)
 
 
-def _model_notes(scores: Scores | None, trained_on: int, unscored: int) -> list[str]:
-    if not scores:
+def _model_notes(workspace: Workspace, options: BoardOptions, trained_on: int, waiting: int) -> list[str]:
+    if not options.model:
         return ["HumanScore is missing until a model is trained."]
-    notes = [note] if (note := origin_note(scores.label_origin or "")) else []
+    if not options.model.exists():
+        return [f"HumanScore is missing, since {options.model.name} is. Restore that file, or train again."]
+    found = model_notes(options.model, workspace)
     if trained_on:
-        notes.append(f"The table includes {counted(trained_on, 'motion')} that the model was trained on.")
-    if unscored:
-        notes.append(
-            f"No HumanScore for {counted(unscored, 'rollout')}, so the cells that hold them are missing."
+        found.append(f"The table includes {counted(trained_on, 'motion')} that the model was trained on.")
+    if waiting:
+        found.append(
+            f"No HumanScore for {counted(waiting, 'rollout')}, so the cells that hold them are missing."
         )
-    return notes
+    return found
 
 
-def _data_notes(entered: Field, ranking: Ranking | None) -> list[str]:
-    notes = []
-    if glitched := sorted({episode.motion for episode in entered.episodes if episode.glitch}):
-        notes.append(f"The reference has an impossible jump in {some(glitched)}.")
+def _ranking_notes(options: BoardOptions, ranking: Ranking | None) -> list[str]:
+    if options.motions == "benchmark":
+        return ["There are no ratings, because pairs of benchmark motions are never labelled or counted."]
     if ranking and ranking.has_leagues:
-        notes.append("Trackers of different leagues were never compared, so their ratings do not compare.")
-    return notes
+        return ["Trackers of different leagues were never compared, so their ratings do not compare."]
+    return []

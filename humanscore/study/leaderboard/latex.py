@@ -1,55 +1,84 @@
 """The leaderboard for a paper: trackers down, families across. It needs booktabs and graphicx."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from humanscore.study.leaderboard.board import Leaderboard, Standing
-from humanscore.study.leaderboard.cells import METRICS
-from humanscore.study.leaderboard.formats import HEADINGS, OVERALL, ranking_tables, shown, title_of
+from humanscore.results.result import Bold, TextTable
+from humanscore.study.leaderboard.columns import COLUMNS, ends, number
+from humanscore.study.leaderboard.result import LEGEND, MARK, OVERALL, Leaderboard, Standing
 
+_MOST_COLUMNS = 15
+"""More would be too small to read, so the families are spread over several rows of tables."""
 _ESCAPES = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "&%$#_{}"},
         **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
         **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
-        **{"[": "{[}", "]": "{]}", "*": "{*}", "\n": " "},
+        **{"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", MARK: r"$^\dagger$", "²": "$^2$", "³": "$^3$"},
     }
 )
 
 
 def as_latex(board: Leaderboard) -> str:
-    """The main table, with the notes in its caption, and then the ranking by labels."""
-    families, width = [*board.trackers[0].families, OVERALL], len(METRICS)
-    head = [
-        _line(["", *(rf"\multicolumn{{{width}}}{{c}}{{{_text(family)}}}" for family in families)]),
-        " ".join(rf"\cmidrule(lr){{{2 + width * n}-{1 + width * (n + 1)}}}" for n in range(len(families))),
-        _line(map(_text, ["Tracker", *[*HEADINGS.values()] * len(families)])),
-    ]
-    body = [line for standing in board.trackers for line in _standing(standing)]
-    main = [r"\resizebox{\linewidth}{!}{%", *_tabular(width * len(families), head, body), "}"]
-    lines = _table(" ".join([f"{title_of(board)}.", *board.notes]), main)
-    for title, header, rows, _ in ranking_tables(board.ranking):
-        first, *rest = (_line(map(_text, row)) for row in (header, *rows))
-        lines += _table(f"{title}.", _tabular(len(header) - 1, [first], rest))
+    """The main table, with the notes in its caption, then the paired tests and the ratings."""
+    families, step = board.families, max(1, _MOST_COLUMNS // len(board.columns))
+    parts = [_figures(board, families[start : start + step]) for start in range(0, len(families), step)]
+    lines = _table([f"{board.title}.", LEGEND, *board.notes], [line for part in parts for line in part])
+    for table in board.test_tables():
+        lines += _plain_table(table, board.model_notes)
+    for table in board.rating_tables():
+        lines += _plain_table(table, [])
     return "\n".join(lines) + "\n"
 
 
-def _standing(standing: Standing) -> list[str]:
+def _figures(board: Leaderboard, families: Sequence[str | None]) -> list[str]:
+    width, headings = len(board.columns), [COLUMNS[name].heading for name in board.columns]
+    head = [
+        _line(["", *(rf"\multicolumn{{{width}}}{{c}}{{{_text(family or OVERALL)}}}" for family in families)]),
+        " ".join(rf"\cmidrule(lr){{{2 + width * n}-{1 + width * (n + 1)}}}" for n in range(len(families))),
+        _line(map(_text, ["Tracker", *headings * len(families)])),
+    ]
+    body = [line for row in board.trackers for line in _standing(row, families, board.columns)]
+    return _tabular("l" + "c" * width * len(families), head, body)
+
+
+def _standing(row: Standing, families: Sequence[str | None], columns: Sequence[str]) -> list[str]:
     """A line of values, and a line of their intervals."""
-    cells = [*standing.families.values(), standing.overall]
-    figures = [shown(getattr(cell, metric), metric).partition(" ") for cell in cells for metric in METRICS]
+    values, intervals = [_text(row.label)], [""]
+    for figure, column in (
+        (row.cell(family)[name], COLUMNS[name]) for family in families for name in columns
+    ):
+        value = number(figure.value, column) if figure else "-"
+        values.append(_text(Bold(value) if figure and figure.best else value))
+        intervals.append(
+            rf"{{\scriptsize {ends(figure.interval, column)}}}" if figure and figure.interval else ""
+        )
+    return [_line(values), *[_line(intervals)] * any(intervals)]
+
+
+def _plain_table(table: TextTable, notes: Sequence[str]) -> list[str]:
+    first, *rest = (_line(map(_text, row)) for row in (table.header, *table.rows))
+    alignment = "l" * table.names + "c" * (len(table.header) - table.names)
+    return _table([f"{table.title}.", *notes], _tabular(alignment, [first], rest))
+
+
+def _table(caption: Sequence[str], content: list[str]) -> list[str]:
     return [
-        _line([_text(standing.tracker), *(value for value, _, _ in figures)]),
-        _line(["", *(rf"{{\scriptsize {interval}}}" for _, _, interval in figures)]),
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_text(' '.join(caption))}}}",
+        *content,
+        r"\end{table}",
     ]
 
 
-def _table(caption: str, content: list[str]) -> list[str]:
-    return [r"\begin{table}", r"\centering", rf"\caption{{{_text(caption)}}}", *content, r"\end{table}"]
-
-
-def _tabular(figures: int, head: list[str], body: list[str]) -> list[str]:
-    rules = [r"\toprule", *head, r"\midrule", *body, r"\bottomrule"]
-    return [rf"\begin{{tabular}}{{l{'c' * figures}}}", *rules, r"\end{tabular}%"]
+def _tabular(alignment: str, head: list[str], body: list[str]) -> list[str]:
+    """It shrinks to the line's width, and never grows."""
+    return [
+        r"\par\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        *(r"\toprule", *head, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabular}}",
+    ]
 
 
 def _line(cells: Iterable[str]) -> str:
@@ -57,4 +86,5 @@ def _line(cells: Iterable[str]) -> str:
 
 
 def _text(text: str) -> str:
-    return text.translate(_ESCAPES)
+    escaped = text.translate(_ESCAPES).replace("--", "-{}-")
+    return rf"\textbf{{{escaped}}}" if isinstance(text, Bold) else escaped

@@ -1,12 +1,11 @@
 """The ranking that the labels themselves give: Bradley-Terry ratings and a win matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
-from db.judgments import Judgment
 from db.verdicts import origin_of
 from rollouts.robots.rotations import Array
 from rollouts.utils.statistics import Interval, Jackknife, as_interval
@@ -15,7 +14,6 @@ PRIOR = 0.1
 """The precision of a normal prior on strengths. It keeps a tracker that never loses at a finite rating."""
 
 _CENTRE, _POINTS = 1000, 400 / np.log(10)
-_SHARE_OF_A = {"a": 1.0, "b": 0.0, "both_good": 0.5, "both_bad": 0.5, "similar": 0.5}
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,10 @@ class Rating:
 
 @dataclass(frozen=True)
 class Ranking:
-    """Ratings, best first. `wins[x][y]` is the share of their pairs that x won, a tie counting half."""
+    """Ratings, best first. `wins[x][y]` is the share of their pairs that x won, a tie counting half.
+
+    A tracker that lacks motions was spared their pairs, so it comes after those that lack none.
+    """
 
     label_origin: str
     pairs: int
@@ -44,31 +45,47 @@ class Ranking:
         return len({rated.league for rated in self.ratings}) > 1
 
 
-def rank_by_labels(judged: Sequence[Judgment]) -> Ranking | None:
-    """Fit ratings to judged pairs, each of which counts once however many labels it has."""
-    games = [
-        (j, shares) for j in judged if (shares := [_SHARE_OF_A[v] for v in j.verdicts if v in _SHARE_OF_A])
-    ]
-    if not games:
+def judged_pairs(labels: Array) -> Array:
+    """One row a pair from `label_table`: its latest ruling, or else the mean `share` of its votes.
+
+    `scripted` and `human` say which origins its labels have. Pairs with no answer are left out.
+    """
+    _, first, pair = np.unique(labels["pair_id"], return_index=True, return_inverse=True)
+    ruling = np.full(len(first), -1)
+    np.maximum.at(ruling, pair[labels["ruling"]], np.flatnonzero(labels["ruling"]))
+    counts = ((ruling[pair] < 0) | (ruling[pair] == np.arange(len(pair)))) & ~np.isnan(labels["share"])
+    share, votes, scripted, human = (
+        np.bincount(pair, values, len(first))
+        for values in (np.where(counts, labels["share"], 0), counts, labels["scripted"], ~labels["scripted"])
+    )
+    both = [labels[name][first] for name in ("rollout_a", "rollout_b")]
+    columns = [*both, share / np.maximum(votes, 1), scripted > 0, human > 0]
+    return np.rec.fromarrays(columns, names="rollout_a,rollout_b,share,scripted,human")[votes > 0]
+
+
+def rank_by_labels(
+    trackers: Sequence[str], a: Array, b: Array, judged: Array, groups: Array, lacking: Collection[str] = ()
+) -> Ranking | None:
+    """Fit ratings to `judged_pairs`, given each one's two places among `trackers` and its source group."""
+    if not len(judged):
         return None
-    names, players = np.unique([(j.pair.tracker_a, j.pair.tracker_b) for j, _ in games], return_inverse=True)
-    group = np.unique([j.pair.source_group for j, _ in games], return_inverse=True)[1]
-    share = np.array([sum(shares) / len(shares) for _, shares in games])
-    (a, b), size = players.reshape(-1, 2).T, len(names)
-    wins = np.bincount(np.r_[a * size + b, b * size + a], np.r_[share, 1 - share], size**2).reshape(size, -1)
+    rated, players = np.unique([a, b], return_inverse=True)
+    names, group = [trackers[index] for index in rated], np.unique(groups, return_inverse=True)[1]
+    (a, b), size, share = players.reshape(2, -1), len(names), judged["share"]
+    wins = _wins(a, b, share, size)
     played = wins + wins.T
     league = leagues(played)
     fit = fit_ratings(a, b, share, group, size)
     rating, bounds = fit.value, fit.bounds().T
     league_pairs = np.bincount(league, played.sum(axis=1))
     league = np.argsort(np.argsort(-league_pairs, kind="stable"))[league]
-    order = np.lexsort((-rating, league))
+    order = np.lexsort((-rating, [name in lacking for name in names], league))
     return Ranking(
-        origin_of(origin for j, _ in games for origin in j.origins),
-        len(games),
+        origin_of(origin for origin in ("human", "scripted") if judged[origin].any()),
+        len(judged),
         [
             Rating(
-                str(names[i]),
+                names[i],
                 float(rating[i]),
                 as_interval(bounds[i]),
                 round(played[i].sum()),
@@ -77,9 +94,7 @@ def rank_by_labels(judged: Sequence[Judgment]) -> Ranking | None:
             for i in order
         ],
         {
-            str(names[i]): {
-                str(names[j]): float(wins[i, j] / played[i, j]) if played[i, j] else None for j in order
-            }
+            names[i]: {names[j]: float(wins[i, j] / played[i, j]) if played[i, j] else None for j in order}
             for i in order
         },
     )
@@ -95,7 +110,7 @@ def leagues(met: Array) -> Array:
 
 def fit_ratings(a: Array, b: Array, share: Array, group: Array, size: int) -> Jackknife:
     """The ratings of `size` trackers, from each pair's two trackers, the share that a won, and its group."""
-    wins = np.bincount(np.r_[a * size + b, b * size + a], np.r_[share, 1 - share], size**2).reshape(size, -1)
+    wins = _wins(a, b, share, size)
     played, strength = wins + wins.T, np.zeros(size)
     for _ in range(100):  # Newton's method.
         chance = expit(strength[:, None] - strength)
@@ -117,3 +132,7 @@ def fit_ratings(a: Array, b: Array, share: Array, group: Array, size: int) -> Ja
     # Groups that happen to agree prove no more than independent pairs would.
     least = np.sqrt(np.maximum(np.diag(covariance) - (influence**2).sum(axis=1), 0))
     return Jackknife.of(_CENTRE + _POINTS * strength, _POINTS * influence, pairs, least=_POINTS * least)
+
+
+def _wins(a: Array, b: Array, share: Array, size: int) -> Array:
+    return np.bincount(np.r_[a * size + b, b * size + a], np.r_[share, 1 - share], size**2).reshape(size, -1)

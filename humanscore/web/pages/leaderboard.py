@@ -1,29 +1,32 @@
 """The leaderboard page. Each cell of its table leads to the worst clips behind it."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
 import streamlit as st
-from sqlalchemy import Connection, func, select
 
 from annotate.people import Person
+from db.leaderboard import score_mark, tracker_names
 from db.models import list_models, model_path
-from db.tables import rollouts, scores
 from db.verdicts import LabelSelection
 from db.workspace import Workspace
 from humanscore.results.interval_chart import Estimate
-from humanscore.study.leaderboard import formats
-from humanscore.study.leaderboard.board import BoardOptions, Leaderboard, Scope, Standing, build_leaderboard
-from humanscore.study.leaderboard.cells import METRICS, Cell, Figure
-from humanscore.study.leaderboard.latex import as_latex
-from humanscore.web.pages.worst import show_worst
+from humanscore.results.result import Bold
+from humanscore.study.leaderboard.board import BoardOptions, build_leaderboard
+from humanscore.study.leaderboard.columns import COLUMNS, USUAL_COLUMNS, number
+from humanscore.study.leaderboard.result import LEGEND, Leaderboard, Standing
+from humanscore.study.leaderboard.worst import FLAGS
+from humanscore.web.pages.worst import open_cell, show_worst
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.figures import Figures
-from humanscore.web.widgets.markup import MISSING, Html, aside, framed, heading, note, picked, tag
+from humanscore.web.widgets.markup import MISSING, Html, aside, framed, heading, note, picked, table, tag
+from humanscore.web.widgets.memory import kept
 from humanscore.web.widgets.origins import SELECTIONS
 from humanscore.web.widgets.runs import is_running, obtain
+from rollouts.metric_table import PROTOCOLS
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted
 
@@ -31,13 +34,13 @@ _SCOPES = {
     "all": "All motions",
     "benchmark": "Benchmark test motions",
     "unseen": "Motions that the model never saw",
+    "shared": "Motions that no tracker lacks",
 }
-_SHORT = {"succ": "Succ %", "mpjpe": "MPJPE", "humanscore": "HumanScore"}
 _DOWNLOADS: dict[str, tuple[str, Callable[[Leaderboard], str]]] = {
-    "CSV": ("csv", formats.as_csv),
-    "JSON": ("json", lambda board: json.dumps(formats.as_json(board), indent=2)),
-    "Markdown": ("md", formats.as_markdown),
-    "LaTeX": ("tex", as_latex),
+    "CSV": ("csv", Leaderboard.to_csv),
+    "JSON": ("json", lambda board: json.dumps(board.to_json(), indent=2)),
+    "Markdown": ("md", Leaderboard.to_markdown),
+    "LaTeX": ("tex", Leaderboard.to_latex),
 }
 
 
@@ -46,10 +49,12 @@ def show(workspace: Workspace, person: Person) -> None:
     corner = heading("Leaderboard", "Click a cell to watch its worst clips.")
     figures = Figures(workspace)
     with corner.popover("Options", icon=":material/filter_list:"):
-        options = _options(workspace, figures.read(_trackers))
+        options = _options(workspace, figures.read(tracker_names))
     try:
         with st.spinner("Ranking the trackers"):
-            board = figures.get(options, partial(build_leaderboard, workspace, options), _scored(workspace))
+            board = figures.get(
+                options, partial(build_leaderboard, workspace, options), _version(workspace, options)
+            )
     except HumanScoreError as error:
         note(str(error))
         return
@@ -61,136 +66,168 @@ def show(workspace: Workspace, person: Person) -> None:
     figures.offer_refresh(corner)
     if board.unscored:
         obtain(workspace, _scoring(workspace, options), "Scoring the rollouts")
-    if board.notes:
-        note(" ".join(board.notes), tone="warning")
-    tracker, family, metric = (st.query_params.get(name) for name in ("tracker", "family", "metric"))
-    if (
-        tracker in board.field.trackers
-        and family in (None, *board.trackers[0].families)
-        and metric in METRICS
-    ):
-        show_worst(workspace, board, options.model, tracker, family, metric)
+    if board.model_notes:
+        note(" ".join(board.model_notes), tone="warning")
+    if show_worst(workspace, board):
         return
     if clicked := picked(_table(board), "board"):
-        st.query_params.from_dict(json.loads(clicked))
-        st.rerun()
+        open_cell(*json.loads(clicked))
+    aside(f"{board.title}. {LEGEND}")
+    note(*board.notes[len(board.model_notes) :])
     _charts(board)
-
-
-def _trackers(connection: Connection) -> list[str]:
-    return sorted(connection.scalars(select(rollouts.c.tracker).where(rollouts.c.current).distinct()))
+    for title, header, rows, names in board.test_tables():
+        cells = [[tag("b", cell) if isinstance(cell, Bold) else cell for cell in row] for row in rows]
+        st.html(table(header, cells, names))
+        aside(f"{title}.")
 
 
 def _options(workspace: Workspace, trackers: list[str]) -> BoardOptions:
+    models = {row.name: row.title or row.name for row in list_models(workspace)}
+    latest, default = next(iter(models), None), "Human labels, or scripted while those are few"
     model = st.selectbox(
-        "Model", [row.name for row in list_models(workspace)], placeholder="None yet", width=360
+        "Model",
+        models,
+        None,
+        models.__getitem__,
+        placeholder="None",
+        width=360,
+        **kept("model", latest, models),
     )
-    chosen = st.multiselect("Trackers", trackers, placeholder="All")
-    scope = st.selectbox("Motions", get_args(Scope), format_func=_SCOPES.__getitem__)
-    default = "Human labels, or scripted while those are few"
+    chosen = st.multiselect("Trackers", trackers, placeholder="All", **kept("trackers", [], trackers))
+    scope = st.selectbox(
+        "Motions", _SCOPES, format_func=_SCOPES.__getitem__, **kept("motions", "all", _SCOPES)
+    )
+    protocol = st.selectbox("Protocol", PROTOCOLS, **kept("protocol", "paper", PROTOCOLS))
+    columns = st.multiselect(
+        "Columns",
+        COLUMNS,
+        format_func=lambda name: COLUMNS[name].heading,
+        placeholder="Succ, MPJPE and HumanScore",
+        **kept("columns", [], COLUMNS),
+    )
+    origins = get_args(LabelSelection)
     labels = st.selectbox(
-        "Rating from", get_args(LabelSelection), None, SELECTIONS.__getitem__, placeholder=default
+        "Rating from",
+        origins,
+        None,
+        SELECTIONS.__getitem__,
+        placeholder=default,
+        **kept("labels", None, origins),
     )
-    return BoardOptions(model_path(workspace, model) if model else None, tuple(sorted(chosen)), scope, labels)
+    file = model_path(workspace, model) if model else None
+    return BoardOptions(file, tuple(sorted(chosen)), scope, labels, protocol, tuple(columns) or USUAL_COLUMNS)
 
 
-def _scored(workspace: Workspace) -> int | None:
-    """Changes when scores are added, but not with every batch of a run that the page is waiting for."""
+def _version(workspace: Workspace, options: BoardOptions) -> object:
+    """Changes with the scores and the model's file, but not with each batch of a run that the page awaits."""
     if is_running(workspace, "leaderboard"):
         return None
     with workspace.read() as connection:
-        return connection.scalar(select(func.count()).select_from(scores))
+        return score_mark(connection), options.model and options.model.exists()
 
 
 def _scoring(workspace: Workspace, options: BoardOptions) -> list[str]:
     model = [f"--model={options.model.relative_to(workspace.root).as_posix()}"] if options.model else []
     trackers = [f"--tracker={name}" for name in options.trackers]
-    return ["leaderboard", *model, f"--motions={options.motions}", *trackers]
+    return [
+        "leaderboard",
+        *model,
+        f"--motions={options.motions}",
+        f"--protocol={options.protocol}",
+        *trackers,
+    ]
 
 
 def _table(board: Leaderboard) -> Html:
-    families = [None, *board.trackers[0].families]
+    families, flagged = [None, *board.families[:-1]], Counter(each.tracker for each in board.flagged)
+
+    def edge(column: str) -> str | None:
+        return "hs-first" if column == board.columns[0] else None
+
+    def flags(tracker: str) -> Html:
+        target = json.dumps([tracker, None, FLAGS])
+        button = tag(
+            "button", f"{flagged[tracker]:,}", title=f"{tracker}, flagged rollouts", data_pick=target
+        )
+        return tag("td", button if flagged[tracker] else "")
+
     groups = (
         tag(
             "th",
             family or "All families",
-            tag("small", counted(_cell(board.trackers[0], family).episodes, "motion")),
-            colspan=len(METRICS),
+            tag("small", counted(board.trackers[0].cell(family).episodes, "motion")),
+            colspan=len(board.columns),
             class_="hs-first",
         )
         for family in families
     )
     names = (
-        tag("th", _SHORT[m], class_=_edge(m), title=formats.HEADINGS[m]) for _ in families for m in METRICS
+        tag(
+            "th",
+            COLUMNS[name].title + " %" * (name == "succ"),
+            class_=edge(name),
+            title=COLUMNS[name].heading,
+        )
+        for _ in families
+        for name in board.columns
     )
     rows = (
         tag(
             "tr",
-            tag("th", row.tracker, scope="row"),
-            *(tag("td", _button(board, row, f, m), class_=_edge(m)) for f in families for m in METRICS),
+            tag("th", row.label, scope="row"),
+            *[flags(row.tracker)] * bool(flagged),
+            *(
+                tag("td", _button(row, f, name), class_=edge(name))
+                for f in families
+                for name in board.columns
+            ),
         )
         for row in board.trackers
     )
-    head = tag("thead", tag("tr", tag("th", rowspan=2), *groups), tag("tr", *names))
+    corner = [tag("th", rowspan=2), *[tag("th", "Flagged", rowspan=2)] * bool(flagged)]
+    head = tag("thead", tag("tr", *corner, *groups), tag("tr", *names))
     return framed(head, tag("tbody", *rows), kind="hs-board")
 
 
-def _button(board: Leaderboard, row: Standing, family: str | None, metric: str) -> Html:
-    """A figure over its interval, marked if no other tracker's is as good as it is shown."""
-
-    def text(value: float) -> str:
-        return formats.shown(Figure(value, None), metric)
-
-    figure = getattr(_cell(row, family), metric)
-    target = {"tracker": row.tracker, "metric": metric} | ({"family": family} if family else {})
+def _button(row: Standing, family: str | None, name: str) -> Html:
+    """A figure over its interval."""
+    figure, column, target = row.cell(family)[name], COLUMNS[name], json.dumps([row.tracker, family, name])
     if figure is None:
-        return tag("button", MISSING, data_pick=json.dumps(target))
-    values = [found.value for other in board.trackers if (found := getattr(_cell(other, family), metric))]
-    best, worst = sorted((min(values), max(values)), reverse=metric != "mpjpe")
+        return tag("button", MISSING, data_pick=target)
     return tag(
         "button",
-        text(figure.value),
-        tag("small", MISSING.join(map(text, figure.interval or ()))),
-        class_="hs-best" if text(figure.value) == text(best) != text(worst) else None,
-        title=f"{row.tracker}, {family or 'all families'}, {formats.HEADINGS[metric]}",
-        data_pick=json.dumps(target),
+        number(figure.value, column),
+        tag("small", MISSING.join(number(end, column) for end in figure.interval or ())),
+        class_="hs-best" if figure.best else None,
+        title=f"{row.tracker}, {family or 'all families'}, {column.heading}",
+        data_pick=target,
     )
-
-
-def _cell(row: Standing, family: str | None) -> Cell:
-    return row.families[family] if family else row.overall
-
-
-def _edge(metric: str) -> str | None:
-    return "hs-first" if metric == METRICS[0] else None
 
 
 def _charts(board: Leaderboard) -> None:
     first, second, third = st.columns(3)
     with first.card("All families") as card:
-        offered = METRICS[::-1] if board.trackers[0].overall.humanscore else METRICS[:2]
-        metric = card.header_extras.selectbox(
+        offered = [name for name in board.columns if any(row.overall[name] for row in board.trackers)]
+        usual = "humanscore" if "humanscore" in offered else board.columns[0]
+        column = card.header_extras.selectbox(
             "Metric",
-            offered,
-            format_func=formats.HEADINGS.__getitem__,
+            board.columns,
+            format_func=lambda name: COLUMNS[name].heading,
             label_visibility="collapsed",
             width=160,
+            **kept("chart", usual, board.columns),
         )
-        found = [(row.tracker, getattr(row.overall, metric)) for row in board.trackers]
-        points = [Estimate(name, figure.value, figure.interval) for name, figure in found if figure]
-        axis = formats.HEADINGS[metric] + f", from {board.label_origin} labels" * (metric == "humanscore")
-        plots.estimates(points, axis, {"succ": ".0%", "mpjpe": ".3f", "humanscore": ".0f"}[metric])
+        if column in offered:
+            plots.altair(board.chart(column))
     if (ranking := board.ranking) is None:
         with second:
-            note("Once pairs have labels, the ranking that they give appears here.")
-    else:
-        leagues = ranking.has_leagues
-        with second.card(f"Rating from {ranking.label_origin} labels"):
-            points = [
-                Estimate(r.tracker + f" (league {r.league})" * leagues, r.rating, r.interval)
-                for r in ranking.ratings
-            ]
-            plots.estimates(points, f"Bradley-Terry, {counted(ranking.pairs, 'pair')}", ".0f")
-        with third.card(f"Row beats column, {ranking.label_origin} labels"):
-            plots.wins(ranking.wins)
-    aside("Small figures and bars are 95 % intervals. MPJPE is in radians. A tie counts as half a win.")
+            note("Once pairs of these motions have labels, the ranking that they give appears here.")
+        return
+    with second.card(f"Rating from {ranking.label_origin} labels"):
+        points = [
+            Estimate(r.tracker + f" (league {r.league})" * ranking.has_leagues, r.rating, r.interval)
+            for r in ranking.ratings
+        ]
+        plots.estimates(points, f"Bradley-Terry, {counted(ranking.pairs, 'pair')}", ".0f")
+    with third.card(f"Row beats column, {ranking.label_origin} labels"):
+        plots.wins(ranking.wins)

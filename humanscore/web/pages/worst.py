@@ -1,66 +1,89 @@
 """The worst clips behind a cell of the leaderboard, each with its video and its timeline."""
 
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
 from db.workspace import Workspace
 from humanscore.results.charts import timeline_chart
-from humanscore.study.leaderboard.board import Leaderboard
-from humanscore.study.leaderboard.formats import HEADINGS
-from humanscore.study.leaderboard.worst import WorstClip, worst_clips
+from humanscore.study.leaderboard.columns import COLUMNS, number
+from humanscore.study.leaderboard.result import Leaderboard
+from humanscore.study.leaderboard.worst import FLAGS, WorstClip, worst_clips
 from humanscore.study.timelines import timelines
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.markup import aside, choices, note, picked, tag
+from humanscore.web.widgets.memory import kept, recall, remember
 from humanscore.web.widgets.runs import result_of
 from humanscore.web.widgets.videos import clip_video
+from rollouts.flags import describe_flags
 from rollouts.g1 import FPS, WINDOW
 
 CLIPS_SHOWN = 8
 
 
-def show_worst(
-    workspace: Workspace,
-    board: Leaderboard,
-    model: Path | None,
-    tracker: str,
-    family: str | None,
-    metric: str,
-) -> None:
-    """Draw a cell's clips in place of the table."""
+def open_cell(tracker: str | None, family: str | None, column: str | None) -> None:
+    """Go to a cell's clips, or with no tracker back to the table."""
+    for name, value in {"family": family, "metric": column, "clip": 0, "moment": None}.items():
+        remember(name, value)
+    remember("tracker", tracker, step=True)
+    st.rerun()
+
+
+def show_worst(workspace: Workspace, board: Leaderboard) -> bool:
+    """Draw the chosen cell's clips in place of the table. Return whether a cell is chosen."""
+    tracker, family = (
+        recall("tracker", None, board.entries.trackers),
+        recall("family", None, board.families[:-1]),
+    )
+    column = recall("metric", None, [*board.columns, FLAGS])
+    if not (tracker and column):
+        return False
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Back to the table", icon=":material/arrow_back:", on_click=st.query_params.clear)
-        st.html(tag("b", f"Worst clips of {tracker} in {family or 'all families'}, by {HEADINGS[metric]}"))
-    clips = worst_clips(board, tracker, family, metric, CLIPS_SHOWN)
-    key = f"clip-{tracker}-{family}-{metric}"
-    current = min(st.session_state.get(key, 0), len(clips) - 1)
+        if st.button("Back to the table", icon=":material/arrow_back:"):
+            open_cell(None, None, None)
+        order = "time flagged" if column == FLAGS else COLUMNS[column].heading
+        st.html(tag("b", f"Worst clips of {tracker} in {family or 'all families'}, by {order}"))
+    if clips := worst_clips(workspace, board, tracker, family, column, CLIPS_SHOWN):
+        _show_clips(workspace, board, clips, column)
+    else:
+        note(f"{tracker} has no such rollout.")
+    aside(f"The {board.setting}.")
+    return True
+
+
+def _show_clips(workspace: Workspace, board: Leaderboard, clips: list[WorstClip], column: str) -> None:
+    current = min(recall("clip", 0, range(CLIPS_SHOWN)), len(clips) - 1)
     left, middle, right = st.columns([3, 5, 5], gap="medium")
     with left:
-        options = [(index, clip.episode.motion, _about(clip)) for index, clip in enumerate(clips)]
+        options = [(index, clip.motion, _about(clip, column)) for index, clip in enumerate(clips)]
         if clicked := picked(choices(options, current), "clips"):
-            st.session_state[key] = int(clicked)
+            remember("moment", None)
+            remember("clip", int(clicked))
             st.rerun()
     clip, moment = clips[current], None
     with right:
-        if model is None:
+        if board.model is None:
             note("With a trained model, a timeline here shows which moments cost this rollout most.")
         else:
-            stored = [(c.episode.content_id, c.episode.length) for c in clips]
-            if found := result_of(workspace, "Scoring each second", timelines, model.stem, stored):
-                moment = _timeline(found[current], f"moment-{clip.episode.id}")
+            stored = [(each.content_id, each.length, each.fps) for each in clips]
+            if found := result_of(workspace, "Scoring each second", timelines, board.model, stored):
+                moment = _timeline(found[current])
     with middle:
-        clip_video(workspace, clip.episode.content_id, *_frames(clip, moment))
-        aside(f"{clip.episode.motion}: {_about(clip)}, MPJPE {clip.episode.mpjpe:.3f} rad.")
+        clip_video(workspace, clip.content_id, *_frames(clip, moment))
+        aside(f"{clip.motion}: {_about(clip, column, 'mpjpe')}.")
 
 
-def _about(clip: WorstClip) -> str:
-    episode = clip.episode
-    outcome = "completes" if episode.success else f"fails at {episode.frames_executed / FPS:.1f} s"
-    return outcome if clip.humanscore is None else f"HumanScore {clip.humanscore:.1f}, {outcome}"
+def _about(clip: WorstClip, *columns: str) -> str:
+    figures = [
+        f"{COLUMNS[name].title} {number(clip.figures[name], COLUMNS[name])} {COLUMNS[name].unit}".strip()
+        for name in dict.fromkeys(("humanscore", *columns))
+        if name in clip.figures
+    ]
+    outcome = "completes" if clip.failed_at is None else f"fails at {clip.failed_at / FPS:.1f} s"
+    return ", ".join(filter(None, [*figures, outcome, describe_flags(clip.flags)]))
 
 
-def _timeline(timeline: dict[str, Any], key: str) -> dict[str, Any] | None:
+def _timeline(timeline: dict[str, Any]) -> dict[str, Any] | None:
     """Draw it, and return the moment that the researcher chose to watch, if any."""
     if "error" in timeline:
         note(timeline["error"], tone="error")
@@ -70,8 +93,12 @@ def _timeline(timeline: dict[str, Any], key: str) -> dict[str, Any] | None:
     names = [
         f"{moment['start']:.1f} to {moment['end']:.1f} s ({moment['humanscore']:.0f})" for moment in worst
     ]
+    places = range(len(worst))
     chosen = st.pills(
-        "Watch a costly moment (its score)", range(len(worst)), format_func=names.__getitem__, key=key
+        "Watch a costly moment (its score)",
+        places,
+        format_func=names.__getitem__,
+        **kept("moment", None, places),
     )
     return None if chosen is None else worst[chosen]
 
@@ -84,4 +111,4 @@ def _frames(clip: WorstClip, moment: dict[str, Any] | None) -> tuple[int, int, i
     if clip.start <= first and last <= clip.end:
         return clip.start, clip.end, first
     start = max(0, first - 2 * FPS)
-    return start, min(clip.episode.length, start + WINDOW), first
+    return start, min(clip.length, start + WINDOW), first

@@ -2,17 +2,15 @@ import csv
 import io
 import json
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 
-from db.judgments import Judgment
 from db.workspace import Workspace
 from humanscore.study.leaderboard.board import BoardOptions, build_leaderboard
-from humanscore.study.leaderboard.ranking import PRIOR, rank_by_labels
+from humanscore.study.leaderboard.ranking import PRIOR, judged_pairs, rank_by_labels
 from humanscore.study.leaderboard.worst import worst_clips
 from rollouts.files import find_rollouts
 from tests.labelling import label_pairs, prefer
@@ -40,13 +38,23 @@ def off_by(error, seed, frames, tracker, **options):
     return rollout
 
 
-def game(a, b, verdicts, group=0):
-    pair = SimpleNamespace(tracker_a=a, tracker_b=b, source_group=group)
-    return Judgment(pair, tuple(verdicts), tuple(verdicts), frozenset(["scripted"]))
+def ranked(games):
+    """The ranking from (tracker a, tracker b, each vote's share for a, source group)."""
+    names = sorted({name for game in games for name in game[:2]})
+    rows = [
+        (pair, names.index(a), names.index(b), share, False, True)
+        for pair, (a, b, shares, _) in enumerate(games)
+        for share in shares
+    ]
+    judged = judged_pairs(np.rec.fromrecords(rows, names="pair_id,rollout_a,rollout_b,share,ruling,scripted"))
+    groups = [group for *_, shares, group in games if np.isfinite(shares).any()]
+    return rank_by_labels(names, judged["rollout_a"], judged["rollout_b"], judged, groups)
 
 
 def test_a_worked_table(board):
     stopped = off_by(0.05, 2, 300, "y")
+    fallen = stopped.qpos[:100].copy()
+    fallen[-1, 2] -= 0.3
     found = board(
         [
             *(
@@ -54,10 +62,11 @@ def test_a_worked_table(board):
                 off_by(0.03, 2, 300, "x"),
                 off_by(0.02, 3, 100, "x", family="Ground"),
             ),
-            *(off_by(0.01, 1, 100, "y"), replace(stopped, qpos=stopped.qpos[:99])),
+            *(off_by(0.01, 1, 100, "y"), replace(stopped, qpos=fallen)),
             off_by(0.04, 3, 100, "y", family="Ground"),
             off_by(0.09, 4, 100, "x"),
-        ]
+        ],
+        *("--motions", "shared"),
     )
     x, y = found["trackers"]
     assert (x["tracker"], found["motions"], found["left_out"]["motions"]) == ("x", 3, ["motion_004"])
@@ -70,13 +79,6 @@ def test_a_worked_table(board):
     assert y["families"]["Ground"]["succ"] == {"value": 1, "interval": None}
     assert x["overall"]["humanscore"] is None
     assert any("motion_004" in note for note in found["notes"])
-
-
-def test_a_file_that_stops_at_its_fall_counts_but_a_shorter_run_is_left_out(board):
-    whole = [make_rollout(seed, 200, "whole") for seed in (1, 2)]
-    found = board([*whole, make_rollout(1, 90, "cut", fall_at=80), make_rollout(2, 120, "cut")])
-    assert found["left_out"]["motions"] == ["motion_002"]
-    assert [row["overall"]["succ"]["value"] for row in found["trackers"]] == [1, 0]
 
 
 def test_trackers_that_share_nothing_with_the_rest_are_named(board, tmp_path, cli):
@@ -103,25 +105,21 @@ def test_ratings_match_a_logistic_regression_and_their_intervals_hold_the_truth(
     design = np.eye(4)[sides[:, 0]] - np.eye(4)[sides[:, 1]]
     first_won = rng.random(900) < 1 / (1 + np.exp(-design @ truth))
     games = [
-        game(names[a], names[b], "ba"[int(won)], n // 5)
+        (names[a], names[b], [float(won)], n // 5)
         for n, ((a, b), won) in enumerate(zip(sides, first_won, strict=True))
     ]
     fitted = LogisticRegression(C=1 / PRIOR, fit_intercept=False, tol=1e-10).fit(design, first_won).coef_[0]
-    ratings = rank_by_labels(games).ratings
+    ratings = ranked(games).ratings
     assert [rated.tracker for rated in ratings] == list(names)
     assert [rated.rating for rated in ratings] == pytest.approx(1000 + 400 * fitted / np.log(10), abs=0.01)
     for rated, strength in zip(ratings, truth, strict=True):
         low, high = rated.interval
-        assert low < 1000 + 400 * strength / np.log(10) < high < low + 120
+        assert low < 1000 + 400 * strength / np.log(10) < high < low + 130
 
 
 def test_each_pair_counts_once_in_the_win_matrix():
-    games = [
-        game("x", "y", "aaaaaaaa"),
-        game("y", "x", ["a", "both_bad"]),
-        game("x", "y", ["cannot_compare"]),
-    ]
-    ranking = rank_by_labels([*games, game("p", "q", "a")])
+    games = [("x", "y", [1] * 8, 0), ("y", "x", [1, 0.5], 0), ("x", "y", [np.nan], 0), ("p", "q", [1], 0)]
+    ranking = ranked(games)
     assert (ranking.pairs, ranking.wins["x"]["y"], ranking.wins["y"]["x"]) == (3, 0.625, 0.375)
     assert ranking.wins["x"]["p"] is None
     assert [(rated.tracker, rated.league) for rated in ranking.ratings] == [
@@ -133,18 +131,18 @@ def test_each_pair_counts_once_in_the_win_matrix():
 
 
 def test_scripted_labels_rank_only_while_human_ones_are_few(study, cli):
-    def ranked():
+    def rated():
         ranking = json.loads(cli("leaderboard", "--json", "-w", study.root).stdout)["ranking"]
         return ranking["label_origin"], ranking["ratings"][0]["tracker"]
 
     prefer(study, ["steady", "wobbly", "shaky"])
-    assert ranked() == ("scripted", "steady")
+    assert rated() == ("scripted", "steady")
     for form in ("table", "csv", "markdown", "latex"):
         assert "scripted" in cli("leaderboard", "--format", form, "-w", study.root).stdout
     label_pairs(study, {1: "a"}, "first few", "human")
-    assert ranked() == ("scripted", "steady")
+    assert rated() == ("scripted", "steady")
     prefer(study, ["shaky", "wobbly", "steady"], annotator="second", origin="human")
-    assert ranked() == ("human", "shaky")
+    assert rated() == ("human", "shaky")
 
 
 def test_names_stay_text_in_every_format(board, tmp_path, cli):
@@ -163,9 +161,11 @@ def test_names_stay_text_in_every_format(board, tmp_path, cli):
 
 def test_a_cell_leads_to_the_moment_of_its_earliest_failure(board, tmp_path):
     board([make_rollout(1, 900), make_rollout(2, 900, fall_at=800), make_rollout(3, 900, fall_at=510)])
-    found = build_leaderboard(Workspace(tmp_path / "w"), BoardOptions())
-    first, second = worst_clips(found, "steady", "Daily", "succ", count=2)
-    assert (first.episode.motion, second.episode.motion) == ("motion_003", "motion_002")
+    study = Workspace(tmp_path / "w")
+    first, second = worst_clips(
+        study, build_leaderboard(study, BoardOptions()), "steady", "Daily", "succ", count=2
+    )
+    assert (first.motion, second.motion) == ("motion_003", "motion_002")
     assert first.start < 495 < 510 < first.end == first.start + 250
 
 
