@@ -1,7 +1,7 @@
 """What a leaderboard reads, as arrays with a field for each column, and the cache of HumanScores."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 from sqlalchemy import Connection, Float, Row, Select, Text, case, delete, func, insert, select
@@ -111,4 +111,4 @@ def _table(connection: Connection, query: Select[Any]) -> Array:
         for name, each in query.selected_columns.items()
     ]
     with connection.execute(query) as result:
-        return np.fromiter(result.cursor, kinds)
+        return np.fromiter(cast(Iterable[Any], result.cursor), kinds)

@@ -14,6 +14,9 @@ PRIOR = 0.1
 """The precision of a normal prior on strengths. It keeps a tracker that never loses at a finite rating."""
 
 _CENTRE, _POINTS = 1000, 400 / np.log(10)
+_JUDGED = np.dtype(
+    [("rollout_a", int), ("rollout_b", int), ("share", float), ("scripted", bool), ("human", bool)]
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ def judged_pairs(labels: Array) -> Array:
     )
     both = [labels[name][first] for name in ("rollout_a", "rollout_b")]
     columns = [*both, share / np.maximum(votes, 1), scripted > 0, human > 0]
-    return np.rec.fromarrays(columns, names="rollout_a,rollout_b,share,scripted,human")[votes > 0]
+    return np.rec.fromarrays(columns, _JUDGED)[votes > 0]
 
 
 def rank_by_labels(
@@ -79,7 +82,7 @@ def rank_by_labels(
     rating, bounds = fit.value, fit.bounds().T
     league_pairs = np.bincount(league, played.sum(axis=1))
     league = np.argsort(np.argsort(-league_pairs, kind="stable"))[league]
-    order = np.lexsort((-rating, [name in lacking for name in names], league))
+    order = np.lexsort((-rating, np.isin(names, list(lacking)), league))
     return Ranking(
         origin_of(origin for origin in ("human", "scripted") if judged[origin].any()),
         len(judged),

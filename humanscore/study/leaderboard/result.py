@@ -171,7 +171,7 @@ class Leaderboard(Result):
             Estimate(row.label, f.value, f.interval) for row in self.trackers if (f := row.overall[name])
         ]
         axis = COLUMNS[name].heading + f", from {self.label_origin} labels" * (name == "humanscore")
-        form = ".0%" if name == "succ" else f".{COLUMNS[name].digits}~f"
+        form = ".0%" if name == "succ" else f".{COLUMNS[name].digits}f"
         return interval_chart(points, axis, form) if points else None
 
     def to_json(self) -> Any:
