@@ -17,6 +17,7 @@ from db.label_tables import annotators, answers, checks, pairs, tasks
 from db.labels import NewLabel, add_labels, restore_label, retract_label
 from db.overlap import get_overlap, rewind
 from db.verdicts import verdict_of
+from db.workspace import Workspace
 from rollouts.g1 import FPS
 from rollouts.utils.errors import HumanScoreError
 
@@ -113,6 +114,7 @@ _LAST = (
 _LOG = insert(answers)
 _UNDO = update(answers).where(answers.c.id == bindparam("answer"))
 _CHANGE = update(tasks).where(tasks.c.id == bindparam("task"))
+_FIRST_SENT = _CHANGE.where(tasks.c.sent_at.is_(None))
 _PERSON = update(annotators).where(annotators.c.id == bindparam("person"))
 _COUNT = _PERSON.values(labelled=annotators.c.labelled + bindparam("change"))
 
@@ -125,9 +127,10 @@ def find_task(connection: Connection, person_id: int, token: str) -> Row[Any]:
     return task
 
 
-def mark_sent(connection: Connection, task: Row[Any]) -> None:
+def mark_sent(workspace: Workspace, task: Row[Any]) -> None:
     """Note that the task's video is being sent, unless it was before."""
-    connection.execute(_CHANGE.where(tasks.c.sent_at.is_(None)), {"task": task.id, "sent_at": time.time()})
+    with workspace.write() as connection:
+        connection.execute(_FIRST_SENT, {"task": task.id, "sent_at": time.time()})
 
 
 def record(

@@ -101,18 +101,22 @@ class DeskRoutes:
         )
         return JSONResponse(view, headers=PRIVATE)
 
-    def video(self, request: Request) -> Response:
+    async def video(self, request: Request) -> Response:
         """The task's video, or 202 while it is being rendered."""
         token = _TASK_ID.validate_python(request.path_params["task"])
+        task, path = await to_thread.run_sync(self._find_video, request.user.id, token)
+        if path is None:
+            return Response(status_code=202, headers=PRIVATE)
+        if task.sent_at is None and self.desk.min_watch != 0:
+            await to_thread.run_sync(answers.mark_sent, self.desk.workspace, task, limiter=self._writer)
+        return VideoResponse(path)
+
+    def _find_video(self, person_id: int, token: str) -> tuple[Any, Path | None]:
         with self.desk.workspace.read() as connection:
-            task = answers.find_task(connection, request.user.id, token)
-        if path := self.desk.find_video(task.key):
-            if task.sent_at is None and self.desk.min_watch != 0:
-                with self.desk.workspace.write() as connection:
-                    answers.mark_sent(connection, task)
-            return VideoResponse(path)
-        queue.want_video(self.desk.workspace, task)
-        return Response(status_code=202, headers=PRIVATE)
+            task = answers.find_task(connection, person_id, token)
+        if not (path := self.desk.find_video(task.key)):
+            queue.want_video(self.desk.workspace, task)
+        return task, path
 
     def history(self, request: Request) -> Response:
         before = _TURN.validate_python(request.query_params.get("before", views.NO_TURN_YET))

@@ -25,7 +25,7 @@ from sqlalchemy import insert
 
 from annotate.answers import Vote
 from annotate.routes import exchange
-from db.label_tables import pairs, tasks
+from db.label_tables import answers, pairs, tasks
 from db.labels import NewLabel, add_labels, ensure_annotators
 from db.overlap import set_overlap
 from db.workspace import Workspace
@@ -93,16 +93,20 @@ def crowded_study(folder, count, overlap):
         ]
         if rows:
             connection.execute(insert(tasks), rows)
+            logged = {"annotator_id": person, "verdict": "a", "created_at": 0}
+            log = [logged | {"token": new.label_id, "task_id": new.pair_id} for new in given]
+            connection.execute(insert(answers), log)
     return workspace, person
 
 
 def vote_cpu_ms(workspace, person):
-    desk = open_desk(workspace)
+    desk = open_desk(workspace, min_watch=0)
     view = exchange(desk, person, None)
     began = time.process_time()
     for _ in range(VOTES):
         task = next(task for task in view["tasks"] if task["state"] == "open")
         view = exchange(desk, person, Vote(**vote(task)))
+    assert view["labelled"] == VOTES
     return (time.process_time() - began) / VOTES * 1000
 
 
@@ -180,7 +184,7 @@ def annotate(client, start, rounds, pause):
 
 
 def time_crowd(server):
-    alone = annotate(Client(server.link("alone")), time.monotonic(), 40, 0.05)
+    alone = annotate(Client(server.link("alone")), time.monotonic() + 1, 20, 0.6)
     before, process = len(table_rows(server.workspace)), psutil.Process(server.process.pid)
     clients = [Client(server.link(f"generated {n}")) for n in range(ANNOTATORS)]
     starts = time.monotonic() + 2 + np.random.default_rng(0).uniform(0, PAUSE_SECONDS, ANNOTATORS)

@@ -147,7 +147,7 @@ def test_votes_keep_to_the_servers_clock_but_may_come_late_and_all_at_once(study
     with pytest.raises(Refused, match="never sent"):
         record(one, 0)
     for task in (one, two, three):
-        change(study, answers.mark_sent, change(study, answers.find_task, ann.id, task["id"]))
+        answers.mark_sent(study, change(study, answers.find_task, ann.id, task["id"]))
     with pytest.raises(answers.TooEarly):
         record(one, 0.59)
     record(one, 0.61)
