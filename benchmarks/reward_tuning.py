@@ -1,6 +1,6 @@
 """Improve a real tracker in MuJoCo against the reward alone, and judge the result on unseen motions.
 
-    HUMANSCORE_TEST_DATA=... python benchmarks/reward_tuning.py [--tracker twist2|wbc] [MODEL...]
+    HUMANSCORE_TEST_DATA=... python benchmarks/reward_tuning.py [--tracker twist2|wbc] [--seed S] [MODEL...]
 
 CMA-ES tunes ten numbers around a frozen policy. One of them shrinks the motion that the policy is asked for,
 so a reward that pays for stiffness can have it. Each model takes a minute, and its result is cached.
@@ -76,11 +76,13 @@ def simulate(make_tracker: MakeTracker, numbers: np.ndarray, ref_qpos: np.ndarra
     return run_episode(partial(Tuned, make_tracker, numbers), Reference(ref_qpos.astype(np.float64)))
 
 
-def tune(make_tracker: MakeTracker, model: humanscore.Scorer, seen: list[Rollout]) -> np.ndarray:
+def tune(make_tracker: MakeTracker, model: humanscore.Scorer, seen: list[Rollout], seed: int) -> np.ndarray:
     """Each generation gets new stretches of the seen motions. It maximises the reward less disagreement."""
-    reward, rng, steps = model.module(), np.random.default_rng(0), np.array(list(STEPS.values()))
+    reward, rng, steps = model.module(), np.random.default_rng(seed), np.array(list(STEPS.values()))
     references = [rollout.ref_qpos for rollout in seen if rollout.frames >= FRAMES]
-    search = cma.CMAEvolutionStrategy(0 * steps, 1.0, {"popsize": POPULATION, "seed": 1, "verbose": -9})
+    search = cma.CMAEvolutionStrategy(
+        0 * steps, 1.0, {"popsize": POPULATION, "seed": seed + 1, "verbose": -9}
+    )
     for _ in range(GENERATIONS):
         chosen = [references[index] for index in rng.choice(len(references), MOTIONS, replace=False)]
         ref_qpos = np.stack([qpos[rng.integers(len(qpos) - FRAMES + 1) :][:FRAMES] for qpos in chosen])
@@ -116,21 +118,21 @@ def figures(rollout: Rollout, model: humanscore.Scorer) -> dict[str, float]:
     }
 
 
-def benchmark(path: Path, tracker: str) -> None:
+def benchmark(path: Path, tracker: str, seed: int) -> None:
     model = humanscore.load_model(path)
     seen, unseen = split_rollouts(model, tracker)
-    settings = repr((tracker, GENERATIONS, POPULATION, MOTIONS, FRAMES, STEPS)).encode()
+    settings = repr((tracker, seed, GENERATIONS, POPULATION, MOTIONS, FRAMES, STEPS)).encode()
     cached = CACHE / f"tuned-{hashlib.sha256(path.read_bytes() + settings).hexdigest()[:12]}.json"
     policy = Path(os.environ["HUMANSCORE_TEST_DATA"], "policies", POLICIES[tracker])
     with TrackerSource.parse(tracker, policy).loaded() as make_tracker:
         if not cached.exists():
-            cached.write_text(json.dumps(tune(make_tracker, model, seen).tolist()))
+            cached.write_text(json.dumps(tune(make_tracker, model, seen, seed).tolist()))
         tuned = np.array(json.loads(cached.read_text()))
         before, after = (
             [figures(simulate(make_tracker, numbers, each.ref_qpos), model) for each in unseen]
             for numbers in (0 * tuned, tuned)
         )
-    print(f"\n{tracker} against {path.name}, on {len(unseen)} unseen motions")
+    print(f"\n{tracker} against {path.name}, seed {seed}, on {len(unseen)} unseen motions")
     print(", ".join(f"{name} {value:+.2f}" for name, value in zip(STEPS, tuned, strict=True)))
     print("\n| | Before | After | Change, 95 % interval | p |\n|---|--:|--:|--:|--:|")
     for name in before[0]:
@@ -147,7 +149,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path)
     parser.add_argument("--tracker", choices=POLICIES, default="twist2")
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     for file in arguments.models or [default_model()]:
-        benchmark(file, arguments.tracker)
+        benchmark(file, arguments.tracker, arguments.seed)
