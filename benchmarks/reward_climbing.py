@@ -20,7 +20,8 @@ import humanscore
 from rm.evaluation.judges import utility
 from rollouts.flags import find_flags
 from rollouts.metrics import diagnostics
-from rollouts.robots.kinematics import body_poses
+from rollouts.robots import G1
+from rollouts.robots.contact import footing
 from rollouts.rollout import Rollout
 
 STEPS, RATE, FRAMES = 300, 0.004, 200
@@ -53,18 +54,15 @@ def climb(model: humanscore.Scorer, rollouts: list[Rollout]) -> list[Rollout]:
 
 
 def figures(rollout: Rollout, model: humanscore.Scorer) -> dict[str, float]:
-    found, soles = diagnostics(rollout), body_poses(rollout.qpos).feet[..., 2].min(axis=1)
-    travel, asked = (
-        np.linalg.norm(np.diff(q[::25, :2], axis=0), axis=1).sum() for q in (rollout.qpos, rollout.ref_qpos)
-    )
+    found, (feet, asked) = diagnostics(rollout), (footing(q, G1) for q in (rollout.qpos, rollout.ref_qpos))
     return {
         "Reward": model.score(rollout).reward,
         "MPJPE (rad)": found["mpjpe"],
         "Range of motion (%)": 100 * range_of_motion(rollout),
         "Jerk (rad/s³)": found["joint_jerk"],
         "Slip (m/s)": found["foot_slip"] or 0.0,
-        "Lower sole's height (mm)": 1000 * np.median(soles),
-        "Travel less the reference's (m)": travel - asked,
+        "Lower foot's height (mm)": 1000 * np.median(feet.height.min(axis=1)),
+        "Feet over 3 cm up that should be down (%)": 100 * np.mean(feet.height[asked.meant_contact()] > 0.03),
         "rhythm": utility(rollout, "rhythm"),
         **{name: judge(rollout) for name, judge in tuning.JUDGES.items()},
     }

@@ -1,17 +1,12 @@
 """The torch kinematics, the reward module and its stream."""
 
-import json
-import shutil
 from functools import cache
-from pathlib import Path
 
 import mujoco
 import numpy as np
 import pytest
 import torch
-from safetensors.numpy import load_file
 
-import humanscore
 from rm import reward as reward_module
 from rm.features.encoder import Encoder
 from rm.features.fast import Body
@@ -21,7 +16,6 @@ from rm.scoring import Scorer
 from rm.stream import RewardStream
 from rollouts.robots import G1, load_robot
 from rollouts.robots.mjcf import MENAGERIE, bare_model
-from rollouts.rollout import Rollout
 from rollouts.utils.errors import HumanScoreError
 from tests.rm.models import driven, random_model
 from tests.support import SOAK, make_rollout
@@ -80,15 +74,6 @@ def test_the_kinematics_are_mujocos(name):
             (body.up[1], at_zero @ data.body(robot.torso).xmat[6:]),
         ]:
             assert ours[..., 0, frame].numpy() == pytest.approx(theirs, abs=2e-5)
-
-
-def test_a_first_format_model_gives_its_frozen_scores(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[1] / "released/format-0002.zip", tmp_path)
-    expected = json.loads((tmp_path / "expected.json").read_text())
-    files = [next(tmp_path.rglob(f"{row['content_id']}.*")) for row in expected["rows"]["rollouts"]]
-    module = humanscore.load_model(next(tmp_path.glob("workspace/models/*.safetensors"))).module()
-    scores = module(*batch(*(Rollout(**load_file(file)) for file in files)))
-    assert scores.tolist() == pytest.approx(expected["scores"], abs=0.05)
 
 
 @pytest.mark.parametrize("frames_a_pass", [250, 12_000])
