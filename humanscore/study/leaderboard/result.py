@@ -134,7 +134,7 @@ class Leaderboard(Result):
         if rows:
             pairs = counted(len(self.trackers) * (len(self.trackers) - 1) // 2, "pair")
             title = (
-                f"Paired differences, with intervals and p corrected for {pairs} of trackers ({self.setting})"
+                f"Paired differences, corrected for {pairs} of trackers, bold where p<0.05 ({self.setting})"
             )
             yield TextTable(title, ["Tracker", "Minus", *self._headings], rows, names=2)
 

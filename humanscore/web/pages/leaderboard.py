@@ -77,8 +77,9 @@ def show(workspace: Workspace, person: Person) -> None:
     _charts(board)
     for title, header, rows, names in board.test_tables():
         cells = [[tag("b", cell) if isinstance(cell, Bold) else cell for cell in row] for row in rows]
-        st.html(table(header, cells, names))
-        aside(f"{title}.")
+        with st.card("Paired tests"):
+            aside(f"{title}.")
+            st.html(table(header, cells, names))
 
 
 def _options(workspace: Workspace, trackers: list[str]) -> BoardOptions:

@@ -60,8 +60,7 @@ def test_a_steady_lead_is_bold_though_the_intervals_overlap(study, rollouts):
     assert f"**{first.value:.3f} [" in board.to_markdown()
     assert rf"\textbf{{{first.value:.3f}}}" in board.to_latex()
     assert f"<b>{first.value:.3f} [" in board._repr_html_()
-    assert "<svg" in board._repr_html_()
-    assert len(board.chart("mpjpe").to_dict()["data"]["values"]) == 3
+    assert all(text in board.chart("mpjpe").to_json() for text in ("MPJPE (rad)", str(second.value)))
     assert "**100.0" not in board.to_markdown()
 
 
