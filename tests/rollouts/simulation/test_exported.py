@@ -225,7 +225,7 @@ def test_each_sample_tracks_its_motion_as_in_a_plain_loop(
     result = simulate(policy, paths, robot=robot)
     assert not [warning for warning in result.warnings if "made for one motion" in warning]
     rollout = read_rollout(result.files[0], ReadOptions(robot=robot))
-    assert rollout.recorded == frames
+    assert (rollout.recorded, measure(rollout).success) == (frames, True)
     assert np.abs(rollout.qpos - rollout.ref_qpos)[:, 7:].mean() == pytest.approx(joint_error, abs=0.003)
     actual, wanted = (body_poses(q, [robot.torso], robot).position for q in (rollout.qpos, rollout.ref_qpos))
     assert np.abs(actual - wanted)[..., 2].max() == pytest.approx(height_error, abs=0.02)
