@@ -47,6 +47,7 @@ def test_from_simulate_to_a_leaderboard(real_data, tmp_path, monkeypatch, cli):
     assert "30 scripted labels" in cli("judge").stdout
     cli("train", "--labels", "scripted", "--set", "epochs=3")
     board = json.loads(cli("leaderboard", "--json").stdout)
+    assert board["robot"] == "k1"
     assert {tracker["tracker"] for tracker in board["trackers"]} == set(VARIANTS)
     scores = {
         name: np.mean(
