@@ -112,7 +112,6 @@ class _Comparison:
         self.rollout = rollout
         self.errors, (_, self.feet), (_, self.ref_feet) = compared or compare_poses(rollout)
         self.floor = floor_offset(rollout.ref_qpos, self.ref_feet)
-        self.contact = self.feet.contact
         counted = _counted_joints(rollout)
         self.joints, self.weights = counted.sum(axis=1), (counted / counted.sum(axis=1, keepdims=True)).T
         width = max(_VALUES_AT_ONCE // rollout.frames, 1)
@@ -149,7 +148,7 @@ class _Comparison:
             joint_acc=_mean(self.acc[: max(used - 2, 0), row]),
             joint_jerk=_mean(self.jerk[: max(used - 3, 0), row]),
             contact_accuracy=_mean(self._right_contact(protocol)[:used]),
-            foot_slip=_mean(self.feet.speed[:used][self.contact[:used]]),
+            foot_slip=_mean(self.feet.speed[:used][self.feet.contact[:used]]),
             root_drift=float(errors.drift[:used].max()),
             body_error=_mean(errors.world[:used] * 1000),
             body_error_local=_mean(errors.local[:used] * 1000),
@@ -160,7 +159,7 @@ class _Comparison:
 
     def _right_contact(self, protocol: Protocol) -> Array:
         if protocol == "paper":
-            return self.contact == self.ref_feet.meant_contact(self.floor)[: len(self.contact)]
+            return self.feet.agrees_with(self.ref_feet, self.floor)
         low, ref_low = (
             feet.centre[..., 2] < CONTACT_HEIGHT * feet.scale for feet in (self.feet, self.ref_feet)
         )

@@ -17,7 +17,7 @@ from rollouts.robots.tree import body_frames, kinematic_tree
 # Lengths are in metres and speeds in m/s, for a robot of the G1's height.
 _LEAST_MARGIN, _MOST_MARGIN = 0.0001, 0.02
 _RESTING_HEIGHT, _RESTING_SPEED = 0.005, 0.03
-_REFERENCE_MARGIN, _REFERENCE_HEIGHT, _REFERENCE_SPEED = 0.015, 0.035, 0.4
+_STANCE_HEIGHT, _STANCE_SPEED = 0.05, 0.7
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,11 @@ class Footing:
         as low as the supporting foot usually is, within the scatter of that. So does a still one just above.
         """
         lower = self.height.min(axis=1)
-        low, usual, high = quartiles(lower[np.abs(lower) < _MOST_MARGIN * self.scale])
-        margin = min(max(2 * (high - low), _LEAST_MARGIN * self.scale), _MOST_MARGIN * self.scale)
-        return self._touching(max(usual + margin, 0), usual + _RESTING_HEIGHT * self.scale, _RESTING_SPEED)
+        low, usual, _ = quartiles(lower[np.abs(lower) < _MOST_MARGIN * self.scale])
+        # The scatter is taken below the median, because feet in the air widen it above.
+        margin = min(max(2 * (usual - low), _LEAST_MARGIN * self.scale), _MOST_MARGIN * self.scale)
+        resting = self._low_and_slow(usual, _RESTING_HEIGHT, _RESTING_SPEED)
+        return resting | (self.height < max(usual + margin, 0))
 
     @property
     def slip(self) -> Array:
@@ -55,12 +57,17 @@ class Footing:
         return self.speed * self.contact
 
     def meant_contact(self, floor: float = 0.0) -> Array:
-        """Whether a reference means each foot to be down. No floor stopped its feet, so this is looser."""
-        certain, possible = floor + _REFERENCE_MARGIN * self.scale, floor + _REFERENCE_HEIGHT * self.scale
-        return self._touching(certain, possible, _REFERENCE_SPEED)
+        """Whether a reference means each foot to be down. No floor stopped its feet, so speed tells most."""
+        return self._low_and_slow(floor, _STANCE_HEIGHT, _STANCE_SPEED)
 
-    def _touching(self, certain: float, possible: float, speed: float) -> Array:
-        return (self.height < certain) | ((self.height < possible) & (self.speed < speed * self.scale))
+    def agrees_with(self, reference: "Footing", floor: float) -> Array:
+        """Whether each foot's contact is what the reference means, or what the reference's foot does too."""
+        frames = len(self.height)
+        meant, touching = reference.meant_contact(floor)[:frames], reference.contact[:frames]
+        return (self.contact == meant) | ((self.contact == touching) & (self.meant_contact(floor) == meant))
+
+    def _low_and_slow(self, floor: float, height: float, speed: float) -> Array:
+        return (self.height < floor + height * self.scale) & (self.speed < speed * self.scale)
 
 
 def footing(qpos: Array, robot: Robot) -> Footing:

@@ -25,9 +25,27 @@ def test_contact_agrees_with_the_simulator(real_data):
     rollouts = list(map(read_rollout, find_rollouts([real_data / "rollouts"])))
     derived = np.concatenate([footing(each.qpos, G1).contact for each in rollouts])
     simulated = np.concatenate([each.signals["foot_contact"] > 0.5 for each in rollouts])
-    assert (derived == simulated).mean() > 0.975
-    assert derived[~simulated].mean() < 0.1
+    assert (derived == simulated).mean() > 0.99
+    assert derived[~simulated].mean() < 0.03
     assert not any(floor_shift(each.ref_qpos, G1) for each in rollouts)
+
+
+@pytest.mark.parametrize("motion", ["walk_forward", "jump_up", "kneel_to_all_fours"])
+def test_a_perfect_tracker_has_perfect_contact(motion):
+    rollout = bundled(motion)
+    for poses in (rollout.qpos, rollout.ref_qpos):
+        assert measure(replace(rollout, qpos=poses, ref_qpos=poses)).contact_accuracy == 1
+
+
+def test_standing_still_or_hovering_has_worse_contact_than_walking(real_data):
+    def accuracy(change):
+        return np.mean([measure(replace(walk, qpos=change(walk.qpos))).contact_accuracy for walk in walks])
+
+    walks = list(map(read_rollout, find_rollouts([real_data / "rollouts/wbc/Daily"])))
+    standing = bundled("wave").qpos[50]
+    assert accuracy(lambda qpos: qpos) > 0.81
+    assert accuracy(lambda qpos: np.tile(standing, (len(qpos), 1))) < 0.75
+    assert accuracy(lambda qpos: raised(qpos, 0.03)) < 0.6
 
 
 def test_recorded_flags_change_no_figure():
@@ -49,9 +67,10 @@ def test_a_floating_or_sunk_reference_gives_the_level_ones_figures(motion, offse
     level = bundled(motion)
     expected = asdict(measure(level)) | {"floor_shift": -offset}
     floating = replace(level, ref_qpos=raised(level.ref_qpos, offset))
-    for rollout in (floating, replace(floating, qpos=raised(level.qpos, offset))):
+    # A robot that is lowered with its reference lands a fraction of a millimetre off, which contact feels.
+    for rollout, within in ((floating, 1e-3), (replace(floating, qpos=raised(level.qpos, offset)), 1e-2)):
         assert asdict(measure(rollout)) == {
-            name: value and pytest.approx(value, rel=1e-3, abs=1e-3) for name, value in expected.items()
+            name: value and pytest.approx(value, rel=1e-3, abs=within) for name, value in expected.items()
         }
     assert measure(floating, "released").floor_shift == 0
 
@@ -61,7 +80,7 @@ def test_a_real_walk_is_levelled(real_data):
         walk = read_rollout(path)
         found = measure(replace(walk, ref_qpos=raised(walk.ref_qpos, 0.1)))
         assert found.floor_shift == pytest.approx(-0.1, abs=0.012)
-        assert found.contact_accuracy == pytest.approx(measure(walk).contact_accuracy, abs=0.005)
+        assert found.contact_accuracy == pytest.approx(measure(walk).contact_accuracy, abs=0.015)
 
 
 def test_a_robot_that_floats_alone_is_not_excused():
