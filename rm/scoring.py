@@ -22,7 +22,8 @@ from rm.reward import Reward, Scale
 from rm.timeline import describe_moments, moments
 from rollouts.clips import Clip
 from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_source
-from rollouts.flags import Flag, find_flags
+from rollouts.flag_kinds import Flag
+from rollouts.flags import find_flags
 from rollouts.floor import describe_shift, floor_shifts, levelled
 from rollouts.g1 import FULL_FPS, SLOWEST_FPS
 from rollouts.rates import describe_rate, with_unseen_jitter

@@ -4,23 +4,17 @@ Each is judged against the reference, so a jump or a rest that the motion asks f
 reference's own floor is where it usually stands, so one that floats or sinks throughout excuses nothing.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
 
+from rollouts.flag_kinds import KINDS, Flag
 from rollouts.g1 import FPS
 from rollouts.pose_errors import Compared, Figure, compare_poses
 from rollouts.robots import KEYPOINT_PARTS
 from rollouts.robots.kinematics import CHUNK
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
-from rollouts.utils.wording import some
 from rollouts.windows import fallen
-
-KINDS = {"floats": "floats", "sinks": "sinks", "jumps": "jumps", "still": "does not move"}
-"""Each kind, and how a sentence says it."""
 
 # Lengths are in metres for the G1, and grow with the robot. Times are in frames.
 _OFF_THE_FLOOR, _IN_THE_FLOOR, _HOP, _SKIP = 0.04, 0.035, 0.08, 0.04
@@ -31,15 +25,6 @@ _NEARBY = FPS + 1
 _LONGEST_HOP, _BRIEFEST_SINKING, _STILL_SPAN = FPS * 3 // 5, FPS // 5, 2 * FPS
 _MOVING, _STILL_SHARE = 0.05, 0.15
 _NOT_FEET = [index for index, part in enumerate(KEYPOINT_PARTS) if not part.endswith("ankle")]
-
-
-@dataclass(frozen=True)
-class Flag:
-    """One of `KINDS`, from frame `start` up to `end`."""
-
-    kind: str
-    start: int
-    end: int
 
 
 def find_flags(rollout: Rollout, compared: Compared | None = None) -> tuple[Flag, ...]:
@@ -94,11 +79,6 @@ def _still(robot: Figure, reference: Figure) -> Array:
     asked = _spread(reference.position[:count]) / scale
     moving = (asked > _MOVING) & (count >= FPS // 2)
     return moving & (moving.any() and _spread(robot.position) / scale < _STILL_SHARE * asked)
-
-
-def describe_flags(flags: Iterable[Flag]) -> str:
-    """`floats 0.0-2.4 s, jumps 3.1-3.2 s`."""
-    return some([f"{KINDS[f.kind]} {f.start / FPS:.1f}-{(f.end + 4) // 5 * 5 / FPS:.1f} s" for f in flags], 3)
 
 
 def _heights(figure: Figure) -> tuple[Array, Array]:

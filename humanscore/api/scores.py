@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from humanscore.results.result import Result, TextTable
 from rm.trust import read_trust
 from rollouts.files import ReadOptions, RolloutSources, find_sources, source_name
-from rollouts.flags import describe_flags
+from rollouts.flag_kinds import describe_flags
 from rollouts.robots import RobotLike, load_robot
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import Workers

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from rollouts.files import find_rollouts, read_rollout
-from rollouts.flags import Flag, describe_flags, find_flags
+from rollouts.flag_kinds import Flag, describe_flags
+from rollouts.flags import find_flags
 from tests.support import make_rollout
 
 FRAMES = np.arange(250)

@@ -4,7 +4,7 @@ The motions are all that any of its trackers ran, each at its greatest length. W
 as a failure. So it gains nothing by leaving out or cutting a motion, and the others' figures do not move.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import IntEnum
@@ -116,9 +116,9 @@ def _namesakes(
     live = np.flatnonzero(~rollouts["retired"])
     runs, example = np.bincount(own[live], minlength=len(motions)), np.zeros(len(motions), dtype=int)
     example[own[live]] = live
-    named = defaultdict(list)
-    for index, key in enumerate(zip(motions["name"], motions["family"], strict=True)):
-        named[key].append(index)
+    named, uses = defaultdict(list), Counter(motions["name"])
+    for index in (index for index, name in enumerate(motions["name"]) if uses[name] > 1):
+        named[motions["name"][index], motions["family"][index]].append(index)
     stands_for, fits = np.arange(len(motions)), np.ones(len(motions), dtype=bool)
     for indices in (indices for indices in named.values() if len(indices) > 1):
         theirs = {index: rollouts[example[index]] for index in indices if runs[index]}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from humanscore.study.leaderboard.entries import Entries, Lack
-from rollouts.flags import KINDS, Flag, describe_flags
+from rollouts.flag_kinds import KINDS, Flag, describe_flags
 from rollouts.g1 import FULL_FPS, SLOWEST_FPS
 from rollouts.robots.rotations import Array
 from rollouts.utils.wording import counted, some

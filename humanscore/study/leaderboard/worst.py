@@ -9,7 +9,7 @@ from db.workspace import Workspace
 from humanscore.study.leaderboard.columns import COLUMNS
 from humanscore.study.leaderboard.notes import flagged_frames
 from humanscore.study.leaderboard.result import Leaderboard
-from rollouts.flags import Flag
+from rollouts.flag_kinds import Flag
 from rollouts.g1 import FPS, WINDOW
 
 FLAGS = "flags"

@@ -15,7 +15,7 @@ from humanscore.web.widgets.markup import aside, choices, note, picked, tag
 from humanscore.web.widgets.memory import kept, recall, remember
 from humanscore.web.widgets.runs import result_of
 from humanscore.web.widgets.videos import clip_video
-from rollouts.flags import describe_flags
+from rollouts.flag_kinds import describe_flags
 from rollouts.g1 import FPS, WINDOW
 
 CLIPS_SHOWN = 8

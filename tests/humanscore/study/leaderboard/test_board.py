@@ -9,12 +9,13 @@ from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 
 from db.workspace import Workspace
+from humanscore import Study
 from humanscore.study.leaderboard.board import BoardOptions, build_leaderboard
 from humanscore.study.leaderboard.ranking import PRIOR, judged_pairs, rank_by_labels
 from humanscore.study.leaderboard.worst import worst_clips
 from rollouts.files import find_rollouts
-from tests.labelling import label_pairs, prefer
-from tests.support import make_rollout, save_rollout
+from tests.labelling import all_pairs, label_pairs, prefer
+from tests.support import make_rollout, make_study, save_rollout
 
 
 @pytest.fixture
@@ -128,6 +129,22 @@ def test_each_pair_counts_once_in_the_win_matrix():
         ("p", 2),
         ("q", 2),
     ]
+
+
+def test_a_ruling_replaces_a_pairs_votes_on_both_databases(tmp_path, database_url):
+    with Study(make_study(tmp_path, url=database_url, motions=1, trackers=["x", "y"])) as study:
+        (pair,) = all_pairs(study.workspace)
+
+        def share_of_a():
+            return study.leaderboard(labels="all", columns="all").ranking.wins[pair.tracker_a][pair.tracker_b]
+
+        for name, verdict in (("p", "a"), ("q", "both_bad"), ("r", "cannot_compare")):
+            label_pairs(study.workspace, {pair.pair_id: verdict}, name)
+        label_pairs(study.workspace, {pair.pair_id: "b"}, "p", kind="repeat")
+        assert share_of_a() == 0.75
+        for name, verdict, share in (("s", "a", 1), ("t", "b", 0)):
+            label_pairs(study.workspace, {pair.pair_id: verdict}, name, kind="ruling")
+            assert share_of_a() == share
 
 
 def test_scripted_labels_rank_only_while_human_ones_are_few(study, cli):

@@ -136,6 +136,16 @@ def test_loggers_that_differ_by_a_frame_or_two_succeed_alike(rank, change):
     assert not board.trackers[1].lacks
 
 
+def test_stopping_gains_nothing_with_a_checkpoint_that_ignores_missing_frames(rank, real_data):
+    folder = real_data / "humantracker"
+    whole = max(map(read_rollout, find_rollouts([folder / "rollouts"])), key=lambda rollout: rollout.frames)
+    cuts = [replace(whole.window(0, frames), tracker=str(frames)) for frames in (100, 260)]
+    board = rank([replace(whole, tracker="whole"), *cuts], model=folder / "tiny_checkpoint.pt")
+    first, second, third = (row.overall["humanscore"].value for row in board.trackers)
+    assert [row.tracker for row in board.trackers] == ["whole", "260", "100"]
+    assert first > second > third == 0
+
+
 def test_a_rollout_that_diverges_in_its_last_frame_fails(rank):
     first, *others = runs("steady")
     assert successes(rank([replace(first, qpos=first.qpos[:-1]), *others])) == {"steady": 2}
