@@ -1,7 +1,6 @@
 """How close `fast` comes to each scripted judge's noise ceiling, beside the baselines and `released`.
 
-An error is the ceiling's align rate less a score's. Settings were tuned by cross-validation inside the train
-and validation sides, on `smoothness` and `worst_moment` only. No figure here says anything about people.
+An error is the ceiling's align rate less a score's. No figure here says anything about people.
 """
 
 import argparse
@@ -35,14 +34,14 @@ def trial(judge: str, seed: int, preset: str, overrides: dict[str, int]) -> dict
         utilities = true_utilities(clips_of(test), judge)
     true_gaps = np.array([utilities[pair.a] - utilities[pair.b] for pair in test])
     ceiling = Tally(test).rates(hits(test, true_gaps))["align_rate"]
-    rates = {name: baseline["align_rate"] for name, baseline in report["baselines"].items()}
+    rates = {name: baseline.align_rate for name, baseline in report.baselines.items()}
     print(
-        f"  {judge}, {preset}, seed {seed}: {report['align_rate']:.3f} of a ceiling of {ceiling:.3f} "
-        f"on {len(test)} pairs from {report['motions']} motions; "
-        f"{report['history'][-1]['step']} steps, {seconds:.0f} CPU s",
+        f"  {judge}, {preset}, seed {seed}: {report.align_rate:.3f} of a ceiling of {ceiling:.3f} "
+        f"on {len(test)} pairs from {report.motions} motions; "
+        f"{report.history[-1]['step']} steps, {seconds:.0f} CPU s",
         flush=True,
     )
-    return rates | {"model": report["align_rate"], "ceiling": ceiling}
+    return rates | {"model": report.align_rate, "ceiling": ceiling}
 
 
 def compare_with_baselines(judge: str, seeds: int) -> None:

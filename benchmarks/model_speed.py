@@ -1,6 +1,6 @@
-"""The time and memory of training and scoring, against the released recipe in plain torch layers.
+"""The time and memory of training, against the released recipe in plain torch layers.
 
-    HUMANSCORE_TEST_DATA=... python benchmarks/model_speed.py [large] [small] [scoring] [paper]
+    HUMANSCORE_TEST_DATA=... python benchmarks/model_speed.py [large] [small] [paper]
 
 The first run also simulates the study and caches its features, which is not timed. Labels are scripted.
 """
@@ -14,31 +14,24 @@ import sys
 import time
 from collections.abc import Callable
 from itertools import combinations
-from pathlib import Path
 from random import Random
 from tempfile import TemporaryFile
 
 import torch
-from model_study import CACHE, ROLLOUTS, copy_study, scratch_study
+from model_study import CACHE, copy_study, scratch_study
 from torch import nn
 
-from db.models import latest_model
 from db.pairs import NewPair, candidates, ensure_pairs
 from db.workspace import Workspace
 from humanscore.jobs.runs import command
 from humanscore.study.pairs import add_balanced_pairs
 from humanscore.study.scripted_labels import add_scripted_labels
-from humanscore.study.training import train_model
 from humanscore.study.training_data import prepared_features, training_data
 from rm.features.cache import View
 from rm.features.tokens import choose_recipe
-from rm.scoring import score_all
 from rm.settings import PRESETS
 from rm.training.comparisons import clips_of
-from rollouts.files import find_rollouts, read_rollout
 from rollouts.g1 import WINDOW
-from rollouts.utils.parallel import Workers
-from rollouts.windows import windows
 
 LARGE, SMALL, CORES = 12_000, 500, 2
 
@@ -112,7 +105,7 @@ def large_study() -> Workspace:
 def large() -> None:
     seconds, memory, report = timed("train", "--labels", "scripted", "-w", large_study().root)
     step, steps = released_step_seconds(), 20 * math.ceil(2 * report["labelled_pairs"]["train"] / 8)
-    print(f"  trained and validated in {seconds:.0f} s (target 300) and {memory:.2f} GB (target 4)")
+    print(f"  trained and validated in {seconds:.0f} s (target 120) and {memory:.2f} GB (target 4)")
     logistic = report["baselines"]["logistic"]["align_rate"]
     print(f"  scripted align rate {report['align_rate']:.3f}, logistic {logistic:.3f}")
     print(
@@ -134,25 +127,6 @@ def small() -> None:
     print(f"{SMALL} pairs: {warm:.1f} s with features cached, {cold:.1f} s without (target 20)")
 
 
-def scoring() -> None:
-    network, batch = released_network().eval(), torch.randn(16, WINDOW, 539)
-    with torch.inference_mode():
-        theirs = len(batch) / median_seconds(lambda: network(batch), 10)
-    files = find_rollouts([ROLLOUTS])
-    count = sum(len(windows(read_rollout(file).frames)) for file in files)
-    with scratch_study() as workspace:
-        label(workspace, 200)
-        train_model(workspace, labels="scripted")
-        model: Path = latest_model(workspace)
-        whole = timed("score", ROLLOUTS, "--model", model)[0]
-        ours = count / median_seconds(lambda: list(score_all(model, files, Workers(CORES))), 3)
-    print(f"Scoring {count:,} windows from {len(files)} files: {ours:.0f} a second (target 200)")
-    print(
-        f"  released forward pass alone: {theirs:.0f} a second: ratio {ours / theirs:.1f}, target at least 4"
-    )
-    print(f"  the whole command, start-up included: {whole:.1f} s, or {count / whole:.0f} a second")
-
-
 def paper() -> None:
     with scratch_study() as workspace:
         label(workspace, 40)
@@ -165,6 +139,6 @@ def paper() -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(CORES)
-    for part in (large, small, scoring, paper):
+    for part in (large, small, paper):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

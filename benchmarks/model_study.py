@@ -83,6 +83,11 @@ def true_utilities(clips: list[Clip], judge: str) -> dict[Clip, float]:
     return {clip: utility(clip.load(), judge) for clip in set(clips)}
 
 
+def policy_file(policy: str) -> Path:
+    """The weights of one of `POLICIES`."""
+    return next(Path(os.environ["HUMANSCORE_TEST_DATA"], "policies", policy).glob("*.onnx"))
+
+
 def _simulate(data: Path) -> None:
     write_references(CACHE / "references")
     sources = {
@@ -92,7 +97,7 @@ def _simulate(data: Path) -> None:
         CACHE / "references": {},
     }
     for policy, variants in POLICIES.items():
-        tracker, (file,) = policy.partition("-")[0], (data / "policies" / policy).glob("*.onnx")
+        tracker, file = policy.partition("-")[0], policy_file(policy)
         for name, conditions in {policy: {}, **{f"{policy}_{v}": CONDITIONS[v] for v in variants}}.items():
             for folder, reading in sources.items():
                 options = {"tracker": tracker, "policy": file, "out": ROLLOUTS, "name": name}

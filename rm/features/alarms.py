@@ -15,6 +15,8 @@ _FLESH = 0.03
 """In m: about how far a keypoint stays above the floor that its body lies on."""
 _SLACK = 0.02
 """In m: how far off the floor, or into it, nobody would notice."""
+_FLOOR_WORK = 0.45
+"""In m: a reference whose root goes lower kneels, sits or lies."""
 _LAGS = (13, 22, 36)
 """In frames."""
 
@@ -24,8 +26,12 @@ def alarm_blocks(robot: Body, reference: Body) -> Iterator[Block]:
     yield from _impossible(robot, reference)
     # Under a second, an honest tracker's delay looks like not following.
     long_enough = (robot.frames.lengths / FPS).clamp(max=1) ** 2
-    for values, unit in _not_following(robot, reference):
+    for values, unit in _too_little(robot, reference):
         yield _alarm("reference", values * long_enough, unit)
+    # On the floor, limbs are held up and pushed about, and honest trackers stray several times as far.
+    standing = ((robot.frames.least(reference.root[2]) - _FLOOR_WORK) / 0.03).sigmoid()
+    for values, unit in _astray(robot, reference):
+        yield _alarm("reference", values * long_enough * (0.3 + 0.7 * standing), unit)
 
 
 def _impossible(robot: Body, reference: Body) -> Iterator[Block]:
@@ -44,7 +50,7 @@ def _impossible(robot: Body, reference: Body) -> Iterator[Block]:
     yield _alarm("root_velocity", -frames.least(-size(cat([jolt[:2], jolt[2:] / 3]))), unit=90)
 
 
-def _not_following(robot: Body, reference: Body) -> Iterator[tuple[Tensor, float]]:
+def _too_little(robot: Body, reference: Body) -> Iterator[tuple[Tensor, float]]:
     frames, mean = robot.frames, robot.frames.mean
     speed, wanted = mean(robot.limb_speed), mean(reference.limb_speed)
     yield _shortfall(speed.mean(0), wanted.mean(0), 0.02), 0.21
@@ -54,10 +60,14 @@ def _not_following(robot: Body, reference: Body) -> Iterator[tuple[Tensor, float
     # Moving as much as the reference is not enough: it has to be the reference's motion.
     shared = mean((robot.limb_velocity * reference.limb_velocity).sum((0, 1)))
     yield _shortfall(shared, mean((reference.limb_speed**2).sum(0)), 0.08), 0.63
+
+
+def _astray(robot: Body, reference: Body) -> Iterator[tuple[Tensor, float]]:
+    """Late, with one limb or joint further off than the others, or trembling."""
+    frames, mean = robot.frames, robot.frames.mean
     own, due = robot.swing[1::2], reference.swing[1::2]
     now, *earlier = (mean(size(own - frames.shifted(due, -lag)).mean(0)) for lag in (0, *_LAGS))
     yield _shortfall(stack(earlier).amin(0), now, 0.005), 0.08
-    # One limb that is further off than the others.
     apart = mean(size(robot.ends[1::2] - reference.ends[1::2]))
     yield (apart.amax(0) - 1.5 * apart.amin(0)).relu(), 0.12
     errors = mean((robot.joints - reference.joints).abs())

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn.functional import softplus
 
-from rm.network import RewardNetwork
+from rm.guard import Guard
 from rm.training.spoiled import SpoiledPairs
 from rollouts.robots.rotations import Array
 
@@ -21,14 +21,13 @@ _PULL_BACK = 0.01
 """Toward the starting limits and prices, so that an alarm which no copy raises keeps working."""
 
 
-def fit_guard(network: RewardNetwork, pairs: SpoiledPairs) -> Array:
-    """Fit a guard that has no effect yet, and return the ensemble's reward for each of the pairs' windows."""
-    guard, honest = network.guard, len(pairs.clips)
-    assert guard is not None
+def fit_guard(guard: Guard, pairs: SpoiledPairs, unguarded: Array) -> Array:
+    """Fit a new guard, from each member's reward for the pairs' windows. Return the ensemble's after it."""
+    honest = len(pairs.clips)
     if not honest:
         return np.empty(0)
     device = guard.floor.device
-    rewards = torch.from_numpy(pairs.rewards(network)).float().to(device)
+    rewards = torch.from_numpy(unguarded).float().to(device)
     first = torch.from_numpy(np.stack([window[0] for window in pairs.tokens])).to(device)
     # A pool may hold a tracker that really floats or freezes. It must not teach that this is honest.
     sound = guard.excess(first[:honest]).detach().amax(dim=1) < _FAR_PAST
