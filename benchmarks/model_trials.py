@@ -24,7 +24,6 @@ from rm.model import Model
 from rm.settings import PRESETS, preset_settings
 from rm.training.comparisons import Comparison, clips_of, on_side
 from rm.training.loop import Run
-from rm.training.spoiled import SPOILINGS, Spoiling
 from rm.training.trainer import reward_gaps, train_network
 from rollouts.clips import Clip
 from rollouts.rollout import Rollout
@@ -84,12 +83,10 @@ def judged(
     return found
 
 
-def trained(
-    pairs: Sequence[Comparison], seed: int, spoilings: Sequence[Spoiling] = SPOILINGS, **settings: object
-) -> Model:
+def trained(pairs: Sequence[Comparison], seed: int, **settings: object) -> Model:
     """A `fast` model of the train and validation pairs among these."""
     changed = preset_settings("fast", settings)
-    network, calibration, *_ = train_network(pairs, features(), changed, Run(seed, "cpu"), None, spoilings)
+    network, calibration, *_ = train_network(pairs, features(), changed, Run(seed, "cpu"))
     return Model(network, features().recipe, calibration, "scripted", ())
 
 

@@ -203,15 +203,18 @@ def plainly_worse_copy(
     if not is_spoilable(rollout):
         return None
     copy = spoil(rollout, kind, size, rng, from_reference=from_reference)
-    if kind in (*IMPOSSIBLE, "limb_trembling"):
-        return copy
+    return copy if kind in (*IMPOSSIBLE, "limb_trembling") or is_plainly_worse(rollout, copy) else None
+
+
+def is_plainly_worse(rollout: Rollout, copy: Rollout) -> bool:
+    """Whether the copy's hands and feet are further from the reference's, and one of them visibly."""
     wanted, before, after = (
         _limb_ends(body_poses(qpos, robot=rollout.robot))
         for qpos in (rollout.ref_qpos, rollout.qpos, copy.qpos)
     )
     error, worse = (np.linalg.norm(each - wanted, axis=-1).mean(axis=0) for each in (before, after))
     shows = (worse > np.maximum(error + _VISIBLE_ERROR, error * _VISIBLE_RATIO)).any()
-    return copy if shows and worse.sum() > error.sum() else None
+    return bool(shows and worse.sum() > error.sum())
 
 
 def _lowest(poses: Poses) -> Array:

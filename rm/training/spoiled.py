@@ -46,7 +46,6 @@ def spoiled_pairs(
     count: int,
     most_clips: int,
     seed: int,
-    spoilings: Sequence[Spoiling] = SPOILINGS,
 ) -> SpoiledPairs:
     """Up to `count` copies, with the kinds in turn, of up to `most_clips` clips that stay upright."""
     rng = np.random.default_rng([seed, len(clips)])
@@ -54,7 +53,7 @@ def spoiled_pairs(
     upright = ((clip, as_played(window)) for clip, window in drawn if is_spoilable(window))
     honest = dict(islice(upright, most_clips))
     windows, originals, made = list(honest.values()), [], []
-    for spoiling in islice(cycle(spoilings), count if honest else 0):
+    for spoiling in islice(cycle(SPOILINGS), count if honest else 0):
         kind, from_reference = spoiling
         for index in rng.integers(len(honest), size=_TRIES):
             if copy := plainly_worse_copy(

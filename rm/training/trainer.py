@@ -20,7 +20,7 @@ from rm.training.guarding import fit_guard
 from rm.training.loop import Example, Run, fit
 from rm.training.losses import soft_target
 from rm.training.reliability import annotator_weights
-from rm.training.spoiled import SPOILINGS, Spoiling, spoiled_pairs
+from rm.training.spoiled import spoiled_pairs
 from rm.training.start import inherit, new_network
 from rollouts.clips import Clip
 from rollouts.robots.rotations import Array
@@ -52,7 +52,6 @@ def train_network(
     settings: Settings,
     run: Run,
     parent: RewardNetwork | None = None,
-    spoilings: Sequence[Spoiling] = SPOILINGS,
 ) -> Trained:
     """Learn from the train pairs, and choose the epoch on the validation pairs.
 
@@ -79,13 +78,11 @@ def train_network(
         if settings.mirror:
             examples += [Example(View(a.clip, True), View(b.clip, True), target) for a, b, target in examples]
         history, spoiled = fit(network, features, examples, held_out, run), np.empty(0)
-        if settings.spoiled_pairs:
+        if network.guard is not None:
             clips = clips_of(train)
             count = min(settings.spoiled_pairs, _COPIES_A_CLIP * len(clips))
-            copies = spoiled_pairs(
-                clips, features.recipe, count, count // _COPIES_A_CLIP, run.seed, spoilings
-            )
-            spoiled = fit_guard(network, copies)
+            copies = spoiled_pairs(clips, features.recipe, count, count // _COPIES_A_CLIP, run.seed)
+            spoiled = fit_guard(network.guard, copies, copies.rewards(network))
     calibration = _calibrate(network, features, clips_of([*train, *validation]), held_out, spoiled)
     return Trained(network, calibration, history, weights)
 
