@@ -47,7 +47,7 @@ def show(workspace: Workspace, person: Person) -> None:
     titles = {name: f"{model.title or name} ({model.label_origin} labels)" for name, model in models.items()}
     name = next(iter(models), "")
     if models:
-        options = {"format_func": titles.__getitem__, "label_visibility": "collapsed", "width": 400}
+        options: Any = {"format_func": titles.__getitem__, "label_visibility": "collapsed", "width": 400}
         name = corner.selectbox("Model", models, **options, **kept("model", name, models))
     first = "Report" if models and not is_running(workspace, "train") else "Train"
     tabs = st.tabs(_TABS, **kept("tab", st.session_state.setdefault("first-tab", first), _TABS))
