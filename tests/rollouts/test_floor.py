@@ -10,7 +10,7 @@ from rollouts.clips import Clip, store
 from rollouts.duplicates import same_reference
 from rollouts.files import find_rollouts, read_rollout, write_rollout
 from rollouts.floor import floor_shift, levelled, raised
-from rollouts.metrics import measure
+from rollouts.metrics import diagnostics, measure
 from rollouts.motions import read_motion
 from rollouts.robots import G1
 from rollouts.robots.contact import footing
@@ -39,7 +39,8 @@ def test_a_perfect_tracker_has_perfect_contact(motion):
 
 def test_standing_still_or_hovering_has_worse_contact_than_walking(real_data):
     def accuracy(change):
-        return np.mean([measure(replace(walk, qpos=change(walk.qpos))).contact_accuracy for walk in walks])
+        changed = (replace(walk, qpos=change(walk.qpos)) for walk in walks)
+        return np.mean([diagnostics(each)["contact_accuracy"] for each in changed])
 
     walks = list(map(read_rollout, find_rollouts([real_data / "rollouts/wbc/Daily"])))
     standing = bundled("wave").qpos[50]
