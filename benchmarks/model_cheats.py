@@ -25,7 +25,7 @@ from rm.features.tokens import encode_all
 from rm.guard import Guard
 from rm.inference import window_rewards
 from rm.model import Model
-from rm.training.comparisons import clips_of, on_side
+from rm.training.comparisons import clips_of, in_split
 from rm.training.guarding import fit_guard
 from rm.training.spoiled import SPOILINGS, SpoiledPairs, spoiled_pairs
 from rollouts.robots.rotations import Array, mirror_qpos
@@ -185,7 +185,7 @@ def main() -> None:
         "Real wbc's wins, its score and the cheat's score",
     )
     tables = [defaultdict(list) for _ in titles]
-    train = clips_of(on_side(offered(0)[:400], "train"))
+    train = clips_of(in_split(offered(0)[:400], "train"))
     taught = spoiled_pairs(train, features().recipe, 700, 350, seed=0)
     for judge in sys.argv[1:] or ALL_JUDGES:
         model = trained(judged(offered(0)[:400], judge, 0), 0)

@@ -23,7 +23,7 @@ PAIRS = 3000
 
 
 def trial(judge: str, seed: int, preset: str, overrides: dict[str, int]) -> dict[str, float]:
-    """Align rates on the test side. The seed draws the pairs, the judge's noise and the training."""
+    """Align rates on the test split. The seed draws the pairs, the judge's noise and the training."""
     with scratch_study() as workspace:
         add_balanced_pairs(workspace, PAIRS, seed)
         add_scripted_labels(workspace, judge, seed)

@@ -17,7 +17,7 @@ from db.groups import source_groups
 from db.workspace import DATABASE_FILE, Workspace
 from demo_motions.references import write_references
 from humanscore.study.additions import add_rollouts
-from humanscore.study.groups import ensure_sides
+from humanscore.study.groups import ensure_splits
 from rm.evaluation.judges import utility
 from rollouts.clips import Clip
 from rollouts.files import find_rollouts
@@ -53,7 +53,7 @@ def simulated_study() -> Workspace:
         for error in add_rollouts(workspace, find_rollouts([ROLLOUTS])).refused:
             raise error
         with workspace.write() as connection:
-            ensure_sides(connection, source_groups(connection))
+            ensure_splits(connection, source_groups(connection))
         workspace.features.mkdir(exist_ok=True)
         (CACHE / "complete").touch()
     return workspace

@@ -22,7 +22,7 @@ from rm.features.cache import Features, View
 from rm.features.tokens import choose_recipe
 from rm.model import Model
 from rm.settings import PRESETS, preset_settings
-from rm.training.comparisons import Comparison, clips_of, on_side
+from rm.training.comparisons import Comparison, clips_of, in_split
 from rm.training.loop import Run
 from rm.training.trainer import reward_gaps, train_network
 from rollouts.clips import Clip
@@ -45,7 +45,7 @@ def offered(seed: int) -> list[Comparison]:
             first, second, start, end = each.pair
             clips = (study.clip(candidate.content_id, start, end) for candidate in (first, second))
             group, trackers = groups[each.source_group], (first.tracker, second.tracker)
-            place = each.family, each.source_group, group.side, group.motions[0]
+            place = each.family, each.source_group, group.split, group.motions[0]
             found.append(
                 Comparison(*clips, (), (), None, *place, trackers, number, "down" * each.both_fallen)
             )
@@ -92,7 +92,7 @@ def trained(pairs: Sequence[Comparison], seed: int, **settings: object) -> Model
 
 @cache
 def exam() -> list[Comparison]:
-    return [pair for pair in on_side(offered(0), "test") if pair.key != "down"]
+    return [pair for pair in in_split(offered(0), "test") if pair.key != "down"]
 
 
 def align_rate(gaps: np.ndarray, judge: str, test: Sequence[Comparison] = ()) -> float:
@@ -110,5 +110,5 @@ def model_rate(model: Model, judge: str, test: Sequence[Comparison] = ()) -> flo
 
 
 def logistic_rate(pairs: Sequence[Comparison], judge: str, test: Sequence[Comparison] = ()) -> float:
-    gaps = baseline_gaps(on_side(pairs, "train", "validation"), test or exam(), features().diagnostics)
+    gaps = baseline_gaps(in_split(pairs, "train", "validation"), test or exam(), features().diagnostics)
     return align_rate(gaps["logistic"], judge, test)

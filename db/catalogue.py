@@ -19,9 +19,9 @@ def stored_motions(connection: Connection, *, with_landmarks: bool = False) -> S
     return connection.execute(query.order_by(motions.c.id)).all()
 
 
-def has_rollouts(connection: Connection) -> bool:
-    """Whether the study has any rollout."""
-    return connection.scalar(select(rollouts.c.id).limit(1)) is not None
+def has_rollouts(connection: Connection, **columns: str) -> bool:
+    """Whether the study has any rollout, or any with these values."""
+    return connection.scalar(select(rollouts.c.id).filter_by(**columns).limit(1)) is not None
 
 
 def rollout_keys(connection: Connection) -> dict[RolloutKey, bool]:

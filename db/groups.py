@@ -1,4 +1,4 @@
-"""Source groups: the side of the split that each is on, and which are kept for the benchmark."""
+"""Source groups: the split that each is in, and which are kept for the benchmark."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -11,10 +11,10 @@ from db.tables import models, motions
 
 
 class Group(NamedTuple):
-    """A source group. It has the family of its oldest motion, and no `side` until a split needs one."""
+    """A source group. It has the family of its oldest motion, and no `split` until one is needed."""
 
     family: str
-    side: str | None
+    split: str | None
     benchmark: bool
     motions: list[str]
 
@@ -23,25 +23,25 @@ def source_groups(connection: Connection) -> dict[int, Group]:
     """Every group by id."""
     groups: dict[int, Group] = {}
     query = select(*motions.c["source_group", "family", "side", "benchmark", "name"]).order_by(motions.c.id)
-    for group, family, side, benchmark, name in connection.execute(query):
-        groups.setdefault(group, Group(family, side, benchmark, [])).motions.append(name)
+    for group, family, split, benchmark, name in connection.execute(query):
+        groups.setdefault(group, Group(family, split, benchmark, [])).motions.append(name)
     return groups
 
 
-def set_sides(connection: Connection, sides: Mapping[int, str]) -> None:
-    """Store the side of groups that have none. A group that has one keeps it."""
-    if sides:
+def set_splits(connection: Connection, splits: Mapping[int, str]) -> None:
+    """Store the split of groups that have none. A group that has one keeps it."""
+    if splits:
         unplaced = update(motions).where(
             motions.c.source_group == bindparam("group"), motions.c.side.is_(None)
         )
-        rows = [{"group": group, "new_side": side} for group, side in sides.items()]
-        connection.execute(unplaced.values(side=bindparam("new_side")), rows)
+        rows = [{"group": group, "new_split": split} for group, split in splits.items()]
+        connection.execute(unplaced.values(side=bindparam("new_split")), rows)
 
 
 def join_groups(connection: Connection, joined: Mapping[int, int]) -> bool:
     """Move groups into the groups that they map to. Return whether that made older reports stale.
 
-    A group made from two sides goes to train, because a model may have learnt from part of it.
+    A group made from two splits goes to train, because a model may have learnt from part of it.
     """
     groups = source_groups(connection)
     members: dict[int, set[int]] = defaultdict(set)
@@ -49,14 +49,14 @@ def join_groups(connection: Connection, joined: Mapping[int, int]) -> bool:
         members[target] |= {group, target}
     rows, stale = [], False
     for target, parts in members.items():
-        sides = {groups[part].side for part in parts} - {None}
-        stale |= len(sides) > 1
-        side = "train" if len(sides) > 1 else next(iter(sides), None)
+        splits = {groups[part].split for part in parts} - {None}
+        stale |= len(splits) > 1
+        split = "train" if len(splits) > 1 else next(iter(splits), None)
         benchmark = any(groups[part].benchmark for part in parts)
-        rows += [{"group": part, "target": target, "new_side": side, "kept": benchmark} for part in parts]
+        rows += [{"group": part, "target": target, "new_split": split, "kept": benchmark} for part in parts]
     if rows:
         moved = update(motions).where(motions.c.source_group == bindparam("group"))
-        moved = moved.values(source_group=bindparam("target"), side=bindparam("new_side"))
+        moved = moved.values(source_group=bindparam("target"), side=bindparam("new_split"))
         connection.execute(moved.values(benchmark=bindparam("kept")), rows)
         refresh_retired(connection)
     if stale:

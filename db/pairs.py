@@ -105,7 +105,8 @@ def pair_details() -> Select[Any]:
             pairs.c.id.label("pair_id"),
             *pairs.c["key", "motion_id", "start_frame", "end_frame", "retired", "gold"],
             motions.c.name.label("motion"),
-            *motions.c["family", "source", "source_group", "side"],
+            *motions.c["family", "source", "source_group"],
+            motions.c.side.label("split"),
             ROLLOUT_A.c.tracker.label("tracker_a"),
             ROLLOUT_B.c.tracker.label("tracker_b"),
             ROLLOUT_A.c.content_id.label("content_a"),
@@ -122,6 +123,11 @@ def pair_details() -> Select[Any]:
 
 def pairs_in_use(connection: Connection) -> Sequence[Row[Any]]:
     """The details of every pair that is not retired, oldest first."""
+    return connection.execute(pair_details().where(~pairs.c.retired).order_by(pairs.c.id)).all()
+
+
+def pairs_in_pool(connection: Connection) -> Sequence[Row[Any]]:
+    """The `pair_details` of every pair that is not retired, oldest first."""
     return connection.execute(pair_details().where(~pairs.c.retired).order_by(pairs.c.id)).all()
 
 

@@ -26,7 +26,7 @@ metadata = MetaData(
 )
 
 # One reference motion. A name is not unique: the same name with other poses is another motion.
-# `source_group`, `side` (train, validation, test, or none yet) and `benchmark` agree across a group.
+# `source_group`, `side` (the split, or none yet) and `benchmark` agree across a group.
 motions = Table(
     "motions",
     metadata,

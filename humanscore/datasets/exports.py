@@ -51,7 +51,7 @@ def export_labels(workspace: Workspace, out: Path, options: ExportOptions) -> Ex
         pairs, warnings = None, []
         if folder:
             written = _write_folder(workspace, selection, file_format, partial, out)
-            pairs, in_test = len(written), sum(judgment.pair.side == "test" for judgment in written)
+            pairs, in_test = len(written), sum(judgment.pair.split == "test" for judgment in written)
             if in_test in (0, pairs) and not options.splits:
                 empty = "train" if in_test else "test"
                 warnings.append(f"The {empty} split is empty: too few source motions have labels.")

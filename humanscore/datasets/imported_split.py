@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from sqlalchemy import Connection
 
 from db.catalogue import stored_motions
-from db.groups import set_sides
+from db.groups import set_splits, source_groups
 from humanscore.datasets.label_index import Entry
 from humanscore.datasets.rows import Problems
-from humanscore.study.groups import ensure_sides
+from humanscore.study.groups import ensure_splits
 from rollouts.utils.wording import some
 
 NOT_TEST = "train or validation"
@@ -36,18 +36,19 @@ def store_splits(connection: Connection, stated: Mapping[int, str]) -> list[str]
     if not stated:
         return []
     wanted, kept, names = defaultdict(set), [], defaultdict(list)
+    groups = source_groups(connection)
     for motion in stored_motions(connection):
         if motion.benchmark or not (split := stated.get(motion.id)):
             continue
-        if motion.side is None:
+        if (present := groups[motion.source_group].split) is None:
             wanted[motion.source_group].add(split)
             names[motion.source_group].append(motion.name)
-        elif motion.side not in split.split(" or "):
-            kept.append(f"{motion.name} ({motion.side}, not {split})")
+        elif present not in split.split(" or "):
+            kept.append(f"{motion.name} ({present}, not {split})")
     splits = {group: min(said) if len(said) == 1 else "train" for group, said in wanted.items()}
-    set_sides(connection, {group: split for group, split in splits.items() if split != NOT_TEST})
+    set_splits(connection, {group: split for group, split in splits.items() if split != NOT_TEST})
     if not_test := [group for group, split in splits.items() if split == NOT_TEST]:
-        ensure_sides(connection, not_test, never_test=not_test)
+        ensure_splits(connection, not_test, never_test=not_test)
     joined = [
         " = ".join(names[group][:4]) for group, said in wanted.items() if len(said) > 1 and "test" in said
     ]

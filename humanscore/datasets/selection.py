@@ -13,8 +13,8 @@ from db.workspace import Workspace
 from humanscore.datasets.options import ExportOptions
 from humanscore.datasets.pseudonyms import Pseudonyms
 from humanscore.datasets.tables.cells import folded, loosely
-from humanscore.study.groups import ensure_sides
-from rm.training.split import SIDES
+from humanscore.study.groups import ensure_splits
+from rm.training.split import SPLITS
 from rollouts.readers.names import family_key
 from rollouts.robots import Robot
 from rollouts.utils.errors import HumanScoreError
@@ -50,7 +50,7 @@ def selected(workspace: Workspace, options: ExportOptions, folder: bool) -> Iter
         pseudonyms = None if names else Pseudonyms.stored(connection)
     if groups or not (names or pseudonyms):
         with workspace.write() as connection:
-            ensure_sides(connection, groups)
+            ensure_splits(connection, groups)
             pseudonyms = None if names else Pseudonyms.ensure(connection)
     with workspace.read() as connection:
         labels = SelectedLabels(connection, options.labels, newest, filters)
@@ -65,7 +65,7 @@ def _filters(connection: Connection, options: ExportOptions) -> dict[str, Collec
         ("split", options.splits, folded),
     ):
         for word in asked:
-            valid = SIDES if option == "split" else filter_values(connection, option)
+            valid = SPLITS if option == "split" else filter_values(connection, option)
             meant = [word] if word in valid else [name for name in valid if fold(name) == fold(word)]
             if not meant:
                 raise HumanScoreError(
@@ -106,4 +106,4 @@ def why_left_out(left_out: Counter[str]) -> str:
 
 def folder_split(judgment: Judgment) -> str:
     """A pair's split in the folder formats, which have no validation part: `train` or `test`."""
-    return "test" if judgment.pair.side == "test" else "train"
+    return "test" if judgment.pair.split == "test" else "train"

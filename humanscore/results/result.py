@@ -103,11 +103,11 @@ def _html(section: str | TextTable) -> str:
         return f"<p>{escape(section)}</p>"
 
     def row(tag: str, cells: Sequence[str]) -> str:
-        sides = ["left"] * section.names + ["right"] * len(cells)
+        aligns = ["left"] * section.names + ["right"] * len(cells)
         texts = (f"<b>{escape(cell)}</b>" if isinstance(cell, Bold) else escape(cell) for cell in cells)
         return "".join(
-            f'<{tag} style="text-align: {side}">{text}</{tag}>'
-            for side, text in zip(sides, texts, strict=False)
+            f'<{tag} style="text-align: {align}">{text}</{tag}>'
+            for align, text in zip(aligns, texts, strict=False)
         )
 
     rows = [row("th", section.header), *(row("td", cells) for cells in section.rows[:_ROWS_IN_A_NOTEBOOK])]

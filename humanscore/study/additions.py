@@ -12,9 +12,7 @@ import numpy as np
 from filelock import FileLock
 
 from db.benchmark import apply_benchmark
-from db.catalogue import (
-    has_rollouts,
-)
+from db.catalogue import has_rollouts
 from db.figures import figure_columns, measure_unmeasured
 from db.groups import join_groups
 from db.workspace import Workspace

@@ -8,13 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from db.catalogue import (
-    RolloutKey,
-    resampled_rollouts,
-    rollout_keys,
-    save_motions,
-    save_rollouts,
-)
+from db.catalogue import RolloutKey, resampled_rollouts, rollout_keys, save_motions, save_rollouts
 from db.regrouping import Motion, groups_to_join, read_motions
 from db.workspace import Workspace
 from humanscore.results.result import Result

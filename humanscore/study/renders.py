@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
-from sqlalchemy import Row, select
+from sqlalchemy import Row
 
 from annotate.queue import HELD, upcoming
 from annotate.recruiting.checks import Check, checks_in_use
-from db.label_tables import pairs
-from db.pairs import pair_details, pairs_by_id
-from db.tables import rollouts
+from db.catalogue import has_rollouts
+from db.pairs import pairs_by_id, pairs_in_pool
 from db.workspace import Workspace
 from humanscore.results.result import Result
 from humanscore.study.videos import clip_video_path, study_look, video_path
@@ -112,7 +111,7 @@ def check_jobs(workspace: Workspace, checks: Iterable[Check]) -> list[Job]:
 def pool_jobs(workspace: Workspace) -> list[Job]:
     """Every missing video of a pair that is not retired; first those that annotators need next."""
     with workspace.read() as connection:
-        rows = connection.execute(pair_details().where(~pairs.c.retired).order_by(pairs.c.id)).all()
+        rows = pairs_in_pool(connection)
     return list({job.path: job for job in soonest_jobs(workspace) + _missing(workspace, rows)}.values())
 
 
@@ -123,7 +122,7 @@ def clip_job(workspace: Workspace, content_id: str, start: int, end: int) -> Job
             f"--clip needs a first frame and a later end, at most {LONGEST_VIDEO:,} frames apart."
         )
     with workspace.read() as connection:
-        if connection.scalar(select(rollouts.c.id).where(rollouts.c.content_id == content_id)) is None:
+        if not has_rollouts(connection, content_id=content_id):
             raise HumanScoreError(f"No rollout has the content id {content_id!r}. Exports list the ids.")
     clip, look = workspace.clip(content_id, start, end), study_look(workspace)
     return Job(f"Clip {clip.key}", (clip,), clip_video_path(workspace, clip, look), look)

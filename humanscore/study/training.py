@@ -22,7 +22,7 @@ from humanscore.results.report import Report
 from humanscore.study.audits import audit_figures
 from humanscore.study.parents import Parent, read_parent
 from humanscore.study.reports import load_report, log_progress, write_json
-from humanscore.study.training_data import TrainingData, pairs_by_side, prepared_features, training_data
+from humanscore.study.training_data import TrainingData, pairs_by_split, prepared_features, training_data
 from rm.evaluation.learning_curve import learning_curve, still_needed
 from rm.evaluation.validation import strict_test_pairs, validate
 from rm.features.cache import Features
@@ -31,7 +31,7 @@ from rm.features.tokens import choose_recipe
 from rm.inference import pick_device
 from rm.model import Model, save_model
 from rm.settings import Settings, preset_settings
-from rm.training.comparisons import on_side
+from rm.training.comparisons import in_split
 from rm.training.loop import Run
 from rm.training.trainer import Trained, reward_gaps, train_network, views_needed
 from rm.trust import Trust
@@ -87,7 +87,7 @@ def train_model(
         "label_origin": model.label_origin,
         **_validation(model, data, features, trained.weights, run),
         "split": data.split,
-        "labelled_pairs": pairs_by_side(data.comparisons),
+        "labelled_pairs": pairs_by_split(data.comparisons),
         "labels": labels,
         "labels_digest": data.digest,
         "parent": parent and parent.name,
@@ -121,7 +121,10 @@ def fit_model(
     shaped_by = data.digest, features.recipe.key, settings, run.seed, parent and parent.digest
     folder = workspace.models / "unfinished" / hashlib.sha256(repr(shaped_by).encode()).hexdigest()[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)
-    learnt, start = on_side(data.comparisons, "train", "validation"), parent.model.network if parent else None
+    learnt, start = (
+        in_split(data.comparisons, "train", "validation"),
+        parent.model.network if parent else None,
+    )
     with FileLock(folder.with_suffix(".lock")):
         trained = train_network(
             learnt, features, settings, replace(run, checkpoint=folder / "checkpoint.pt"), start
@@ -151,7 +154,7 @@ def _validation(
     pairs = data.comparisons
     log_odds = reward_gaps(model, features, strict_test_pairs(pairs)) / model.calibration.temperature
     figures = validate(pairs, log_odds, features.diagnostics)
-    votes = Counter(voter for pair in on_side(pairs, "train") for voter in pair.voters)
+    votes = Counter(voter for pair in in_split(pairs, "train") for voter in pair.voters)
     return figures | {
         "learning_curve": learning_curve(model, pairs, features, weights, run),
         "needed": still_needed(figures, len(pairs), len({pair.group for pair in pairs})),
@@ -165,6 +168,6 @@ def _validation(
 def _register(workspace: Workspace, name: str, preset: str, label_origin: str, tested_on: list[str]) -> None:
     """A model is stale at once if rollouts added meanwhile joined a test group to another split."""
     with workspace.write() as connection:
-        test = [group for group in source_groups(connection).values() if group.side == "test"]
+        test = [group for group in source_groups(connection).values() if group.split == "test"]
         now = {motion for group in test for motion in group.motions}
         add_model(connection, name, preset, label_origin, stale=not now.issuperset(tested_on))

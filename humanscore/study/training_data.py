@@ -10,18 +10,18 @@ from db.judgments import Judgment, judgments
 from db.learnt_labels import learnt_labels
 from db.verdicts import LabelSelection, origin_of
 from db.workspace import Workspace
-from humanscore.study.groups import ensure_sides
+from humanscore.study.groups import ensure_splits
 from rm.features.cache import Features, View
 from rm.features.tokens import Recipe
-from rm.training.comparisons import Comparison, on_side
-from rm.training.split import SIDES
+from rm.training.comparisons import Comparison, in_split
+from rm.training.split import SPLITS
 from rollouts.duplicates import source_key
 from rollouts.g1 import WINDOW
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import EVERY_CORE, Workers
 
 FEWEST_PAIRS = 20
-FEWEST_GROUPS = len(SIDES)
+FEWEST_GROUPS = len(SPLITS)
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,16 @@ class TrainingData:
     @property
     def digest(self) -> str:
         """Changes whenever what a model would learn from does."""
-        learnt = on_side(self.comparisons, "train", "validation")
+        learnt = in_split(self.comparisons, "train", "validation")
         return hashlib.sha256(
-            repr([(pair.key, pair.side, pair.verdicts, pair.voters) for pair in learnt]).encode()
+            repr([(pair.key, pair.split, pair.verdicts, pair.voters) for pair in learnt]).encode()
         ).hexdigest()
 
 
 def training_data(
     workspace: Workspace, labels: LabelSelection, seen: Collection[str] = (), learnt: Collection[str] = ()
 ) -> TrainingData:
-    """Read the labels that count, and give a side to each labelled source group that has none.
+    """Read the labels that count, and put each labelled source group in a split if it is in none.
 
     For a model that has `seen` some motions before, those are not tested on. Validation pairs of the motions
     that it `learnt` from become train pairs.
@@ -55,29 +55,29 @@ def training_data(
         digests = learnt_labels(connection, labels)
         if len(found) < FEWEST_PAIRS or len({each.pair.source_group for each in found}) < FEWEST_GROUPS:
             raise _too_few(found, labels, len(_usable(judgments(connection, "all"))))
-    if unplaced := {each.pair.source_group for each in found if each.pair.side is None}:
+    if unplaced := {each.pair.source_group for each in found if each.pair.split is None}:
         with workspace.write() as connection:
-            ensure_sides(connection, unplaced, never_test=groups_with(groups, seen))
+            ensure_splits(connection, unplaced, never_test=groups_with(groups, seen))
             found, groups = _usable(judgments(connection, labels)), source_groups(connection)
             digests = learnt_labels(connection, labels)
     untestable, known = groups_with(groups, seen), groups_with(groups, learnt)
     comparisons = [
-        replace(pair, side="train") if pair.side == "validation" and pair.group in known else pair
-        for pair in (_comparison(workspace, each) for each in found if each.pair.side)
-        if not (pair.side == "test" and pair.group in untestable)
+        replace(pair, split="train") if pair.split == "validation" and pair.group in known else pair
+        for pair in (_comparison(workspace, each) for each in found if each.pair.split)
+        if not (pair.split == "test" and pair.group in untestable)
     ]
-    split: dict[str, set[str]] = {side: set() for side in SIDES}
-    for group, side in {(pair.group, pair.side) for pair in comparisons}:
-        split[side].update(groups[group].motions)
-    if empty := [side for side in ("train", "validation") if not split[side]]:
-        but = ", but for motions that the parent model learnt from" * bool(known and split["train"])
+    motions: dict[str, set[str]] = {split: set() for split in SPLITS}
+    for group, split in {(pair.group, pair.split) for pair in comparisons}:
+        motions[split].update(groups[group].motions)
+    if empty := [split for split in ("train", "validation") if not motions[split]]:
+        but = ", but for motions that the parent model learnt from" * bool(known and motions["train"])
         raise HumanScoreError(
             f"No labelled pair is in the {empty[0]} split{but}. Label pairs of more motions: "
             "`humanscore pair` adds them and `humanscore serve` shows them."
         )
     return TrainingData(
         comparisons,
-        {side: sorted(names) for side, names in split.items()},
+        {split: sorted(names) for split, names in motions.items()},
         origin_of(origin for each in found for origin in each.origins),
         digests,
     )
@@ -104,10 +104,10 @@ def prepared_features(
     return features
 
 
-def pairs_by_side(comparisons: Iterable[Comparison]) -> dict[str, int]:
-    """How many labelled pairs each side has."""
-    counts = Counter(pair.side for pair in comparisons)
-    return {side: counts[side] for side in SIDES}
+def pairs_by_split(comparisons: Iterable[Comparison]) -> dict[str, int]:
+    """How many labelled pairs each split has."""
+    counts = Counter(pair.split for pair in comparisons)
+    return {split: counts[split] for split in SPLITS}
 
 
 def _usable(found: list[Judgment]) -> list[Judgment]:
@@ -144,7 +144,7 @@ def _comparison(workspace: Workspace, judgment: Judgment) -> Comparison:
         consensus=judgment.consensus,
         family=pair.family,
         group=pair.source_group,
-        side=pair.side,
+        split=pair.split,
         motion=pair.motion,
         trackers=(pair.tracker_a, pair.tracker_b),
         pair_id=pair.pair_id,

@@ -14,7 +14,7 @@ from db.groups import source_groups
 from db.models import latest_model
 from db.pairs import NewPair, ensure_pairs
 from db.workspace import Workspace
-from humanscore.study.groups import ensure_sides
+from humanscore.study.groups import ensure_splits
 from rm.features.cache import Features, View
 from rm.model import Model, read_model
 from rm.training.trainer import clip_rewards
@@ -29,7 +29,7 @@ _PROPOSALS_A_CANDIDATE = 20
 def add_uncertain_pairs(workspace: Workspace, count: int, seed: int = 0) -> int:
     """Add up to `count` pairs, and return how many there were to add.
 
-    It starts from the pairs that balanced sampling would add, and swaps only those of the train side, each
+    It starts from the pairs that balanced sampling would add, and swaps only those of the train split, each
     for one of its own family. So families stay balanced, and test and validation pairs stay an even sample.
     """
     model = _latest_ensemble(workspace)
@@ -37,7 +37,7 @@ def add_uncertain_pairs(workspace: Workspace, count: int, seed: int = 0) -> int:
         proposals = propose_pairs(connection, Random(seed))
     template = list(islice(proposals, count))
     with workspace.write() as connection:
-        ensure_sides(connection, {proposal.source_group for proposal in template})
+        ensure_splits(connection, {proposal.source_group for proposal in template})
     with workspace.read() as connection:
         swappable = _swappable(connection)
     wanted = max(CANDIDATES_A_SLOT * count, FEWEST_CANDIDATES)
@@ -70,7 +70,7 @@ def _latest_ensemble(workspace: Workspace) -> Model:
 
 def _swappable(connection: Connection) -> Callable[[Proposal], bool]:
     """Pairs of two fallen robots keep their small share: a model doubts them, but they teach little."""
-    train = {key for key, group in source_groups(connection).items() if group.side == "train"}
+    train = {key for key, group in source_groups(connection).items() if group.split == "train"}
     return lambda proposal: proposal.source_group in train and not proposal.both_fallen
 
 
@@ -82,7 +82,7 @@ def _by_family(proposals: Iterable[Proposal]) -> dict[str, list[NewPair]]:
 
 
 def _best(workspace: Workspace, model: Model, pairs: list[NewPair], count: int) -> list[NewPair]:
-    clips = [[workspace.clip(side.content_id, pair.start, pair.end) for side in pair[:2]] for pair in pairs]
+    clips = [[workspace.clip(one.content_id, pair.start, pair.end) for one in pair[:2]] for pair in pairs]
     features = Features(workspace.features, model.recipe)
     refused = dict(features.prepare(View(clip) for both in clips for clip in both))
     # A clip that the model cannot read, or that stops early and is scored by rule, has nothing to teach it.

@@ -48,5 +48,5 @@ def _logistic(strict: Sequence[Comparison], a: Array, b: Array, diagnostics: Map
 
 def _measured(comparisons: Sequence[Comparison], diagnostics: Mapping[Clip, Array]) -> Array:
     """2 x pairs x diagnostics."""
-    sides = [[diagnostics[pair.a] for pair in comparisons], [diagnostics[pair.b] for pair in comparisons]]
-    return np.array(sides).reshape(2, len(comparisons), len(DIAGNOSTICS))
+    both = [[diagnostics[pair.a] for pair in comparisons], [diagnostics[pair.b] for pair in comparisons]]
+    return np.array(both).reshape(2, len(comparisons), len(DIAGNOSTICS))

@@ -12,7 +12,7 @@ from rm.evaluation.align import Tally, hits
 from rm.evaluation.validation import strict_test_pairs
 from rm.features.cache import Features
 from rm.model import Model
-from rm.training.comparisons import Comparison, on_side
+from rm.training.comparisons import Comparison, in_split
 from rm.training.fault_fit import fault_path_gaps, fit_fault_path
 from rm.training.loop import Run
 from rm.training.trainer import examples_of, reward_gaps, seeded, train_network, untrained
@@ -53,7 +53,7 @@ def _refits(
     run: Run,
 ) -> Iterator[tuple[int, Array]]:
     settings, test = model.network.settings, strict_test_pairs(comparisons)
-    train, validation = on_side(comparisons, "train"), on_side(comparisons, "validation")
+    train, validation = in_split(comparisons, "train"), in_split(comparisons, "validation")
     train = [train[index] for index in np.random.default_rng(run.seed).permutation(len(train))]
     quick = settings.fault_path and settings.curve_points
     with seeded(settings, run):

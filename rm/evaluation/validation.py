@@ -1,4 +1,4 @@
-"""How well a model's scores agree with the test side's labels, beside the baselines and the annotators."""
+"""How well a model's scores agree with the test split's labels, beside the baselines and the annotators."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from rm.evaluation.align import Tally, hits
 from rm.evaluation.baselines import baseline_gaps
-from rm.training.comparisons import Comparison, on_side
+from rm.training.comparisons import Comparison, in_split
 from rollouts.clips import Clip
 from rollouts.robots.rotations import Array
 
@@ -19,7 +19,7 @@ _CONFIDENCE_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.0)
 
 def strict_test_pairs(comparisons: Sequence[Comparison]) -> list[Comparison]:
     """The pairs that the align rate is taken on."""
-    return [pair for pair in on_side(comparisons, "test") if pair.strict]
+    return [pair for pair in in_split(comparisons, "test") if pair.strict]
 
 
 def validate(
@@ -30,7 +30,7 @@ def validate(
     tally = Tally(test, [pair.family for pair in comparisons])
     ours = hits(test, log_odds)
     baselines = {}
-    for name, gaps in baseline_gaps(on_side(comparisons, "train", "validation"), test, diagnostics).items():
+    for name, gaps in baseline_gaps(in_split(comparisons, "train", "validation"), test, diagnostics).items():
         theirs = hits(test, gaps)
         baselines[name] = tally.rates(theirs) | tally.lead(ours, theirs)
     confidence = expit(np.abs(log_odds))
@@ -38,7 +38,7 @@ def validate(
         **tally.rates(ours),
         "baselines": baselines,
         "tracker_pairs": _by_tracker_pair(test, ours),
-        "agreement": _agreement(on_side(comparisons, "test")),
+        "agreement": _agreement(in_split(comparisons, "test")),
         "calibration": _calibration(confidence, ours),
         "mistakes": _mistakes(test, confidence, ours),
     }

@@ -11,7 +11,7 @@ class Comparison:
     """Two clips and what was said of them.
 
     `verdicts` are those that count, and `consensus` their one answer, if any. `votes` are the annotators'
-    own, which differ after a ruling. `group` is the motion's source group and `side` its side of the split.
+    own, which differ after a ruling. `group` is the motion's source group and `split` that group's split.
     `voters` names who gave each of `verdicts`, and is empty after a ruling.
     """
 
@@ -22,7 +22,7 @@ class Comparison:
     consensus: str | None
     family: str
     group: int
-    side: str
+    split: str
     motion: str
     trackers: tuple[str, str]
     pair_id: int
@@ -35,9 +35,9 @@ class Comparison:
         return self.consensus in ("a", "b")
 
 
-def on_side(comparisons: Iterable[Comparison], *sides: str) -> list[Comparison]:
-    """Those on any of these sides of the split."""
-    return [comparison for comparison in comparisons if comparison.side in sides]
+def in_split(comparisons: Iterable[Comparison], *splits: str) -> list[Comparison]:
+    """Those in any of these splits."""
+    return [comparison for comparison in comparisons if comparison.split in splits]
 
 
 def clips_of(comparisons: Iterable[Comparison]) -> list[Clip]:

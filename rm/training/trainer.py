@@ -14,7 +14,7 @@ from rm.inference import pick_device, suitable_threads, view_rewards
 from rm.model import Model
 from rm.network import RewardNetwork
 from rm.settings import Settings
-from rm.training.comparisons import Comparison, clips_of, on_side
+from rm.training.comparisons import Comparison, clips_of, in_split
 from rm.training.fault_fit import fault_path_gaps, fit_fault_path
 from rm.training.guarding import fit_guard
 from rm.training.loop import Example, Run, fit
@@ -42,7 +42,7 @@ class Trained(NamedTuple):
 
 def views_needed(comparisons: Sequence[Comparison], settings: Settings) -> list[View]:
     """Every clip, and the mirror images of the train split when the settings ask for them."""
-    mirrored = clips_of(on_side(comparisons, "train")) if settings.mirror else []
+    mirrored = clips_of(in_split(comparisons, "train")) if settings.mirror else []
     return [View(clip) for clip in clips_of(comparisons)] + [View(clip, True) for clip in mirrored]
 
 
@@ -57,7 +57,7 @@ def train_network(
 
     `features` must hold `views_needed`. A `parent` must have the shape that the settings describe.
     """
-    train, validation = on_side(comparisons, "train"), on_side(comparisons, "validation")
+    train, validation = in_split(comparisons, "train"), in_split(comparisons, "validation")
     for split, pairs in (("train", train), ("validation", validation)):
         if not examples_of(pairs, features, settings):
             raise HumanScoreError(

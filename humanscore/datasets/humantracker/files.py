@@ -37,7 +37,9 @@ class StudyFiles:
         self._named: dict[str, list[Path]] = defaultdict(list)
         for path in files:
             self._named[clean_name(path.name)].append(path)
-        self._cut_from = {side.path: side.rollout_path for pair in pairs for side in pair.sides}
+        self._cut_from = {
+            candidate.path: candidate.rollout_path for pair in pairs for candidate in pair.shown
+        }
 
     def whole_rollouts(self) -> list[Path]:
         """The files that say that they are rollouts, and not clips."""
@@ -45,41 +47,43 @@ class StudyFiles:
 
     def locate(self, record: Record) -> Located | None:
         """The record's window in whole rollouts where the study has both, or else in the files it names."""
-        named = [self._find(side.path, side.tracker) for side in record.sides]
-        whole = [self._in_rollout(side, clip) for side, clip in zip(record.sides, named, strict=True)]
+        named = [self._find(candidate.path, candidate.tracker) for candidate in record.shown]
+        whole = [
+            self._in_rollout(candidate, clip) for candidate, clip in zip(record.shown, named, strict=True)
+        ]
         if whole[0] and whole[1] and whole[0][1] == whole[1][1]:
             return Located((whole[0][0], whole[1][0]), whole[0][1])
         if named[0] is None or named[1] is None:
             return None
-        if record.sides[0].start != record.sides[1].start:
+        if record.shown[0].start != record.shown[1].start:
             raise BadRow("its candidates start at different rows of their files. Add the whole rollouts.")
-        return Located((named[0], named[1]), record.sides[0].start)
+        return Located((named[0], named[1]), record.shown[0].start)
 
-    def names_from(self, record: Record, side: Candidate, path: Path) -> dict[str, str]:
+    def names_from(self, record: Record, candidate: Candidate, path: Path) -> dict[str, str]:
         """The names that the record gives a file with no .meta.json. Clips of a motion share its `source`."""
         if self._meta[path].tracker:
             return {}
-        first = side.start if side.source_start is None else side.source_start
-        is_clip = "clip" in path.stem or first != side.start
+        first = candidate.start if candidate.source_start is None else candidate.source_start
+        is_clip = "clip" in path.stem or first != candidate.start
         motion = clip_name(record.motion, first, first + record.frames) if is_clip else record.motion
         names = {
             "motion": clean_name(motion),
             "family": family_name(record.family),
             "source": clean_name(record.motion.removeprefix(f"{record.family}_")),
         }
-        return names | ({"tracker": clean_name(side.tracker)} if side.tracker else {})
+        return names | ({"tracker": clean_name(candidate.tracker)} if candidate.tracker else {})
 
-    def _in_rollout(self, side: Candidate, clip: Path | None) -> tuple[Path, int] | None:
+    def _in_rollout(self, candidate: Candidate, clip: Path | None) -> tuple[Path, int] | None:
         meta = self._meta[clip] if clip else _Meta("", True, 0, "")
         if clip and meta.tracker and not meta.is_clip:
-            return clip, side.start
-        first = meta.offset + side.start if meta.tracker else side.source_start
+            return clip, candidate.start
+        first = meta.offset + candidate.start if meta.tracker else candidate.source_start
         for recorded in (
             meta.rollout_path,
-            self._cut_from.get(side.path),
-            re.sub(r"_clip_\d+_\d+", "", side.path),
+            self._cut_from.get(candidate.path),
+            re.sub(r"_clip_\d+_\d+", "", candidate.path),
         ):
-            found = self._find(recorded, side.tracker or meta.tracker) if recorded else None
+            found = self._find(recorded, candidate.tracker or meta.tracker) if recorded else None
             if found and first is not None and self._meta[found].tracker and not self._meta[found].is_clip:
                 return (
                     (found, first - self._meta[found].offset) if first >= self._meta[found].offset else None

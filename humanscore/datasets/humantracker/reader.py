@@ -137,21 +137,21 @@ class _Study:
         return {r: window(where) if isinstance(where, Located) else where for r, where in found.items()}
 
     def _locate(self, record: Record) -> Located | _Window:
-        sides, added = record.sides, None
-        left, right = ((side.tracker or "", side.content_id) for side in sides)
-        start = sides[0].source_start
+        shown, added = record.shown, None
+        left, right = ((candidate.tracker or "", candidate.content_id) for candidate in shown)
+        start = shown[0].source_start
         if start is not None and {(record.motion, *left), (record.motion, *right)} <= self.known:
             added = record.motion, start, left, right
-        if not (added and sides[0].content_id) and (located := self.files.locate(record)):
-            for side, path in zip(sides, located.paths, strict=True):
-                if names := self.files.names_from(record, side, path):
+        if not (added and shown[0].content_id) and (located := self.files.locate(record)):
+            for candidate, path in zip(shown, located.paths, strict=True):
+                if names := self.files.names_from(record, candidate, path):
                     self.incoming.names.setdefault(path, names)
             return located
         if added:
             return added
         raise BadRow(
-            f"its clips ({PureWindowsPath(sides[0].path).name}, by "
-            f"{' and '.join(side.tracker or side.path for side in sides)}) are not both here, nor "
+            f"its clips ({PureWindowsPath(shown[0].path).name}, by "
+            f"{' and '.join(each.tracker or each.path for each in shown)}) are not both here, nor "
             "their rollouts. Import a folder that holds them too, or `humanscore add` the rollouts."
         )
 
@@ -162,7 +162,7 @@ def _as_stored(record: Record, labelled: dict[str, Row[Any]]) -> _Window | None:
     if pair is None or pair.end_frame - pair.start_frame != record.frames:
         return None
     content = {pair.tracker_a: pair.content_a, pair.tracker_b: pair.content_b}
-    left, right = (side.tracker or "" for side in record.sides)
+    left, right = (candidate.tracker or "" for candidate in record.shown)
     if left == right or {left, right} != content.keys() or not pair.motion.startswith(record.motion):
         return None
     return pair.motion, pair.start_frame, (left, content[left]), (right, content[right])

@@ -72,7 +72,7 @@ class Record(BaseModel, frozen=True):
         return self
 
     @property
-    def sides(self) -> Sequence[Candidate]:
+    def shown(self) -> Sequence[Candidate]:
         """The candidates as they were shown: left, then right."""
         return sorted(self.candidates, key=lambda c: (self.order or (0, 1)).index(c.candidate_idx))
 
@@ -105,7 +105,7 @@ class Label(Record, frozen=True):
         return self
 
     def label_fields(self) -> dict[str, Any]:
-        winner = "left" if self.sides[0].candidate_idx == self.preferred else "right"
+        winner = "left" if self.shown[0].candidate_idx == self.preferred else "right"
         choices = {"preference": winner, "similar": "similar", "bad_traj": "cannot_compare"}
         # Their ids hold the annotator's name, beside enough random digits that a digest hides it.
         digest = hashlib.sha256(self.record_id.encode()).hexdigest()[:32]

@@ -131,9 +131,9 @@ def _motion_ids(judged: Sequence[Judgment]) -> list[str]:
     families = Counter(name for name, _ in {(pair.motion, pair.family) for pair in pairs})
     ids = [pair.motion + f"#motion{pair.motion_id}" * (families[pair.motion] > 1) for pair in pairs]
     for verdicts in (("a", "b"), tuple(_CHOICE_TYPES)):  # With ties left out, and with them.
-        usable = [i for i, j in enumerate(judged) if j.pair.side != "test" and j.consensus in verdicts]
+        usable = [i for i, j in enumerate(judged) if j.pair.split != "test" and j.consensus in verdicts]
         sizes = Counter(ids[index] for index in usable)
-        usable.sort(key=lambda i: (sizes[ids[i]] > 1, pairs[i].side != "validation", pairs[i].motion_id))
+        usable.sort(key=lambda i: (sizes[ids[i]] > 1, pairs[i].split != "validation", pairs[i].motion_id))
         part = math.ceil(len(usable) / 10) / max(len(usable), 1)
         in_family = Counter(pairs[index].family for index in usable)
         missing = {family: math.ceil(part * size) for family, size in in_family.items()}

@@ -10,7 +10,7 @@ from typing import Any
 
 from db.verdicts import CHOICES, KINDS, ORIGINS
 from humanscore.datasets.rows import MAX_CELL, BadRow
-from rm.training.split import SIDES
+from rm.training.split import SPLITS
 
 FORMULA = r"^('*[ \t\r\n]*[=+\-@]|'*[\t\r])"
 """Text that a spreadsheet would run. CSV files hold it behind one more apostrophe."""
@@ -157,7 +157,7 @@ _FEW_VALUES: dict[str, Callable[[Any], Any]] = {
     "choice": partial(_one_of, CHOICES, _CHOICE_SPELLINGS),
     "origin": partial(_one_of, ORIGINS, {}),
     "kind": partial(_one_of, KINDS, {}),
-    "split": partial(_one_of, SIDES, {"training": "train", "val": "validation", "valid": "validation"}),
+    "split": partial(_one_of, SPLITS, {"training": "train", "val": "validation", "valid": "validation"}),
     "note": _note,
 }
 _MANY_VALUES = {"label_id": _id, "seconds": _amount, "watched": _amount, "created_at": _time}

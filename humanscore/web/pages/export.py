@@ -20,7 +20,7 @@ from humanscore.web.widgets.markup import ago, aside, download_link, heading, no
 from humanscore.web.widgets.memory import kept
 from humanscore.web.widgets.origins import SELECTIONS, selections
 from humanscore.web.widgets.runs import follow, is_running, launch, show_end
-from rm.training.split import SIDES
+from rm.training.split import SPLITS
 
 FILES_A_PAGE = 6
 _FORMATS = {
@@ -69,7 +69,7 @@ def _filters(figures: Figures) -> dict[str, Any]:
 
     names = [person.name for person in figures.read(list_people) if not person.excluded]
     with st.container(horizontal=True):
-        chosen = some("Families", "family", figures.read(list_families)) | some("Splits", "split", SIDES)
+        chosen = some("Families", "family", figures.read(list_families)) | some("Splits", "split", SPLITS)
     return chosen | some("Annotators", "annotator", names, link=False)
 
 

@@ -196,7 +196,7 @@ def test_the_trainer_reaches_its_evaluation_size_in_any_order_for_any_sizes():
         judged = []
         for motion_id in range(rng.randint(1, 25)):
             motion = {"motion_id": motion_id, "motion": f"m{motion_id // 2}", "family": rng.choice("AABCD")}
-            motion["side"] = ["train", "validation", "train", "test"][motion_id // 2 % 4]
+            motion["split"] = ["train", "validation", "train", "test"][motion_id // 2 % 4]
             for _ in range(rng.choice([1, 2, 6, 12, 40])):
                 pair = SimpleNamespace(pair_id=len(judged), **motion)
                 judged.append(
@@ -204,9 +204,9 @@ def test_the_trainer_reaches_its_evaluation_size_in_any_order_for_any_sizes():
                 )
         kinds = {"a": "preference", "b": "preference", "both_good": "similar", "both_bad": "bad_traj"}
         ids = _motion_ids(judged)
-        homes = {(name, j.pair.family, j.pair.side == "test") for name, j in zip(ids, judged, strict=True)}
+        homes = {(name, j.pair.family, j.pair.split == "test") for name, j in zip(ids, judged, strict=True)}
         assert len(homes) == len(set(ids))
-        train = [(j, name) for j, name in zip(judged, ids, strict=True) if j.pair.side != "test"]
+        train = [(j, name) for j, name in zip(judged, ids, strict=True) if j.pair.split != "test"]
         records = [(j.pair.family, name, kinds[j.consensus]) for j, name in train]
         assert all(trainer_reaches_its_size(records, rng, ties) for ties in [True, False] * 5)
         plain = [(j.pair.family, j.pair.motion, kinds[j.consensus]) for j, _ in train]
@@ -283,7 +283,7 @@ def test_clips_without_their_metadata_are_named_from_the_records(exported, empty
     assert len({motion.source_group for motion in table_rows(empty, motions)}) == 2
 
 
-def test_a_motion_on_both_sides_is_refused_and_nothing_is_added(exported, empty, tmp_path):
+def test_a_motion_in_both_splits_is_refused_and_nothing_is_added(exported, empty, tmp_path):
     copy = shutil.copytree(exported, tmp_path / "copy")
     train, test = (json.loads((copy / f"{name}.json").read_text()) for name in ("train", "test"))
     test["record_ids"].append(train["record_ids"].pop(1))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sqlalchemy import insert
 
-from db.groups import set_sides, source_groups
+from db.groups import set_splits, source_groups
 from db.tables import models, motions, rollouts
 from db.workspace import Workspace
 from rollouts.files import read_rollout
@@ -114,19 +114,19 @@ def test_cut_mirrored_resampled_and_renamed_copies_share_a_group(add):
     ]
 
 
-def test_a_late_file_that_joins_two_sides_sends_both_to_train(add):
+def test_a_late_file_that_joins_two_splits_sends_both_to_train(add):
     whole = make_reference(5, 400)
     workspace = add(of(whole[:150], "start"), of(whole[250:], "end"), of(make_reference(6), "apart"))
     with workspace.write() as connection:
-        set_sides(connection, {1: "test", 2: "validation", 3: "test"})
+        set_splits(connection, {1: "test", 2: "validation", 3: "test"})
         connection.execute(
             insert(models).values(name="old", preset="fast", label_origin="scripted", created_at=0)
         )
     add(of(make_reference(6, 200), "more of apart"))
     assert [row.stale for row in table_rows(workspace, models)] == [False]
     add(of(whole, "whole"))
-    sides = {row.name: row.side for row in table_rows(workspace, motions)}
-    assert sides == {
+    splits = {row.name: row.side for row in table_rows(workspace, motions)}
+    assert splits == {
         "start": "train",
         "end": "train",
         "whole": "train",

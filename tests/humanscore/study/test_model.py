@@ -109,8 +109,8 @@ def test_too_few_labels_and_no_model_say_what_is_needed(study, cli):
         assert "humanscore train" in cli(*arguments, "-w", study.root, ok=False).stderr
 
 
-def test_a_test_side_of_ties_gives_no_number(trained, cli):
-    ties = {pair.pair_id: "both_good" for pair in all_pairs(trained) if pair.side == "test"}
+def test_a_test_split_of_ties_gives_no_number(trained, cli):
+    ties = {pair.pair_id: "both_good" for pair in all_pairs(trained) if pair.split == "test"}
     label_pairs(trained, ties, kind="ruling")
     report = train_model(trained, labels="scripted", overrides=QUICK)
     assert (report.align_rate, report.pooled, report.baselines["mpjpe"].align_rate) == (None,) * 3
@@ -125,7 +125,7 @@ def test_nothing_is_fitted_or_chosen_on_test(trained, tmp_path):
     add_balanced_pairs(trained, 1000)
     for annotator in "xyz":
         label_pairs(
-            trained, {pair.pair_id: "a" for pair in all_pairs(trained) if pair.side == "test"}, annotator
+            trained, {pair.pair_id: "a" for pair in all_pairs(trained) if pair.split == "test"}, annotator
         )
     assert np.array_equal(weights(trained), before)
     assert load_report(trained).scale == scale
@@ -133,9 +133,9 @@ def test_nothing_is_fitted_or_chosen_on_test(trained, tmp_path):
     assert not np.array_equal(weights(trained, seed=1), before)
 
 
-def test_copies_stay_on_their_originals_side(trained, tmp_path):
+def test_copies_stay_in_their_originals_split(trained, tmp_path):
     split = load_report(trained).split
-    originals = [split[side][0] for side in split]
+    originals = [names[0] for names in split.values()]
     for name in originals:
         seed = int(name[-3:])
         flipped = [
@@ -146,8 +146,8 @@ def test_copies_stay_on_their_originals_side(trained, tmp_path):
     add_balanced_pairs(trained, 1000)
     add_scripted_labels(trained)
     later = train_model(trained, labels="scripted", overrides=QUICK).split
-    for side, name in zip(split, originals, strict=True):
-        assert set(later[side]) == {*split[side], f"other_{int(name[-3:])}", f"renamed_{int(name[-3:])}"}
+    for part, name in zip(split, originals, strict=True):
+        assert set(later[part]) == {*split[part], f"other_{int(name[-3:])}", f"renamed_{int(name[-3:])}"}
 
 
 def test_shuffled_labels_score_about_a_half(tmp_path):
@@ -244,7 +244,7 @@ def test_forces_are_read_only_when_asked_for(tmp_path, cli):
 
 def test_a_stale_report_says_so(trained, cli):
     with trained.write() as connection:
-        group_of = {group.side: key for key, group in source_groups(connection).items()}
+        group_of = {group.split: key for key, group in source_groups(connection).items()}
         join_groups(connection, {group_of["test"]: group_of["train"]})
     assert "report is stale" in cli("report", "-w", trained.root).stdout
     assert "stale" in cli("ablate", "-w", trained.root, ok=False).stderr
@@ -307,7 +307,7 @@ def test_uncertain_pairs_keep_families_and_held_out_pairs_as_balanced_would(trai
     ours, even = all_pairs(trained)[72:], all_pairs(other)[72:]
     other.close()
     assert Counter(pair.family for pair in ours) == Counter(pair.family for pair in even)
-    assert [p.key for p in ours if p.side != "train"] == [p.key for p in even if p.side != "train"]
+    assert [p.key for p in ours if p.split != "train"] == [p.key for p in even if p.split != "train"]
 
     def close_calls(pairs):
         return sum({pair.tracker_a, pair.tracker_b} == {"twin", "wobbly"} for pair in pairs)

@@ -86,7 +86,7 @@ def test_copies_come_from_the_train_split_and_are_never_stored(study, monkeypatc
     )
     before = study.status()
     study.train(labels="scripted", settings=QUICK)
-    train = [pair for pair in all_pairs(study.workspace) if pair.side == "train"]
+    train = [pair for pair in all_pairs(study.workspace) if pair.split == "train"]
     assert set(taught) == {clip for pair in train for clip in study.workspace.clips(pair)}
     assert replace(study.status(), models=1) == before
 
@@ -124,7 +124,7 @@ def test_a_model_that_lost_to_a_baseline_says_so(study):
 
 def test_a_model_is_out_of_date_just_when_labels_that_it_learnt_from_lapse(study):
     workspace = study.workspace
-    by_split = {pair.side: pair for pair in all_pairs(workspace)}
+    by_split = {pair.split: pair for pair in all_pairs(workspace)}
     train, test = by_split["train"], by_split["test"]
     with workspace.write() as connection:
         person = ensure_annotators(connection, [])["careful"]

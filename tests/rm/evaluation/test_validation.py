@@ -15,10 +15,10 @@ from tests.support import make_rollout
 GOOD, BAD = Clip(Path("good"), 0, 250), Clip(Path("bad"), 0, 250)
 
 
-def pair(consensus="a", family="Daily", group=0, side="test", votes=None, clips=(GOOD, BAD), pair_id=0):
+def pair(consensus="a", family="Daily", group=0, split="test", votes=None, clips=(GOOD, BAD), pair_id=0):
     votes = votes or (consensus,)
     return Comparison(
-        *clips, votes, votes, consensus, family, group, side, "walk", ("x", "y"), pair_id, "key"
+        *clips, votes, votes, consensus, family, group, split, "walk", ("x", "y"), pair_id, "key"
     )
 
 
@@ -64,7 +64,7 @@ def test_one_lucky_motion_is_no_proof_of_a_lead():
 def test_baselines_agreement_calibration_and_mistakes():
     diagnostics = {GOOD: np.full(len(DIAGNOSTICS), 0.1), BAD: np.full(len(DIAGNOSTICS), 0.9)}
     comparisons = [
-        *[pair("b", side="train", group=9)] * 5,
+        *[pair("b", split="train", group=9)] * 5,
         pair("a", votes=("a", "a", "b")),
         pair("a", votes=("a", "a", "both_good"), pair_id=1),
         pair("b", clips=(BAD, GOOD), pair_id=2),
