@@ -17,6 +17,7 @@ from db.retirement import BY_RESEARCHER
 from db.tables import motions
 from db.verdicts import KINDS, VERDICTS
 from rollouts.robots.rotations import Array
+from rollouts.utils.statistics import Interval, share_interval
 
 FEWEST_CHECKS, FEWEST_VOTES = 5, 10
 LOW_SHARE = 0.6
@@ -57,6 +58,8 @@ class Record:
     seconds: float | None
     watched: float | None = None
     usual_agreement: float = 0
+    agreement_interval: Interval | None = None
+    left_interval: Interval | None = None
 
     @property
     def concerns(self) -> list[str]:
@@ -126,7 +129,14 @@ def label_quality(connection: Connection, origin: str) -> Quality:
         sums = (np.bincount(found.person[chosen], weights, len(people)) for weights in (hits[chosen], None))
         return [Share(float(hit), int(count)) for hit, count in zip(*sums, strict=True)]
 
-    agreements = shares(free & (others > 0), alike)
+    def intervals(chosen: Array, hits: Array) -> list[Interval | None]:
+        rows = np.flatnonzero(chosen)[np.argsort(found.person[chosen])]
+        each = np.split(rows, np.searchsorted(found.person[rows], np.arange(1, len(people))))
+        return [share_interval(hits[own], found.group[own]) for own in each[: len(people)]]
+
+    agreeing = free & (others > 0), alike
+    leaning = votes & (found.verdict <= _B), (found.verdict == _B) == found.swapped
+    agreements = shares(*agreeing)
     counting = (share for share, person in zip(agreements, people, strict=True) if not person.excluded)
     usual = float(np.median([share.hits / share.total for share in counting if share.total] or [0]))
     columns = (
@@ -134,9 +144,11 @@ def label_quality(connection: Connection, origin: str) -> Quality:
         agreements,
         shares(checks, found.verdict == gold_answer),
         shares(answered & (found.kind == _REPEAT) & (first >= 0), found.verdict == first),
-        shares(votes & (found.verdict <= _B), (found.verdict == _B) == found.swapped),
+        shares(*leaning),
         *(_medians(found, values, len(people)) for values in (found.seconds, found.watched)),
         [usual] * len(people),
+        intervals(*agreeing),
+        intervals(*leaning),
     )
     records = [Record(*row) for row in zip(people, *columns, strict=True)]
     return Quality(

@@ -20,7 +20,16 @@ from rollouts.utils.statistics import Sums, paired, share_bounds, size_bounds
 from tests.coverage import KINDS, covered
 
 GROUPS = (2, 5, 6, 10, 20, 40, 100)
-SIZES = ("mpjpe", "mpjve", "keypoint_error", "joint_jerk", "foot_slip", "root_drift", "body_error")
+SIZES = (
+    "mpjpe",
+    "mpjve",
+    "keypoint_error",
+    "joint_jerk",
+    "foot_slip",
+    "root_drift",
+    "body_error",
+    "body_error_local",
+)
 
 
 def real_kinds(folder):

@@ -13,7 +13,7 @@ from annotate.alpha import nominal_alpha
 from humanscore.study.leaderboard.ranking import fit_ratings
 from rm.evaluation.align import Tally
 from rollouts.g1 import FAMILIES
-from rollouts.utils.statistics import Sums, count_interval, paired, share_bounds, size_bounds
+from rollouts.utils.statistics import Sums, paired, share_bounds, share_interval, size_bounds
 
 UNEVEN = (0, 1)
 """The standard deviation of the logarithm of the groups' sizes."""
@@ -132,7 +132,15 @@ def alphas(rng, studies, groups):
 
 
 def counts(rng, studies, groups):
-    known = ends(count_interval(hits, groups) for hits in range(groups + 1))
+    """Several votes on motions that differ in how clear they are, and then one vote a motion."""
+    for rate, alike, uneven, usual in JUDGED:
+        found = []
+        for _ in range(studies // ONE_BY_ONE):
+            group, weight = pairs_of(rng, groups, uneven, usual), 1 / alike - 1
+            chance = rng.beta(rate * weight, (1 - rate) * weight, groups)[group]
+            found.append(share_interval(rng.random(len(group)) < chance, group))
+        yield ends(found), rate
+    known = ends(share_interval(np.arange(groups) < hits) for hits in range(groups + 1))
     for chance in expit(np.linspace(0, logit(0.99), 12)):
         yield known[:, rng.binomial(groups, chance, studies)], chance
 

@@ -13,7 +13,14 @@ from rollouts.metric_table import METRICS, Metric, Protocol
 from rollouts.robots import Robot
 from rollouts.simulation.batch import Outcome
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.statistics import Interval, Sums, as_interval, share_bounds, size_bounds
+from rollouts.utils.statistics import (
+    FEWEST_GROUPS_WITH_FALLS,
+    Interval,
+    Sums,
+    as_interval,
+    share_bounds,
+    size_bounds,
+)
 from rollouts.utils.wording import counted, some
 
 FIGURES = {"succ": Metric("Succ", "%", +1, 1), "humanscore": Metric("HumanScore", "", +1, 1), **METRICS}
@@ -148,7 +155,12 @@ def _checkpoint(step: int, episodes: Sequence[_Episode]) -> Checkpoint:
             bounds = (
                 limit * share_bounds(Sums(sums.totals / limit, sums.weights)) if limit else size_bounds(sums)
             )
-            point.figures[name], point.intervals[name] = float(sums.mean), as_interval(bounds)
+            falls = episodes[0].measured.protocol == "released" and not limit
+            enough = len(sums.weights) >= FEWEST_GROUPS_WITH_FALLS * falls
+            point.figures[name], point.intervals[name] = (
+                float(sums.mean),
+                as_interval(bounds) if enough else None,
+            )
     return point
 
 

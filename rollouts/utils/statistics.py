@@ -17,6 +17,8 @@ Interval = tuple[float, float]
 ALPHA = 0.05
 FEWEST_GROUPS = 6
 """With fewer, a figure that has no natural limits gets no interval, and a difference gets no test."""
+FEWEST_GROUPS_WITH_FALLS = 100
+"""A few falls decide a mean error that includes fallen frames. With fewer groups, no interval holds it."""
 
 _UNSEEN_TAIL, _SEEN_TAIL = 3.0, 1.0
 """How far an interval reaches toward a tail that the groups may have missed, and one that they show."""
@@ -67,11 +69,6 @@ def share_interval(
         _UNSEEN_TRIALS, 2 / len(sums.weights), one_trial * sums.weights.sum() / (sums.weights**2).sum()
     )
     return as_interval(share_bounds(sums, unseen))
-
-
-def count_interval(hits: float, trials: int) -> Interval | None:
-    """Clopper and Pearson's interval, for hits in independent trials."""
-    return share_interval(np.clip(hits - np.arange(trials), 0, 1))
 
 
 def share_bounds(sums: Sums, unseen: float = 1.0) -> Array:

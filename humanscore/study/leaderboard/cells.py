@@ -20,9 +20,6 @@ from rollouts.utils.statistics import (
     size_bounds,
 )
 
-FEWEST_GROUPS_WITH_FALLS = 100
-"""A few falls decide a mean error that includes fallen frames. With fewer groups, no interval holds it."""
-
 
 @dataclass(frozen=True)
 class Figure:

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from humanscore.study.leaderboard.cells import FEWEST_GROUPS_WITH_FALLS, Column, Comparison, Figure, compare
+from humanscore.study.leaderboard.cells import Column, Comparison, Figure, compare
 from humanscore.study.leaderboard.columns import HIGHEST, USUAL_COLUMNS
 from humanscore.study.leaderboard.entries import Entries, numbered
 from humanscore.study.leaderboard.result import Cell, Standing
 from rollouts.g1 import FAMILIES, FULL_FPS, SLOWEST_FPS
 from rollouts.metric_table import METRICS, Protocol
 from rollouts.robots.rotations import Array
+from rollouts.utils.statistics import FEWEST_GROUPS_WITH_FALLS
 
 
 def rank(
@@ -65,9 +66,7 @@ def _column(entries: Entries, scores: Array, protocol: Protocol, name: str) -> C
         frames = rollouts["frames" if released else "frames_executed"]
         values, weights = np.nan_to_num(rollouts[name]), frames * (entries.ran & np.isfinite(rollouts[name]))
     fewest = FEWEST_GROUPS_WITH_FALLS * (released and name not in HIGHEST)
-    return Column(
-        name, values * weights, weights.astype(float), entries.motions["source_group"].copy(), fewest
-    )
+    return Column(name, values * weights, weights.astype(float), entries.motions["source_group"], fewest)
 
 
 def _flattered(entries: Entries, protocol: Protocol) -> Array:

@@ -29,7 +29,6 @@ from humanscore.web.widgets.markup import (
 )
 from humanscore.web.widgets.memory import kept
 from humanscore.web.widgets.origins import choose_origin
-from rollouts.utils.statistics import count_interval
 from rollouts.utils.wording import counted
 
 ANNOTATORS_A_PAGE = 20
@@ -131,7 +130,7 @@ def _charts(quality: Quality, records: Sequence[Record], origin: str) -> None:
             Estimate(
                 record.person.name,
                 share.value,
-                count_interval(share.hits, share.total),
+                getattr(record, f"{field}_interval"),
                 WARNING if record.concerns else OURS,
             )
             for record, share in found

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, ttest_rel
 
-from rollouts.utils.statistics import Sums, count_interval, holm_factors, paired
+from rollouts.utils.statistics import Sums, holm_factors, paired, share_interval
 from tests.coverage import KINDS, covered
 
 
@@ -16,12 +16,10 @@ def test_intervals_hold_the_truth(kind):
 
 @given(st.integers(0, 30), st.integers(0, 30))
 def test_counts_get_the_exact_binomial_interval(hits, misses):
-    if hits + misses > 1:
-        assert count_interval(hits, hits + misses) == pytest.approx(
-            binomtest(hits, hits + misses).proportion_ci()
-        )
-    else:
-        assert count_interval(hits, hits + misses) is None
+    found = share_interval(np.arange(hits + misses) < hits)
+    assert found == (
+        pytest.approx(binomtest(hits, hits + misses).proportion_ci()) if hits + misses > 1 else None
+    )
 
 
 @given(st.integers(0, 99))
