@@ -15,11 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from rollouts.files import find_rollouts, read_rollout
+from rollouts.metric_table import PROTOCOLS
 from rollouts.metrics import measure
-from rollouts.utils.statistics import Sums, paired, share_bounds, size_bounds
+from rollouts.utils.statistics import FEWEST_GROUPS_WITH_FALLS, Sums, paired, share_bounds, size_bounds
 from tests.coverage import KINDS, covered
 
-GROUPS = (2, 5, 6, 10, 20, 40, 100)
+GROUPS = (2, 4, 6, 10, 20, 40, 100)
 SIZES = (
     "mpjpe",
     "mpjve",
@@ -32,33 +33,40 @@ SIZES = (
 )
 
 
-def real_kinds(folder):
+def real_kinds(folder, protocol):
     """Studies drawn from the motions that the real trackers ran, whose own figures are then the truth."""
     results = defaultdict(list)
     for path in find_rollouts([folder]):
         rollout = read_rollout(path)
-        results[rollout.tracker].append(measure(rollout))
+        found = measure(rollout, protocol)
+        results[rollout.tracker].append(
+            (found, found.frames_executed if protocol == "paper" else rollout.frames)
+        )
 
-    def populations(name):
+    def populations(name, groups):
+        if protocol == "released" and name != "success" and groups < FEWEST_GROUPS_WITH_FALLS:
+            return
         for own in results.values():
-            weights = np.array([1 if name == "success" else each.frames_executed for each in own])
-            yield Sums(weights * np.array([getattr(each, name) or 0 for each in own], dtype=float), weights)
+            weights = np.array([1 if name == "success" else frames for _, frames in own])
+            yield Sums(
+                weights * np.array([getattr(each, name) or 0 for each, _ in own], dtype=float), weights
+            )
 
     def figures(rng, studies, groups):
         for name in ("success", *SIZES):
-            for whole in populations(name):
+            for whole in populations(name, groups):
                 drawn = rng.integers(len(whole.weights), size=(studies, groups))
                 study = Sums(whole.totals[drawn], whole.weights[drawn])
                 yield (share_bounds if name == "success" else size_bounds)(study), whole.mean
 
     def differences(rng, studies, groups):
         for name in ("success", *SIZES):
-            for first, second in combinations(populations(name), 2):
+            for first, second in combinations(populations(name, groups), 2):
                 drawn = rng.integers(len(first.weights), size=(studies, groups))
                 both = (Sums(whole.totals[drawn], whole.weights[drawn]) for whole in (first, second))
                 yield paired(*both, step=name == "success").bounds(), first.mean - second.mean
 
-    return {"Real trackers' figures": figures, "Real trackers' differences": differences}
+    return {f"Real figures, {protocol}": figures, f"Real differences, {protocol}": differences}
 
 
 def main():
@@ -66,7 +74,10 @@ def main():
     parser.add_argument("--studies", type=int, default=2000)
     studies, data = parser.parse_args().studies, os.environ.get("HUMANSCORE_TEST_DATA")
     print(f"| Source groups | {' | '.join(map(str, GROUPS))} |\n|{' --- |' * (len(GROUPS) + 1)}")
-    for name, kind in (KINDS | (real_kinds(Path(data, "rollouts")) if data else {})).items():
+    kinds = dict(KINDS)
+    for protocol in PROTOCOLS if data else ():
+        kinds |= real_kinds(Path(data, "rollouts"), protocol)
+    for name, kind in kinds.items():
         shares = [covered(kind, studies, groups) for groups in GROUPS]
         print(
             f"| {name} | {' | '.join(f'{100 * min(s):.1f}' if s else 'none' for s in shares)} |", flush=True

@@ -66,7 +66,9 @@ def share_interval(
     sums = Sums.of(values, groups, weights)
     one_trial = Sums.of(np.broadcast_to(weights, np.shape(values)), None, weights).mean
     unseen = max(
-        _UNSEEN_TRIALS, 2 / len(sums.weights), one_trial * sums.weights.sum() / (sums.weights**2).sum()
+        _UNSEEN_TRIALS,
+        min(1, 3.5 / len(sums.weights)),
+        one_trial * sums.weights.sum() / (sums.weights**2).sum(),
     )
     return as_interval(share_bounds(sums, unseen))
 

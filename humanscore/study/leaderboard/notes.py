@@ -46,7 +46,7 @@ def entry_notes(entries: Entries, asked: bool) -> Iterator[str]:
     if entries.lack.any():
         yield (
             "What a tracker lacks counts as failed, with the lowest HumanScore, and is missing from its "
-            "errors and rating. Add the whole rollouts, or drop those motions for all with --motions shared."
+            "errors and rating. Add the whole rollouts, or choose the shared motions to drop those."
         )
     if names := entries.left_out_motions:
         yield (
