@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+from sqlalchemy import Connection
+
 from annotate.recruiting.work import seconds_a_vote
 from annotate.settings import get_hourly_pay
-from db.judgments import judgments
+from db.leaderboard import label_table, motion_table, rollout_table
 from db.models import list_models
 from db.overlap import votes_wanted
 from db.workspace import Workspace
 from humanscore.results.result import Result
-from humanscore.study.leaderboard.ranking import Ranking, Rating, rank_by_labels
+from humanscore.study.leaderboard.ranking import Ranking, Rating, judged_pairs, rank_by_labels
 from humanscore.study.reports import load_report
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted, some
@@ -55,10 +58,19 @@ class Outlook(Result):
 def study_outlook(workspace: Workspace) -> Outlook:
     """The outlook by the labels so far, and by the latest model that was trained on human labels."""
     with workspace.read() as connection:
-        ranking = rank_by_labels(judgments(connection, "human"))
+        ranking = _human_ranking(connection)
         votes, seconds, pay = votes_wanted(connection), seconds_a_vote(connection), get_hourly_pay(connection)
     hours = votes * (seconds or ASSUMED_SECONDS) / 3600
     return Outlook(*_ranking(ranking), *_align_rate(workspace), votes, seconds, hours, pay, hours * pay)
+
+
+def _human_ranking(connection: Connection) -> Ranking | None:
+    judged = judged_pairs(label_table(connection, "human"))
+    motions, rollouts = motion_table(connection), rollout_table(connection, "paper", ())
+    names, tracker = np.unique(rollouts["tracker"], return_inverse=True)
+    a, b = (np.searchsorted(rollouts["id"], judged[name]) for name in ("rollout_a", "rollout_b"))
+    groups = motions["source_group"][np.searchsorted(motions["id"], rollouts["motion_id"][a])]
+    return rank_by_labels(names.tolist(), tracker[a], tracker[b], judged, groups)
 
 
 def _ranking(ranking: Ranking | None) -> tuple[bool, str]:
