@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from rm.features.frames import FPS, WINDOW
 from rm.reward import Reward
 from rm.standalone import WEIGHTS
+from rollouts.utils.errors import HumanScoreError
 
 PORTABLE_FILES = (
     *("reward.py", "stream.py", "network.py", "fault_path.py", "guard.py", "threads.py"),
@@ -72,6 +73,21 @@ def write_onnx(reward: Reward, path: Path, notes: Sequence[str]) -> None:
     about = {"robot": reward.robot, "joint_names": ",".join(reward.joints), "fps": str(FPS)}
     onnx.helper.set_model_props(graph, about | {"notes": " ".join(notes)})
     onnx.save(graph, path)
+    _check(path, reward)
+
+
+def _check(path: Path, reward: Reward) -> None:
+    """Run the file on a robot that stands and sways. A tracer's mistake must not reach a trainer."""
+    from onnxruntime import InferenceSession
+
+    standing = torch.zeros(2, WINDOW + 33, reward.encoder.width)
+    standing[..., 2], standing[..., 3] = 0.79 * reward.encoder.skeleton.scale, 1
+    sway = 0.02 * torch.arange(WINDOW + 33)[:, None].div(9).sin() * (torch.arange(reward.encoder.width) > 6)
+    inputs = {"qpos": standing + sway, "ref_qpos": standing + sway.roll(3, 0)}
+    inputs |= {"foot_force": torch.full((2, WINDOW + 33, 2), 160.0)} if reward.reads_forces else {}
+    (found,) = InferenceSession(path).run(None, {name: values.numpy() for name, values in inputs.items()})
+    if not torch.allclose(torch.from_numpy(found), reward(**inputs), atol=0.1):
+        raise HumanScoreError(f"torch {torch.__version__} traced this model wrongly. Export it as a folder.")
 
 
 class _Whole(nn.Module):

@@ -99,7 +99,7 @@ class Reward(nn.Module):
         (rows, frames), device = arrays[0].shape[:2], lengths.device
         starts = torch.arange(0, frames, WINDOW, device=device)
         weights = (lengths[:, None] - starts).clamp(0, WINDOW)
-        real = weights.flatten().clamp(min=1)
+        real = weights.flatten().clamp(min=1).long()
         first = (torch.arange(rows, device=device)[:, None] * frames + starts).flatten()
         count = padded_count(longest, self.encoder.token_frames)
         held = (

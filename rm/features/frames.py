@@ -60,7 +60,7 @@ class Frames:
     def shifted(self, values: Tensor, frames: int) -> Tensor:
         """Each frame's value that many frames later, or earlier if negative, held at the window's ends."""
         index = torch.minimum((self.index + frames).clamp(min=0), self.lengths - 1)
-        return values.gather(-1, index.expand(values.shape))
+        return values.gather(-1, index.long().expand(values.shape))  # The ONNX tracer may make it a float.
 
     def token_means(self, values: Tensor, token_frames: int) -> Tensor:
         """Windows x tokens x columns from columns x windows x frames. A token past the end is zero."""
