@@ -22,7 +22,7 @@ from pydantic import (
 from rollouts.g1 import FPS
 from rollouts.robots import Robot
 from rollouts.robots.rotations import Array
-from rollouts.simulation.policy import load_network
+from rollouts.simulation.policy import TORCHSCRIPT, load_network
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import some
 
@@ -36,7 +36,7 @@ _PER_JOINT = ("joint_stiffness", "joint_damping", "default_joint_pos", "action_s
 def _listed(value: Any) -> Any:
     """Metadata holds a list as comma-separated text, and one number may stand for every joint."""
     if isinstance(value, str):
-        return [part.strip() for part in value.split(",")]
+        return [part.strip() for part in value.split(",") if part.strip()]
     return value if np.iterable(value) else [value]
 
 
@@ -95,16 +95,20 @@ def description_files(policy: Path) -> dict[str, Path]:
 
 
 def describe(policy: Path, robot: Robot, overrides: Mapping[str, Any]) -> Description:
-    """Each of these overrides the one before: metadata, the trainer's file, the user's file, `--set`."""
+    """Each of these overrides the one before: metadata, the trainer's file, the user's files, `--set`."""
     files, metadata = description_files(policy), load_network(policy).metadata
-    own = _read(files["own"]) | dict(overrides)
-    keys: Keys = {key: value for key, value in metadata.items() if key in Description.model_fields}
-    if policy.parent.name == "exported" and files["unitree"].is_file():
-        keys |= _translated(files["unitree"], lambda config: _from_unitree(config, robot, own))
-    elif files["wbc"].is_file() and _IS_WBCS.search(files["wbc"].read_bytes()):
-        keys |= _translated(files["wbc"], _from_wbc)
-    elif not keys and not files["own"].is_file():
-        keys = _read(files["folder"])
+    keys = _translated(policy, lambda: _from_metadata(metadata))
+    is_unitrees = policy.parent.name == "exported" and files["unitree"].is_file()
+    is_wbcs = files["wbc"].is_file() and _IS_WBCS.search(files["wbc"].read_bytes())
+    # Beside a policy.onnx, policy.yaml is that one's own, and serves only policies with no description.
+    is_anothers = any(files["folder"].with_suffix(suffix).exists() for suffix in (".onnx", *TORCHSCRIPT))
+    is_described = keys or is_unitrees or is_wbcs or files["own"].is_file()
+    shared = {} if is_anothers and is_described else _read(files["folder"])
+    own = shared | _read(files["own"]) | dict(overrides)
+    if is_unitrees:
+        keys |= _translated(files["unitree"], lambda: _from_unitree(_read(files["unitree"]), robot, own))
+    elif is_wbcs:
+        keys |= _translated(files["wbc"], lambda: _from_wbc(_read(files["wbc"])))
     try:
         return Description(**{str(key): value for key, value in (keys | own).items() if key not in _IGNORED})
     except ValidationError as error:
@@ -157,9 +161,9 @@ def _parse(content: bytes) -> Keys:
     return dict(yaml.safe_load(content) or {})
 
 
-def _translated(path: Path, translate: Callable[[Keys], Keys]) -> Keys:
+def _translated(path: Path, translate: Callable[[], Keys]) -> Keys:
     try:
-        return translate(_read(path))
+        return translate()
     except KeyError as error:
         raise HumanScoreError(f"{path}: the key {error} is missing. Export the policy again.") from error
     except (AttributeError, IndexError, TypeError, ValueError) as error:
@@ -168,6 +172,22 @@ def _translated(path: Path, translate: Callable[[Keys], Keys]) -> Keys:
 
 def _per_term(terms: Keys, key: str) -> Keys:
     return {name: term[key] for name, term in terms.items() if term.get(key) is not None}
+
+
+def _from_metadata(metadata: Mapping[str, str]) -> Keys:
+    """Newer mjlab adds an entry for each term, with semicolons between the numbers of one entry."""
+    keys: Keys = {key: value for key, value in metadata.items() if key in Description.model_fields}
+    if lengths := metadata.get("observation_terms_history_length"):
+        keys["observation_history_lengths"] = lengths
+    for key, neutral in (("scale", {1}), ("clip", {-np.inf, np.inf})):
+        if entries := _listed(metadata.get(f"observation_terms_{key}", "")):
+            names = _listed(metadata["observation_names"])
+            if len(entries) != len(names):
+                raise ValueError(f"observation_terms_{key} has {len(entries)} values for {len(names)} terms")
+            numbers = ([float(number) for number in entry.split(";")] for entry in entries)
+            terms = zip(names, numbers, strict=True)
+            keys[f"observation_{key}s"] = {name: values for name, values in terms if set(values) != neutral}
+    return keys
 
 
 def _from_wbc(config: Keys) -> Keys:

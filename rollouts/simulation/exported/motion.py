@@ -1,21 +1,26 @@
-"""The motion inside a BeyondMimic or mjlab export."""
+"""The motion that a policy was made for: inside a BeyondMimic or mjlab export, or in a file beside it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from rollouts.files import ReadOptions
 from rollouts.g1 import FPS
+from rollouts.motions import motion_name, read_motion
 from rollouts.robots import Robot
 from rollouts.robots.rotations import Array
 from rollouts.simulation.exported.description import describe, joint_indices
+from rollouts.simulation.exported.terms import State
 from rollouts.simulation.policy import OnnxNetwork, load_network
 from rollouts.utils.errors import HumanScoreError
 
 _OUTPUTS = ["body_pos_w", "body_quat_w", "joint_pos"]
+_ONE_MOTION_TERMS = {"command", "motion_command"}  # Those of the trainers that make a policy for one motion.
 _LONGEST = 3600 * FPS
 _PROBES = 20
 _SAME = 0.05
@@ -67,13 +72,47 @@ def _pose(network: OnnxNetwork, frame: int) -> Array:
     return np.concatenate([position[0, 0], quaternion[0, 0], joints[0]])
 
 
-def made_for_another(policy: Path, joint_pos: Array) -> bool:
-    """Whether the policy holds a motion, and these joint angles, in its order, do not follow it."""
-    network = load_network(policy)
-    if not (isinstance(network, OnnxNetwork) and network.has_motion):
-        return False
-    frames = range(0, len(joint_pos), 1 + len(joint_pos) // _PROBES)
-    return bool(np.abs([_pose(network, frame)[7:] - joint_pos[frame] for frame in frames]).mean() > _SAME)
+def other_motion_warning(policy: Path, state: State, terms: Collection[str]) -> str | None:
+    """What to tell the user if the policy was made for one motion, and the reference is no part of that."""
+    network, reference = load_network(policy), state.reference
+    with suppress(HumanScoreError):  # A motion that cannot be read shows nothing.
+        if isinstance(network, OnnxNetwork) and network.has_motion:
+            if not _is_part_of(_poses(network)[:, 7:], state.ref_joint_pos):
+                return (
+                    f"{policy} was made for one motion, which it holds, and {reference.name} is another. "
+                    "Expect it to fail. To run its own motion, name no motion file."
+                )
+        elif _ONE_MOTION_TERMS.intersection(terms) and (file := _motion_beside(policy)):
+            if motion_name(file) == reference.name:
+                return None
+            own = _joint_angles(file, file.stat().st_mtime_ns, reference.robot)
+            if not _is_part_of(own, reference.qpos[:, 7:]):
+                return (
+                    f"{policy} seems made for one motion, {file.name} beside it, and {reference.name} is "
+                    "another. If so, expect it to fail."
+                )
+    return None
+
+
+def _motion_beside(policy: Path) -> Path | None:
+    """The motion file that the policy is named after, or else the only one that came with it."""
+    run = policy.parent.parent
+    folders = [policy.parent, *([run, run / "params"] if policy.parent.name == "exported" else [])]
+    files = [file for folder in folders for file in folder.glob("*") if file.suffix in (".npz", ".csv")]
+    files = [file for file in files if policy.stem.startswith(file.stem)] or files
+    return min(files) if len({file.stem for file in files}) == 1 else None
+
+
+@lru_cache(maxsize=1)
+def _joint_angles(file: Path, _changed: int, robot: Robot) -> Array:
+    """Only the poses matter, so a file that states no rate may be read at any."""
+    return read_motion(file, ReadOptions(robot=robot, fps=FPS, level=False)).qpos[:, 7:]
+
+
+def _is_part_of(own: Array, angles: Array) -> bool:
+    """Whether these frames of joint angles are each near some frame of `own`."""
+    probes = angles[:: 1 + len(angles) // _PROBES]
+    return bool(np.mean([np.abs(own - probe).mean(axis=1).min() for probe in probes]) <= _SAME)
 
 
 def content_name(qpos: Array) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from rollouts.robots.mjcf import bare_model
 from rollouts.robots.rotations import Array
 from rollouts.simulation.exported.description import describe, joint_indices, lacking
-from rollouts.simulation.exported.motion import made_for_another
+from rollouts.simulation.exported.motion import other_motion_warning
 from rollouts.simulation.exported.terms import TERMS, State, Term
 from rollouts.simulation.history import History
 from rollouts.simulation.policy import load_policy
@@ -43,7 +43,6 @@ class Exported:
         self.offset = np.broadcast_to(offset, self.state.ref_joint_pos.shape)
         self.scale = np.array(described.action_scale)
         self.limits = np.transpose(described.action_clip) if described.action_clip else None
-        self.warnings = self._warnings()
 
     def step(self, frame: int, qpos: Array, qvel: Array) -> tuple[Array, Array]:
         state = self.state
@@ -109,13 +108,11 @@ class Exported:
             self.anchor = name
         return self.anchor
 
-    def _warnings(self) -> list[str]:
+    @property
+    def warnings(self) -> list[str]:
         notes = []
         if held := np.delete(self.reference.robot.joints, self.joints).tolist():
             notes.append(f"{self.path} does not drive {some(held)}. They are held at zero.")
-        if made_for_another(self.path, self.state.ref_joint_pos):
-            notes.append(
-                f"{self.path} was made for one motion, which it holds, and {self.reference.name} is another. "
-                "Expect it to fail. To run its own motion, name no motion file."
-            )
+        if warning := other_motion_warning(self.path, self.state, self.description.observation_names):
+            notes.append(warning)
         return notes

@@ -18,6 +18,7 @@ from rollouts.robots import load_robot
 from rollouts.robots.kinematics import body_poses
 from rollouts.robots.mjcf import bare_model
 from rollouts.simulation import Reference
+from rollouts.simulation.policy import load_network
 from rollouts.simulation.trackers.exported import Exported
 from tests.support import make_reference
 
@@ -237,7 +238,47 @@ def test_a_policy_made_for_one_motion_says_so_when_given_another(real_data):
         assert "made for one motion, which it holds, and sway is another" in simulate(policy).warnings[0]
     own = simulate(policy, None, motion="kick", family="HighlyDynamic").files
     assert own == [Path("out/exported/HighlyDynamic/kick.npz")]
-    assert "made for one" not in str(simulate(policy, own[0].rename("kick.npz")).warnings)
+    np.savez("part.npz", qpos=read_rollout(own[0]).ref_qpos[60:70], fps=50)
+    assert "made for one" not in str(simulate(policy, "part.npz").warnings)
+
+
+@pytest.mark.parametrize("sample", ["policies/exported/unitree-dance", "robots/k1"])
+def test_so_does_one_whose_motion_lies_beside_it(real_data, sample):
+    folder, is_k1 = real_data / sample, sample.endswith("k1")
+    robot = load_robot(folder / "K1_22dof.xml" if is_k1 else "g1")
+    file = folder / ("dance.npz" if is_k1 else "dance1_subject2.csv")
+    part = humanscore.read_motion(file, ReadOptions(robot=robot, fps=None if is_k1 else 30)).qpos[500:600]
+    policy = folder / ("dance_policy.pt" if is_k1 else "exported/policy.onnx")
+    assert not Exported(Reference(part, "part", robot), policy).warnings
+    part[:, 7:] *= 0.5
+    (warning,) = Exported(Reference(part, "timid", robot), policy).warnings
+    assert f"made for one motion, {file.name} beside it, and timid is another" in warning
+
+
+def test_the_scales_clips_and_histories_in_mjlabs_metadata_are_followed():
+    policy = save_policy(2 * 3 + 3 + 29, observation_names=None)
+    load_network(policy).metadata |= {
+        "observation_names": "base_ang_vel,projected_gravity,joint_vel",
+        "observation_terms_scale": "1.000;2.000;3.000,1.000,0.050",
+        "observation_terms_clip": "-inf;inf,-inf;inf,-0.500;0.500",
+        "observation_terms_history_length": "2.000,0.000,0.000",
+    }
+    (tracker, seen), (qpos, qvel) = watched(policy, Reference(random_states(2)[0])), random_states(2)
+    for frame in range(2):
+        tracker.step(frame, qpos[frame], qvel[frame])
+    assert seen[1][:6] == pytest.approx((qvel[:, 3:6] * [1, 2, 3]).ravel())
+    assert seen[1][9:] == pytest.approx(0.05 * qvel[1, 6:][ORDER].clip(-0.5, 0.5))
+
+
+def test_a_folders_description_overrides_metadata_unless_it_is_another_policys(real_data):
+    policy = Path(
+        shutil.copyfile(real_data / "policies/exported/spinkick/spinkick_safe.onnx", "model_5.onnx")
+    )
+    Path("policy.yaml").write_text("joint_stiffness: 7")
+    reference = Reference(random_states(2)[0])
+    assert Exported(reference, policy).kp[0] == 7
+    Path("policy.pt").touch()
+    assert Exported(reference, policy).kp[0] == 40.179
 
 
 def test_160_inputs_are_not_taken_for_154(real_data):
