@@ -9,7 +9,7 @@ from db.copying import copy_database, start_database
 from db.engine import Database
 from db.integrity import check_models, check_rollouts
 from db.workspace import DATABASE_FILE, URL_FILE, Workspace
-from rollouts.utils.atomic import PARTIAL_PREFIX, atomic_path
+from rollouts.utils.atomic import PARTIAL_PREFIX, atomic_output
 from rollouts.utils.errors import HumanScoreError
 
 
@@ -55,7 +55,7 @@ def _check_files(database: Database, root: Path) -> None:
 def _new_workspace(root: Path, url: str | None) -> Iterator[tuple[Path, Database]]:
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise HumanScoreError(f"{root}: this already exists, and is never overwritten. Choose a new folder.")
-    with atomic_path(root.resolve()) as folder:
+    with atomic_output(root.resolve()) as folder:
         folder.mkdir()
         if url:
             (folder / URL_FILE).touch(mode=0o600)

@@ -100,9 +100,12 @@ def read_source(source: RolloutSource, options: ReadOptions = AS_FOUND) -> Rollo
 
 
 @public
-def read_rollout(path: str | PathLike[str], options: ReadOptions = AS_FOUND) -> Rollout:
-    """Read and check a plain or HumanTracker rollout. A tracker that nothing names is left empty."""
-    path = Path(path)
+def read_rollout(path: str | PathLike[str], options: ReadOptions = AS_FOUND, **keywords: Any) -> Rollout:
+    """Read and check a plain or HumanTracker rollout. A tracker that nothing names is left empty.
+
+    The keywords are those of `ReadOptions`, such as `fps` and `quat`.
+    """
+    path, options = Path(path), replace(options, **keywords) if keywords else options
     file = split_path(path)[0]
     with about(path):
         arrays, meta = load_part(path), meta_beside(file)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,15 @@ from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.public import public
 
-__all__ = ["ListedMotion", "Motion", "find_motions", "motion_name", "read_motion", "read_motion_list"]
+__all__ = [
+    "ListedMotion",
+    "Motion",
+    "find_motions",
+    "motion_name",
+    "motion_names",
+    "read_motion",
+    "read_motion_list",
+]
 
 _TABLES = (".csv", ".tsv")
 SUFFIXES = (*_TABLES, *ARRAY_SUFFIXES)
@@ -70,10 +79,23 @@ def motion_name(path: Path) -> str:
     return clean_name(f"{file.stem}_{part}" if re.fullmatch(r"env\d+", part) else part or file.stem)
 
 
+def motion_names(path: Path) -> list[str]:
+    """The names of the motions in a file of many, or of one part of it. Any other path gives none."""
+    file, part = split_path(path)
+    if not (file.suffix.lower() in ARRAY_SUFFIXES and file.is_file()):
+        return []
+    with about(path):
+        parts = [one for one in find_motions([path]) if part or one != path]
+        return [part_name(load_part(one), None, file.stem) for one in parts]
+
+
 @public
-def read_motion(path: str | PathLike[str], options: ReadOptions = AS_FOUND) -> Motion:
-    """Read and check a motion, trim impossible frames from its ends, and resample it."""
-    path = Path(path)
+def read_motion(path: str | PathLike[str], options: ReadOptions = AS_FOUND, **keywords: Any) -> Motion:
+    """Read and check a motion, trim impossible frames from its ends, and resample it.
+
+    The keywords are those of `ReadOptions`, such as `fps` and `quat`.
+    """
+    path, options = Path(path), replace(options, **keywords)
     file = split_path(path)[0]
     with about(path):
         if file.suffix.lower() in (*_TABLES, ".txt"):

@@ -14,8 +14,9 @@ from humanscore.datasets.options import TABLE_FORMATS, ExportOptions
 from humanscore.datasets.selection import Selection, selected
 from humanscore.datasets.tables.writer import label_tables, pair_table, write_table
 from humanscore.results.result import Result
-from rollouts.utils.atomic import atomic_path
+from rollouts.utils.atomic import atomic_output
 from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.public import spelt
 from rollouts.utils.wording import counted, labels_by_origin
 
 
@@ -36,7 +37,7 @@ class Exported(Result):
     def sections(self) -> Iterator[str]:
         pairs = "" if self.pairs is None else f"{counted(self.pairs, 'pair')} from "
         yield f"Wrote {pairs}{labels_by_origin(self.labels)} to {self.path}."
-        yield from (f"Left out, {reason}: {count:,}." for reason, count in self.left_out.items())
+        yield from (f"Left out, {spelt(reason)}: {count:,}." for reason, count in self.left_out.items())
 
 
 def export_labels(workspace: Workspace, out: Path, options: ExportOptions) -> Exported:
@@ -109,7 +110,7 @@ def check_target(workspace: Workspace, out: Path, folder: bool, force: bool) -> 
 @contextmanager
 def writing(workspace: Workspace, out: Path, folder: bool, force: bool) -> Iterator[Path]:
     """Yield a hidden file or folder that becomes `out` if the block succeeds and the place is still free."""
-    with atomic_path(out.resolve()) as partial:
+    with atomic_output(out.resolve()) as partial:
         if folder:
             partial.mkdir()
         yield partial

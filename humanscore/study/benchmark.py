@@ -9,7 +9,7 @@ from db.benchmark import change_benchmark
 from db.counts import count_contents
 from db.workspace import Workspace
 from humanscore.results.result import Result
-from rollouts.motions import SUFFIXES, read_motion_list
+from rollouts.motions import SUFFIXES, motion_names, read_motion_list
 from rollouts.utils.wording import counted
 
 
@@ -26,13 +26,13 @@ class BenchmarkResult(Result):
 
 
 def mark_motions(workspace: Workspace, given: Sequence[str | PathLike[str]], unmark: bool) -> BenchmarkResult:
-    """Mark or unmark motions given by name, by file name or in a JSON list."""
+    """Mark or unmark motions given by name, by file or in a JSON list."""
     names = []
     for path in map(Path, given):
         if path.suffix.lower() == ".json":
             names += [listed.name for listed in read_motion_list(path)]
         else:
-            names.append(path.stem if path.suffix.lower() in SUFFIXES else path.name)
+            names += motion_names(path) or [path.stem if path.suffix.lower() in SUFFIXES else path.name]
     with workspace.write() as connection:
         unknown = change_benchmark(connection, names, listed=not unmark)
         counts = count_contents(connection)

@@ -244,11 +244,11 @@ def _choose_quat(stances: dict[str, Stance], usual: str | None, option: str | No
     suggestive |= best.resting > worse.resting + 0.4
     if assumed is None and not clear:
         raise HumanScoreError(
-            "the motion does not show whether its quaternions are xyzw or wxyz. Say which with --quat."
+            "the motion does not show the order of its quaternions. Give --quat xyzw or --quat wxyz."
         )
     if assumed and (not clear or option == usual):
         doubt = (
-            f"its quaternions were read as {assumed}, but look more like {better}. Set --quat if they are."
+            f"its quaternions were read as {assumed}, but look like {better}. If so, give --quat {better}."
         )
         return assumed, [doubt] if clear or (suggestive and not option) else []
     if option and better != usual:

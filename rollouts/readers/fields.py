@@ -82,9 +82,7 @@ def texts(fields: Fields, name: str, most: int = MAX_WIDTH) -> list[str] | None:
 def frame_rate(stated: Any, option: float | None, usual: int = 30) -> float:
     """The rate that the file states, or else the user's."""
     if stated is None and option is None:
-        raise HumanScoreError(
-            f"the file does not state its frame rate. Give it with --fps, such as --fps {usual}."
-        )
+        raise HumanScoreError(f"its frame rate is not stated. Give the rate, as in --fps {usual}.")
     value, origin = (option, "--fps") if stated is None else (stated, "its 'fps'")
     if isinstance(value, np.ndarray):
         value = value.item() if value.size == 1 else None
@@ -104,6 +102,7 @@ def numbers(value: Any, name: str) -> Array:
         value = value.tolist()
     elif hasattr(value, "detach"):  # A tensor, which may be on a GPU or carry gradients.
         value = value.detach().cpu()
+        value = value.float() if "bfloat16" in str(value.dtype) else value  # NumPy lacks that type.
     if isinstance(value, list | tuple):
         _check_lists(value, name)
     try:

@@ -10,7 +10,7 @@ import pickletools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from operator import index
 from typing import Any
 
@@ -28,6 +28,7 @@ _LITERALS = {code.name for code in pickletools.opcodes if _LITERAL.fullmatch(cod
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _TORCH_TYPES = {"Float": "f4", "Double": "f8", "Half": "f2", "Long": "i8", "Int": "i4", "Short": "i2"}
 _TORCH_TYPES |= {"Char": "i1", "Byte": "u1", "Bool": "b1"}
+_BFLOAT16 = object()
 
 
 def load_pickle(content: bytes, storage: Callable[[str], bytes] | None = None) -> Any:
@@ -47,6 +48,7 @@ class _Loader:
     def __init__(self, file: io.BytesIO, storage: Callable[[str], bytes] | None) -> None:
         self.file, self.storage = file, storage
         self.steps = self.unpacked = 0
+        self.widened = cache(self.widen)
         self.stand_ins: dict[str, Any] = {
             "numpy.dtype": lambda code, *_: _Unbuilt(partial(_dtype, code)),
             "numpy.ndarray": None,
@@ -57,6 +59,7 @@ class _Loader:
             "torch._utils._rebuild_tensor_v2": self.tensor,
             "torch._utils._rebuild_parameter": lambda tensor, *_: tensor,
             **{f"torch.{name}Storage": np.dtype(f"<{code}") for name, code in _TORCH_TYPES.items()},
+            "torch.BFloat16Storage": _BFLOAT16,
             # Protocol 2 spells bytes as text, which stays text until an array is built from it.
             "_codecs.encode": lambda text, _: text,
             "__builtin__.bytes": lambda: "",
@@ -120,7 +123,8 @@ class _Loader:
                 return operands[:1]
             case "BINPERSID" if self.storage:
                 _, dtype, key, *_ = operands[0]
-                return [np.frombuffer(self.storage(key), _checked(dtype))]
+                data = self.storage(key)
+                return [self.widened(data) if dtype is _BFLOAT16 else np.frombuffer(data, _checked(dtype))]
             case _ if name in _CONSTANTS:
                 return [_CONSTANTS[name]]
         raise ValueError(f"it has the step {name}")
@@ -163,6 +167,11 @@ class _Loader:
             self.file.read(self.file.read(1)[0])
         size = math.prod(map(index, shape[:64])) * dtype.itemsize
         return self.array(shape, dtype, state["order"] == "F", self.file.read(size))
+
+    def widen(self, bfloat16: bytes) -> Any:
+        """NumPy lacks this type, which is the upper half of a float32."""
+        self.reserve((len(bfloat16) // 2,), np.dtype("f4"))
+        return (np.frombuffer(bfloat16, "<u2").astype("u4") << 16).view("f4")
 
     def tensor(self, storage: Any, offset: int, shape: Any, strides: Any, *_: Any) -> Any:
         self.reserve(shape, storage.dtype)

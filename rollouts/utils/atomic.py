@@ -5,7 +5,7 @@ import secrets
 import shutil
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 PARTIAL_PREFIX = ".partial-"
@@ -41,6 +41,22 @@ def atomic_path(target: Path, *, durable: bool = True) -> Iterator[Path]:
     finally:
         if displaced:
             _remove(displaced)
+
+
+@contextmanager
+def atomic_output(target: Path) -> Iterator[Path]:
+    """As `atomic_path`, for long work in a user's folder. It clears what killed processes left there."""
+    from filelock import FileLock
+
+    for lock in target.parent.glob(f"{PARTIAL_PREFIX}*.lock"):
+        with suppress(OSError), FileLock(lock, blocking=False):  # The system releases a killed one's lock.
+            _remove(lock.with_suffix(""))
+            lock.unlink()
+    with ExitStack() as afterwards, atomic_path(target) as partial:
+        lock = Path(f"{partial}.lock")
+        afterwards.callback(lock.unlink, missing_ok=True)
+        afterwards.enter_context(FileLock(lock))
+        yield partial
 
 
 def flush_files(paths: Collection[Path]) -> None:

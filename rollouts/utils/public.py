@@ -1,5 +1,6 @@
 """The edge of the Python API. Messages are written for the command line, and are respelt here for Python."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,11 +19,11 @@ _FUNCTIONS = {"metrics": "measure", "simulate": "simulate", "compare": "compare"
 _FUNCTIONS |= {"score": "score", "demo": "demo", "init": "Study.create", "restore": "Study.restore"}
 _METHODS = {"import": "import_labels", "export": "export_labels"}
 _KEYWORDS = {"set": "settings", "from": "parent"}
-_CHOICES = (
-    "xyzw|wxyz|human|scripted|all|hf|humantracker|uncertain|paper|released|mujoco|numba|exported|g1|h1|t1"
-)
-_VALUE = rf"\d+(?:[.x]\d+)?|[A-Z]{{2,}}|\w+=\w+|[a-z]+_\w+|{_CHOICES}"
-_OPTION = re.compile(rf"(?<![^\s`(])--([a-z][a-z-]*)(?: ({_VALUE})\b)?(?![\w/]|\.\w)")
+_SWITCHES = ("any_robot", "force", "gold", "relative_paths", "videos")
+_PROSE = "and|are|goes|if|is|model|must|names|needs|or|out|says|takes|to|with"
+"""Words that follow an option in a sentence, and are not its value."""
+_VALUE = rf"(?!(?:{_PROSE})\b)\w+(?:[=.-]\w+)*"
+_OPTION = re.compile(rf"(?<![^\s`(])--([a-z][a-z-]*)(?![\w/-]|\.\w)(?: ({_VALUE}))?( (?=--))?")
 _COMMAND = re.compile(r"`humanscore ([a-z-]+) ?([^`]*)`")
 
 
@@ -71,16 +72,22 @@ def messages_as_written() -> Iterator[None]:
 
 def _call(command: re.Match[str]) -> str:
     name, method = command[1], _METHODS.get(command[1], command[1].replace("-", "_"))
-    arguments = ", ".join(re.split(r" (?=--)", command[2]))
-    return f"`{f'humanscore.{_FUNCTIONS[name]}' if name in _FUNCTIONS else f'study.{method}'}({arguments})`"
+    function = f"humanscore.{_FUNCTIONS[name]}" if name in _FUNCTIONS else f"study.{method}"
+    arguments = re.sub(r"`(\w+)`", r"\1=...", _OPTION.sub(_keyword, command[2]))
+    if len(signals := re.findall(r"--without (\w+)", command[2])) > 1:  # A keyword cannot be repeated.
+        arguments = f"without={json.dumps(signals)}"
+    return f"`{function}({arguments})`"
 
 
 def _keyword(option: re.Match[str]) -> str:
     name, value = _KEYWORDS.get(option[1], option[1].replace("-", "_")), option[2]
-    if name.startswith("no_"):
-        return f"{name[3:]}=False"
-    if not value:  # As a sentence's subject it is a plain name.
-        return name if option.string.startswith((" must", " is ", " needs"), option.end()) else f"{name}="
-    if "=" in value:
-        return '{}={{"{}": {}}}'.format(name, *value.split("="))
-    return f'{name}="{value}"' if value[0].islower() else f"{name}={value}"
+    comma = ", " if option[3] else ""
+    if name in _SWITCHES or name.startswith("no_"):
+        next_word = f" {value}" if value else ""
+        return f"{name.removeprefix('no_')}={name in _SWITCHES}{next_word}{comma}"
+    if not value:
+        return f"`{name}`{comma}"
+    key, _, value = value.rpartition("=")
+    if not re.fullmatch(r"[\d.]+|True|False|[A-Z]+", value):
+        value = f'"{value}"'
+    return f'{name}={{"{key}": {value}}}{comma}' if key else f"{name}={value}{comma}"

@@ -94,7 +94,7 @@ def test_a_name_stays_text_in_a_notebook():
     [
         (lambda study: study.report(), "`study.train()`"),
         (lambda study: study.pair(strategy="best"), "Choose from: balanced, uncertain"),
-        (lambda study: study.pair(0), "count must be at least 1"),
+        (lambda study: study.pair(0), "`count` must be at least 1"),
         (lambda study: study.train(labels="mine"), "Choose from: human, scripted, all"),
         (lambda study: study.export_labels("labels.txt"), "format"),
         (lambda study: humanscore.read_rollout("absent.npz"), "absent.npz"),
@@ -121,6 +121,22 @@ def test_respelling_leaves_file_names_alone():
         in_python("runs/--fps/a--quat.npz, --fps.npz: use --fps 30")
         == "runs/--fps/a--quat.npz, --fps.npz: use fps=30"
     )
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("Pass --force to replace it", "Pass force=True to replace it"),
+        ("give --tracker and --family.", "give `tracker` and `family`."),
+        ("give --robot k1.", 'give robot="k1".'),
+        ("--no-practice --attention 0.", "practice=False, attention=0."),
+        ("Add --set guard=False.", 'Add settings={"guard": False}.'),
+        ("`humanscore restore --database`", "`humanscore.Study.restore(database=...)`"),
+        ("`humanscore train --without a --without b`", '`study.train(without=["a", "b"])`'),
+    ],
+)
+def test_options_are_respelt_as_python_takes_them(written, shown):
+    assert in_python(written) == shown
 
 
 def test_every_command_has_the_python_name_that_messages_and_the_manual_give_it():

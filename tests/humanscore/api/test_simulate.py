@@ -332,5 +332,5 @@ def test_the_function_takes_a_class_prints_nothing_and_leaves_the_generators_alo
     assert (result.simulated, result.replaced) == (2, 2)
     assert result.to_pandas()["motion"].tolist() == ["sway", "wave"]
     assert capfd.readouterr() == ("", "")
-    with pytest.raises(humanscore.HumanScoreError, match=r"^vary_mass= must be from 0 to 0\.9"):
+    with pytest.raises(humanscore.HumanScoreError, match=r"^`vary_mass` must be from 0 to 0\.9"):
         humanscore.simulate("motions", tracker=Drawing, out="out", vary_mass=2)

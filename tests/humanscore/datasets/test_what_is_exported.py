@@ -17,6 +17,7 @@ from humanscore.datasets.imports import import_labels
 from rollouts.clips import stored_path
 from rollouts.robots import load_robot
 from rollouts.robots.kept import keep_robot
+from rollouts.utils.atomic import atomic_output
 from rollouts.utils.errors import HumanScoreError
 from tests.humanscore.datasets.studies import HEADER, give, read_csv, standing, take
 from tests.labelling import table_rows
@@ -64,6 +65,19 @@ def test_a_stopped_export_leaves_nothing_behind(study, tmp_path, monkeypatch):
     arguments = ["export", tmp_path / "out", "--format", "hf", "-w", study.root]
     assert subprocess.run([sys.executable, "-c", _STOPPED, *arguments], check=False).returncode == 130
     assert sorted(path.name for path in tmp_path.iterdir()) == ["rollouts", "study", "typed.csv"]
+
+
+def test_the_next_export_clears_a_killed_one_and_spares_a_running_one(study, tmp_path, monkeypatch):
+    take(study, *ROWS)
+    monkeypatch.setenv("STOP", str(int(signal.SIGKILL)))
+    arguments = ["export", tmp_path / "out", "--format", "hf", "-w", study.root]
+    with atomic_output(tmp_path / "slow.csv") as running:
+        running.write_text("kept")
+        subprocess.run([sys.executable, "-c", _STOPPED, *arguments], check=False)
+        assert any(path.is_dir() for path in tmp_path.glob(".partial-*"))
+        give(study, "other.csv")
+    assert not list(tmp_path.glob(".*"))
+    assert (tmp_path / "slow.csv").read_text() == "kept"
 
 
 def test_recruits_get_pseudonyms_by_default(study):

@@ -9,6 +9,7 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
+from humanscore import Study
 from rollouts.files import (
     ReadOptions,
     find_rollouts,
@@ -68,6 +69,23 @@ def test_joblib_files_of_one_motion_or_many(tmp_path, compress):
         read_motion(tmp_path / "set.pkl/kick")
 
 
+def test_a_file_of_many_motions_marks_each_for_the_benchmark(tmp_path):
+    joblib.dump({"kick": asap(QPOS), "jump": asap(QPOS)}, tmp_path / "set.pkl")
+    study, moved = Study(tmp_path / "study"), np.linspace(0, 0.3, len(QPOS))[:, None] * (np.arange(36) == 22)
+    for name, qpos in (("kick", QPOS[:30]), ("jump", QPOS[40:70]), ("other", (QPOS + moved)[75:])):
+        study.add({"qpos": qpos, "ref_qpos": qpos, "fps": 50}, tracker="a", motion=name)
+    assert study.benchmark(tmp_path / "set.pkl/jump").marked == 1
+    assert study.benchmark(tmp_path / "set.pkl").to_json() == {"marked": 2, "motions": 3, "warnings": []}
+
+
+def test_bfloat16_tensors_are_read_as_torch_widens_them(tmp_path):
+    action = torch.from_numpy(QPOS).bfloat16()[:, 7:]
+    arrays = {"qpos": torch.from_numpy(QPOS), "ref_qpos": torch.from_numpy(QPOS), "action": action}
+    torch.save(arrays, tmp_path / "a.pt")
+    for rollout in (read_rollout(tmp_path / "a.pt", fps=50), rollout_from_arrays(arrays, AT_50)):
+        np.testing.assert_array_equal(rollout.signals["action"], action.float().numpy())
+
+
 def test_a_joblib_file_of_thousands_of_motions(tmp_path):
     joblib.dump({f"m{n}": asap(QPOS[n % 90 : n % 90 + 5]) for n in range(1500)}, tmp_path / "set.pkl")
     found = find_motions([tmp_path])
@@ -96,7 +114,7 @@ def test_bones_seed_tables_need_their_rate(tmp_path):
     path = save_csv(tmp_path / "m.csv", values, ["Frame", *root, *(f"{name}_dof" for name in NAMES)])
     expected = QPOS.copy()
     expected[:, 3:7] = (Rotation.from_quat(QPOS[:, 3:7], scalar_first=True) * turn).as_quat(scalar_first=True)
-    assert_same_poses(read_motion(path, ReadOptions(fps=120)).qpos, expected, atol=1e-4)
+    assert_same_poses(read_motion(path, fps=120).qpos, expected, atol=1e-4)
     with pytest.raises(HumanScoreError, match="fps=120"):
         read_motion(path)
 

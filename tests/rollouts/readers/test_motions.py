@@ -91,7 +91,7 @@ def test_humantracker_motions_are_50_hz_and_keep_their_contacts(tmp_path):
     )
     assert_same_poses(motion.qpos, QPOS)
     np.testing.assert_array_equal(motion.foot_contact, contact)
-    with pytest.raises(HumanScoreError, match="fps="):
+    with pytest.raises(HumanScoreError, match="fps=30"):
         read_motion(save(tmp_path / "other_rate.npz", qpos=QPOS, qvel=0.6 * qvel, foot_contact=contact))
 
 

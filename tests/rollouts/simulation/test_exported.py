@@ -142,7 +142,7 @@ def test_a_term_is_clipped_then_scaled_and_its_history_starts_full():
         ({"torque_limits": 5}, "torque_limits is no key"),
         ({"action_mode": "torque"}, "action_mode holds 'torque'"),
         ({"step_dt": 0.01}, "step .* is 0.01 s"),
-        ({"joint_names": ["Head_pitch", *JOINTS[1:]]}, "the robot g1 lacks: Head_pitch.*robot="),
+        ({"joint_names": ["Head_pitch", *JOINTS[1:]]}, "the robot g1 lacks: Head_pitch.*`robot`"),
         ({"joint_names": [JOINTS[1], *JOINTS[1:]]}, "left_hip_roll twice"),
     ],
 )
