@@ -99,4 +99,5 @@ class _Whole(nn.Module):
 
     def forward(self, *arrays: Tensor) -> Tensor:
         lengths = torch.full((arrays[0].shape[0],), arrays[0].shape[1])
-        return self.reward.pooled(*self.reward.windows(list(arrays), lengths, WINDOW), raw=False, caution=0)
+        rewards, weights, broken = self.reward.windows(list(arrays), lengths, WINDOW)
+        return self.reward.pooled(rewards, weights, broken, raw=False, caution=0)
