@@ -159,14 +159,17 @@ def _follows(mine: Array, theirs: Array, frame: int, other_frame: int) -> bool:
         slope = theirs[whole.astype(int) + 1] - before
         own = mine[frame + steps]
         error = own - before - part[:, None] * slope
-        residual = np.abs(error - error.mean(axis=0)).mean() / (np.abs(own - own.mean(axis=0)).mean() + 1e-4)
+        movement = np.abs(own - own.mean(axis=0)).mean()
+        smooth = sliding_window_view(error, 5, axis=0).mean(axis=-1)  # Jitter makes no other recording.
+        residual = np.abs(smooth - error.mean(axis=0)).mean() / (movement + 1e-4)
         levers = np.stack([slope, slope * steps[:, None]])
         levers = (levers - levers.mean(axis=1, keepdims=True)).reshape(2, -1)
         later, faster = np.linalg.solve(levers @ levers.T + 1e-9 * np.eye(2), levers @ error.ravel())
         time, speed = time + later, float(np.clip(speed + faster, _SLOWEST, 1 / _SLOWEST))
         if reach > _REACH and residual > 4 * _LARGEST_RESIDUAL:
             return False
-    moves = np.abs(own - own.mean(axis=0)).mean() > 1e-3
     return bool(
-        moves and residual < _LARGEST_RESIDUAL and np.abs(error.mean(axis=0)).mean() < _LARGEST_OFFSET
+        movement > 1e-3
+        and residual < _LARGEST_RESIDUAL
+        and np.abs(error.mean(axis=0)).mean() < _LARGEST_OFFSET
     )

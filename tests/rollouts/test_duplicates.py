@@ -24,6 +24,7 @@ CHANGES = {
     "faster": lambda reference, rng: played_at(reference, 1.2),
     "smoothed": lambda reference, rng: uniform_filter1d(reference, 9, axis=0),
     "retargeted": retargeted,
+    "noisy": lambda reference, rng: reference + rng.normal(0, 0.01, reference.shape),
     "all at once": lambda reference, rng: retargeted(
         gaussian_filter1d(played_at(reference, rng.uniform(0.8, 1.2)), 1.5, axis=0), rng
     ),
