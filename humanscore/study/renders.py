@@ -85,7 +85,7 @@ def pair_jobs(workspace: Workspace, ids: Sequence[int]) -> list[Job]:
             rows = pairs_by_id(connection, ids)
         except KeyError as error:
             raise HumanScoreError(f"No pair has the id {error}. `humanscore status` counts them.") from error
-    return _missing(workspace, rows)
+    return missing_jobs(workspace, rows)
 
 
 def soonest_jobs(workspace: Workspace) -> list[Job]:
@@ -93,7 +93,7 @@ def soonest_jobs(workspace: Workspace) -> list[Job]:
     with workspace.read() as connection:
         rows = pairs_by_id(connection, upcoming(connection, SOON))
         checks = checks_in_use(connection)
-    soonest = _missing(workspace, rows)
+    soonest = missing_jobs(workspace, rows)
     return soonest[:HELD] + check_jobs(workspace, checks) + soonest[HELD:]
 
 
@@ -112,7 +112,7 @@ def pool_jobs(workspace: Workspace) -> list[Job]:
     """Every missing video of a pair that is not retired; first those that annotators need next."""
     with workspace.read() as connection:
         rows = pairs_in_pool(connection)
-    return list({job.path: job for job in soonest_jobs(workspace) + _missing(workspace, rows)}.values())
+    return list({job.path: job for job in soonest_jobs(workspace) + missing_jobs(workspace, rows)}.values())
 
 
 def clip_job(workspace: Workspace, content_id: str, start: int, end: int) -> Job:
@@ -173,7 +173,8 @@ def _write(job: Job) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _missing(workspace: Workspace, rows: Iterable[Row[Any]]) -> list[Job]:
+def missing_jobs(workspace: Workspace, rows: Iterable[Row[Any]]) -> list[Job]:
+    """The missing videos of these rows of `pair_details`."""
     look = study_look(workspace)
     paths = ((row, video_path(workspace, row.key, look)) for row in rows)
     return [

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from sqlalchemy import Connection
 
 from db.judgments import Judgment
+from db.pairs import pairs_by_id
 from db.workspace import Workspace
 from humanscore.datasets.hf.card import dataset_card
 from humanscore.datasets.hf.reader import LABELS_FILE, NAMES, ROBOT_FOLDER, ROLLOUTS_FILE
@@ -40,7 +42,7 @@ def write_hf(workspace: Workspace, selection: Selection, folder: Path) -> list[J
             "There are no labelled pairs to make a dataset of. Label some, or drop a filter."
         )
     if selection.options.videos:
-        _copy_videos(workspace, usable, folder / "videos")
+        _copy_videos(workspace, selection.labels.connection, usable, folder / "videos")
     (folder / "data").mkdir()
     for split in ("train", "test"):
         own = [judgment for judgment in usable if folder_split(judgment) == split]
@@ -125,13 +127,15 @@ def _copy_rollout(copy: tuple[Clip, dict[str, Any], Path]) -> None:
     write_rollout(replace(clip.load(), **fields), path, durable=False)  # The folder is flushed as a whole.
 
 
-def _copy_videos(workspace: Workspace, judged: Sequence[Judgment], folder: Path) -> None:
+def _copy_videos(
+    workspace: Workspace, connection: Connection, judged: Sequence[Judgment], folder: Path
+) -> None:
     from humanscore.study import renders as rendering
     from humanscore.study.videos import video_path
 
     ids = [judgment.pair.pair_id for judgment in judged]
     for first in range(0, len(ids), _PAIRS_A_FILE):
-        jobs = rendering.pair_jobs(workspace, ids[first : first + _PAIRS_A_FILE])
+        jobs = rendering.missing_jobs(workspace, pairs_by_id(connection, ids[first : first + _PAIRS_A_FILE]))
         if refused := rendering.render_all(jobs, EVERY_CORE).refused:
             raise HumanScoreError(f"A video could not be rendered: {refused[0]}")
     folder.mkdir()
