@@ -62,11 +62,11 @@ class Database:
         if self.file:
             with self.read() as connection:
                 if (fault := connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar()) != "ok":
-                    raise StorageError(f"{self.name}: this database is damaged ({fault}). Restore a backup.")
+                    raise self._damaged(fault)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """A consistent snapshot."""
+        """A consistent snapshot. Open no other inside it: on a network disk, the two can block each other."""
         with self._transaction() as connection:
             connection.exec_driver_sql(
                 "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -127,7 +127,14 @@ class Database:
         except DatabaseError as error:
             raise self._failure(error.orig) from error
 
+    def _damaged(self, fault: object) -> StorageError:
+        return StorageError(
+            f"{self.name}: this database is damaged ({fault}). Bring a backup back with `humanscore restore`."
+        )
+
     def _failure(self, cause: BaseException | None) -> StorageError:
+        if getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return self._damaged(cause)
         return StorageError(
             f"{self.name}: {str(cause).strip().rstrip('.')}. Nothing was changed. Check that the database is "
             "reachable and writable and that its disk has room, then try again."

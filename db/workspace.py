@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Row, exists, select
+from sqlalchemy import Row
 
+from db.catalogue import has_rollouts
 from db.copying import copy_database, start_database
 from db.engine import Database
 from db.network_disk import claim_for_this_machine
 from db.schema import VERSIONS, stored_version, upgrade
 from db.settings import get_setting, set_setting
-from db.tables import rollouts
 from rollouts.clips import Clip, stored_path
 from rollouts.g1 import FPS, FULL_FPS
 from rollouts.robots import G1, Robot
@@ -46,6 +46,9 @@ class Workspace:
         self.videos = self.root / "videos"
         self.features = self.root / "features"
         if not is_workspace(self.root):
+            # The database is looked for again, since another process may have started the study meanwhile.
+            if any(self.rollouts.glob("??/*.safetensors")) and not is_workspace(self.root):
+                raise self._lost("is missing")
             if not create:
                 raise HumanScoreError(f"{root}: no workspace here. Start one with `humanscore add ROLLOUTS`.")
             self._start()
@@ -83,7 +86,7 @@ class Workspace:
         """
         if robot is not None and robot != self.robot:
             with self.write() as connection:
-                if not connection.scalar(select(exists(rollouts.select()))):
+                if not has_rollouts(connection):
                     keep_robot(robot, self.robot_files)
                     set_setting(connection, "robot", robot.name)
             self.robot.require(robot, f"the workspace {self.root}", "What you gave")
@@ -112,8 +115,6 @@ class Workspace:
         with FileLock(self.root / "start.lock"):
             if is_workspace(self.root):  # Another process was first.
                 return
-            if any(self.rollouts.glob("??/*.safetensors")):
-                raise self._lost("is missing")
             with atomic_path(self.root / DATABASE_FILE) as partial, closing(Database(partial)) as database:
                 start_database(database)
 
@@ -124,6 +125,9 @@ class Workspace:
         )
 
     def _migrate(self, version: str | None) -> None:
+        from db.figures import measure_unmeasured
+        from db.regrouping import regroup
+
         if not version:
             self.close()
             raise self._lost("has no tables")
@@ -135,16 +139,12 @@ class Workspace:
             )
         with self.write() as connection:
             version = stored_version(connection)  # Another process may have been first.
-            if version != VERSIONS[-1]:
-                backup = self.root / "backups" / f"format-{version}.db"
-                with atomic_path(backup) as partial, closing(Database(partial)) as copy:
-                    copy_database(self.database, copy)
+            if version == VERSIONS[-1]:
+                return
+            backup = self.root / "backups" / f"format-{version}.db"
+            with atomic_path(backup) as partial, closing(Database(partial)) as copy:
+                copy_database(self.database, copy)
             upgrade(connection)
-            if version != VERSIONS[-1]:
-                from db.figures import measure_unmeasured
-
-                measure_unmeasured(connection, self.rollouts, self.robot)
+            measure_unmeasured(connection, self.rollouts, self.robot)
             if version and version <= "0002":
-                from db.regrouping import regroup
-
                 regroup(connection, self.rollouts, self.robot)
