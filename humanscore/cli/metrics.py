@@ -9,6 +9,7 @@ from typer import Argument, Option
 import humanscore
 from humanscore.cli import options
 from humanscore.cli.output import show
+from humanscore.results.terminal import say
 from rollouts.metric_table import METRICS, Protocol
 
 app = typer.Typer()
@@ -52,7 +53,11 @@ def robot(
         Path | None,
         Option(help="Where to write its picture, a PNG.", metavar="FILE", show_default="the cache"),
     ] = None,
+    apply: Annotated[
+        bool, Option("--apply", help="Make it the study's description, and measure its rollouts again.")
+    ] = False,
     json: options.Json = False,
+    workspace: options.WorkspacePath = options.DEFAULT_WORKSPACE,
 ) -> None:
     """Show the parts, joint groups and mirror map that are inferred for a humanoid, with a picture."""
     from platformdirs import user_cache_path
@@ -60,3 +65,7 @@ def robot(
     found = humanscore.load_robot(robot)
     picture = picture or user_cache_path("humanscore") / f"{found.name}.png"
     show(humanscore.describe_robot(found, out=out, picture=picture), json)
+    if apply:
+        options.open_study(workspace).set_robot(found)
+        if not json:
+            say("The study now has this description. Models keep the old one: run `humanscore train` again.")

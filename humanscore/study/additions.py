@@ -59,7 +59,7 @@ def add_rollouts(
     if asked and asked != options.robot:
         outcome.warnings.append(
             f"The study keeps its own copy of {asked.name}, which differs from --robot. That copy was "
-            "used, so that all its rollouts are measured alike."
+            "used, so that all its rollouts are measured alike. `humanscore robot FILE --apply` replaces it."
         )
     receive = partial(_receive, workspace.rollouts, read)
     results = _receive_all(partial(receive, options), files, Workers(jobs))

@@ -103,6 +103,14 @@ class Study(Recruiting, Supervision):
 
         return study_status(self.workspace)
 
+    @public
+    def set_robot(self, robot: RobotLike) -> None:
+        """Take a corrected description of the study's robot, and measure its rollouts again. Labels stay."""
+        from db.robot_change import change_robot
+        from rollouts.robots import load_robot
+
+        change_robot(self.workspace, load_robot(robot))
+
     # Rollouts and pairs
 
     @public

@@ -10,7 +10,7 @@ import numpy as np
 from rollouts.g1 import SIDES
 from rollouts.robots.loading import BUILT_IN, load_robot
 from rollouts.robots.mjcf import bare_model, bodies_under, compile_robot, geoms_under, joint_names, read_mjcf
-from rollouts.robots.model_files import model_digest
+from rollouts.robots.model_files import model_digest, model_name
 from rollouts.robots.robot import KEYPOINT_PARTS, ORIGIN, Point, Robot
 from rollouts.robots.rotations import Array
 from rollouts.robots.shapes import sole_geoms, world_spheres
@@ -34,7 +34,7 @@ def infer_robot(path: Path) -> Robot:
     opposite, signs = body.mirror_map()
     keypoints = [body.keypoints[part] for part in KEYPOINT_PARTS]
     return Robot(
-        name=_name(spec.modelname, path, model.njnt - 1),
+        name=_name(path, model.njnt - 1),
         mjcf=path,
         joints=joint_names(spec),
         joint_groups=tuple(body.groups[1:]),
@@ -50,8 +50,8 @@ def infer_robot(path: Path) -> Robot:
     )
 
 
-def _name(model_name: str, path: Path, joints: int) -> str:
-    words = re.findall(r"[^\W_]+", (path.stem if model_name == "MuJoCo Model" else model_name).lower())
+def _name(path: Path, joints: int) -> str:
+    words = re.findall(r"[^\W_]+", model_name(path).lower())
     name = "_".join(word for word in words if word != "scene") or "robot"
     return f"{name}_{joints}dof" if name in BUILT_IN else name
 

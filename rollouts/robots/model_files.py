@@ -1,4 +1,4 @@
-"""The files that make up a robot's model: a digest of them, and a copy that stands alone."""
+"""The files that make up a robot's model: their name, a digest of them, and a copy that stands alone."""
 
 import hashlib
 import re
@@ -12,19 +12,22 @@ from rollouts.robots.mjcf import compile_robot, robot_spec
 from rollouts.robots.robot import Robot
 
 _INCLUDE = re.compile(rb"""<(?:include|model)\s[^>]*?file\s*=\s*["']([^"']+)""")
+_MODEL_NAME = re.compile(rb"""<mujoco\s+model\s*=\s*["']([^"']+)""")
 
 
 def model_digest(path: Path, spec: mujoco.MjSpec) -> str:
     """Of the content of an MJCF, of the files that it includes, and of the assets of its `spec`."""
-    digest, documents = hashlib.sha256(), [path]
-    for document in documents:
-        digest.update(text := document.read_bytes())
-        for name in _INCLUDE.findall(text):
-            places = {(folder / name.decode()).resolve() for folder in (path.parent, document.parent)}
-            documents += sorted(place for place in places if place.is_file() and place not in documents)
-    for _, file in _assets(spec):
+    digest = hashlib.sha256()
+    for file in (*_documents(path), *(file for _, file in _assets(spec))):
         digest.update(file.read_bytes() if file.is_file() else b"")
     return digest.hexdigest()[:16]
+
+
+def model_name(path: Path) -> str:
+    """What the file that holds the robot's joints calls it, so that every scene around it gives one name."""
+    document = max(_documents(path), key=lambda each: each.read_bytes().count(b"<joint"))
+    named = _MODEL_NAME.search(document.read_bytes())
+    return named[1].decode(errors="ignore") if named and named[1] != b"MuJoCo Model" else document.stem
 
 
 def copy_model(robot: Robot, path: Path) -> None:
@@ -38,6 +41,15 @@ def copy_model(robot: Robot, path: Path) -> None:
     spec.modelfiledir = f"{path.parent}/"
     compile_robot(spec)
     path.write_text(spec.to_xml(), encoding="utf-8")
+
+
+def _documents(path: Path) -> list[Path]:
+    documents = [path]
+    for document in documents:
+        for name in _INCLUDE.findall(document.read_bytes()):
+            places = {(folder / name.decode()).resolve() for folder in (path.parent, document.parent)}
+            documents += sorted(place for place in places if place.is_file() and place not in documents)
+    return documents
 
 
 def _assets(spec: mujoco.MjSpec) -> list[tuple[Any, Path]]:

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import humanscore
+from db.tables import landmarks, rollouts
 from db.workspace import Workspace
 from rollouts.robots import G1, load_robot
 from rollouts.robots.mjcf import MENAGERIE, compile_robot, robot_spec
@@ -45,6 +46,36 @@ def test_a_study_says_when_it_uses_its_own_copy_of_a_robot(tmp_path):
         added = study.add(waving(robot, "two"), robot=replace(robot, height=2.0))
         assert (added.added, study.workspace.robot) == (1, robot)
     assert "its own copy of t1" in added.warnings[0]
+
+
+def test_a_study_takes_a_corrected_description_and_keeps_its_labels(tmp_path, cli):
+    def figures(study):
+        with study.workspace.read() as connection:
+            return [connection.execute(table.select()).all() for table in (rollouts, landmarks)]
+
+    model = stick_figure(tmp_path)
+    (file := tmp_path / "fixed.yaml").write_text(
+        "mjcf: stick.xml\nkeypoints: {left_knee: {body: Lfoot}}\njoints: {Le: {sign: -1}, Re: {sign: -1}}"
+    )
+    one, two = (waving(load_robot(model), tracker) for tracker in ("one", "two"))
+    two.qpos[:, 7:] *= 0.9
+    files = [save_rollout(rollout, tmp_path) for rollout in (one, two)]
+    with humanscore.Study(tmp_path / "study") as study, humanscore.Study(tmp_path / "fresh") as fresh:
+        study.add(files, robot=model)
+        study.pair()
+        study.judge()
+        fresh.add(files, robot=file)
+        assert all(old != new for old, new in zip(figures(study), figures(fresh), strict=True))
+        assert "t1" in cli("robot", "t1", "--apply", "-w", study.workspace.root, ok=False).stderr
+        cli("robot", file, "--apply", "-w", study.workspace.root)
+        assert figures(study) == figures(fresh)
+        assert study.workspace.robot == load_robot(file)
+        assert study.status().labels == 1
+
+
+def test_a_scene_names_its_robot_as_the_robots_own_file_does():
+    alone, scene = (load_robot(MENAGERIE / "robotis_op3" / name) for name in ("op3.xml", "scene.xml"))
+    assert alone.matches(scene)
 
 
 def test_a_workspace_keeps_its_robot_with_the_meshes_when_moved_or_backed_up(tmp_path, cli):
