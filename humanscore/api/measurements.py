@@ -53,6 +53,7 @@ class Total:
     """Each of `METRICS`, as a mean weighted by frames."""
     protocol: Protocol
     robot: str
+    motions: list[str]
 
 
 @dataclass
@@ -197,13 +198,19 @@ def _total(family: str, episodes: Sequence[Measurement]) -> Total:
 
     first, succ = episodes[0], fmean(each.success for each in episodes)
     means = {name: mean(name) for name in METRICS}
-    return Total(first.tracker, family, len(episodes), succ, means, first.protocol, first.robot)
+    return Total(
+        first.tracker, family, len(episodes), succ, means, first.protocol, first.robot, _motions(episodes)
+    )
+
+
+def _motions(episodes: Sequence[Measurement]) -> list[str]:
+    return sorted({each.motion or each.file for each in episodes})
 
 
 def _notes(episodes: Sequence[Measurement]) -> list[str]:
     if not episodes:
         return []
-    motions = sorted({each.motion or each.file for each in episodes})
+    motions = _motions(episodes)
     robots = ", ".join(sorted({each.robot for each in episodes}))
     covered = f"{counted(len(motions), 'motion')}: {some(motions)}"
     notes = [f"Protocol: {episodes[0].protocol}. Robot: {robots}. {covered}."]

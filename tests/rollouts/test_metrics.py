@@ -169,6 +169,7 @@ def test_the_summary_weighs_by_frames_and_names_what_was_measured(tmp_path, cli)
     total = next(row for row in rows if (row["tracker"], row["family"]) == ("steady", "All"))
     one, two = map(measure, runs[:2])
     assert (total["episodes"], total["succ"], total["protocol"], total["robot"]) == (2, 0.5, "paper", "g1")
+    assert total["motions"] == sorted(rollout.motion for rollout in runs[:2])
     assert total["mpjpe"] == pytest.approx(
         np.average([one.mpjpe, two.mpjpe], weights=[50, two.frames_executed])
     )
