@@ -78,7 +78,7 @@ def recruits(
         if csv.suffix.lower() != ".csv":
             raise HumanScoreError(f"{csv}: name a file that ends in .csv.")
         with atomic_path(csv) as partial:
-            partial.write_bytes(payroll.to_csv().encode())
+            partial.write_bytes(payroll.to_csv())
     show(payroll, as_json)
 
 

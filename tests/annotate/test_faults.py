@@ -18,6 +18,7 @@ from tests.annotate.crowd import PROCESSES
 from tests.annotate.desk_support import change, standing, undo, without_checks
 from tests.labelling import all_pairs, table_rows
 from tests.serving import (
+    PATIENCE,
     PLAYER,
     Client,
     label_in_browser,
@@ -149,7 +150,7 @@ def test_a_deleted_or_truncated_video_takes_no_vote_and_is_rendered_again(browse
         (renderer,) = psutil.Process(server.process.pid).children()
         server.process.terminate()
         server.process.wait()
-        assert not renderer.is_running()
+        assert not psutil.wait_procs([renderer], PATIENCE)[1]
         assert "Traceback" not in server.output
 
 

@@ -2,6 +2,7 @@
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 from humanscore import Study
 from tests.annotate.browsing import button, numbered_study
@@ -91,12 +92,29 @@ def test_a_link_made_on_the_people_page_lets_a_volunteer_join_withdraw_and_be_er
             page.get_by_text("You have withdrawn").wait_for()
         owner.reload()
         owner.get_by_role("row", name="Zoë 12 withdrawn").wait_for()
+        with owner.expect_download() as download:
+            button(owner, "Download as CSV").click()
+        assert "Zoë 12" in download.value.path().read_text(encoding="utf-8-sig")
         owner.get_by_role("button", name="Zoë 12").click()
         owner.get_by_role("button", name="Erase").click()
         button(owner, "Erase for good").click()
         owner.get_by_text("Their id and notes are erased").wait_for()
         button(owner, "Close link").click()
         owner.get_by_text("Off. One link lets").wait_for()
+
+        owner.get_by_text("Invite several annotators").click()
+        owner.get_by_label("One a line").fill("di\ned")
+        button(owner, "Make their links").click()
+        owner.get_by_text("ed (new annotator): http").wait_for()
+        owner.get_by_role("link", name="Export").click()
+        expect(owner.get_by_label("names and notes")).not_to_be_checked(timeout=1000 * PATIENCE)
+        owner.get_by_role("link", name="Settings").click()
+        owner.get_by_text("Adaptive instead").click()
+        button(owner, "Save overlap").click()
+        wait_for(lambda: study.settings().adaptive)
+        owner.get_by_role("link", name="Progress").click()
+        owner.get_by_text(study.outlook().pace).wait_for()
+    study.configure(adaptive=False)
     assert "Zoë 12" not in str(study.people())
     assert "This study is closed" in stranger().get(link).text
 

@@ -76,7 +76,7 @@ def test_checks_teach_screen_and_watch_but_never_become_labels(tmp_path, databas
     exported = list(csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert len(exported) == 8 and "W-ann" not in str(exported)
     cli("recruits", "--csv", tmp_path / "pay.csv", "-w", study.root)
-    first, second = csv.DictReader((tmp_path / "pay.csv").read_text().splitlines())
+    first, second = csv.DictReader((tmp_path / "pay.csv").read_text(encoding="utf-8-sig").splitlines())
     right = sum(better_side(study, task["id"]) == "left" for task in done if task["kind"] == "attention")
     columns = ("name", "status", "code", "pairs", "qualification", "attention", "attention_of")
     assert [first[name] for name in columns] == ["W-ann", "finished", "DONE", "10", "5", str(right), "2"]

@@ -15,7 +15,7 @@ from db.pairs import pairs_in_use
 from db.workspace import Workspace
 from rollouts.clips import store
 from rollouts.rollout import Rollout
-from rollouts.spoiling import plainly_worse_copy
+from rollouts.spoiling import is_spoilable, plainly_worse_copy
 from rollouts.utils.errors import HumanScoreError
 
 _FAULTS = {
@@ -45,7 +45,7 @@ def spoiled_checks(workspace: Workspace, kinds: Sequence[str]) -> list[Check]:
     for tries, index in enumerate(drawn):
         if len(made) == len(kinds):
             break
-        rollout = replace(workspace.clips(pool[index])[rng.integers(2)].load(), signals={})
+        rollout = replace(min((clip.load() for clip in workspace.clips(pool[index])), key=_error), signals={})
         fault = list(_FAULTS)[(len(made) + (tries - len(made)) // 5) % len(_FAULTS)]
         if fault == "frozen" and rollout.qpos[:, 7:].std(axis=0).max(initial=0) < _LIVELY:
             continue
@@ -70,6 +70,13 @@ def gold_checks(workspace: Workspace, kinds: Sequence[str]) -> list[Check]:
             "Mark more on the Review page, or use spoiled copies."
         )
     return golds[: len(kinds)]
+
+
+def _error(rollout: Rollout) -> float:
+    """The closer of a pair is the one to spoil, so that "both bad" is no fair answer."""
+    if not is_spoilable(rollout):
+        return np.inf
+    return float(np.abs(rollout.qpos[:, 7:] - rollout.ref_qpos[: rollout.recorded, 7:]).mean())
 
 
 def _store(

@@ -39,14 +39,14 @@ class Payroll(Result):
     def records(self) -> list[dict[str, Any]]:
         return self.to_json()["people"]
 
-    def to_csv(self) -> str:
+    def to_csv(self) -> bytes:
         """Every field, for a spreadsheet. A name that looks like a formula gets a leading apostrophe."""
         writer = csv.DictWriter(text := io.StringIO(), [field.name for field in fields(Work)])
         writer.writeheader()
         for row in self.records():
             name = "'" * row["name"].startswith(tuple("=+-@")) + row["name"]
             writer.writerow(row | {"name": name, "concerns": "; ".join(row["concerns"])})
-        return text.getvalue()
+        return text.getvalue().encode("utf-8-sig")
 
 
 def payroll(connection: Connection) -> Payroll:
