@@ -69,12 +69,14 @@ class _Windows(NamedTuple):
     """A rollout's windows: each one's start, length and recorded frames, and the parts that have any.
 
     If a window stops a few frames short, that part's last few frames are left out of one more part.
+    Of several `versions` of the rollout, each window counts at its lowest.
     """
 
     starts: Array
     frames: Array
     recorded: Array
     parts: list[Rollout]
+    versions: int
 
 
 class Scorer:
@@ -166,10 +168,11 @@ class Scorer:
             raise HumanScoreError(f"{name}: {error}") from error
         if rollout.fps < FULL_FPS:
             notes += (f"{name}: {describe_rate(rollout.fps)}",)
-        rough = with_unseen_jitter(rollout)
-        return _cut(rough, windows(rollout.frames)), {
+        # Added jitter can mask a slower tremor, so the rollout is also scored as it is.
+        versions = [rollout, with_unseen_jitter(rollout)] if rollout.fps < FULL_FPS else [rollout]
+        return _cut(versions, windows(rollout.frames)), {
             "warnings": tuple(dict.fromkeys(rollout.warnings + notes)),
-            "timeline": self._timeline(rough) if timeline else None,
+            "timeline": self._timeline(versions) if timeline else None,
             "flags": flags,
         }
 
@@ -207,17 +210,19 @@ class Scorer:
             )
         found, nothing = iter(rows), np.full(network.settings.members, np.nan)
         for each in batch:
-            rewards = np.array([next(found) if n else nothing for n in each.recorded])
+            shown = [[next(found) if n else nothing for n in each.recorded] for _ in range(each.versions)]
+            lowest = np.mean(shown, axis=2).argmin(axis=0)
+            rewards = np.array(shown)[lowest, np.arange(len(lowest))]
             for index in np.flatnonzero(nearly_whole(each.recorded, each.frames)):
                 missing = each.frames[index] - each.recorded[index]
                 rewards[index] -= calibration.further_decline(next(found), rewards[index], missing)
             yield calibration.penalize_missing_frames(rewards, each.recorded, each.frames)
 
-    def _timeline(self, rollout: Rollout) -> dict[str, Any]:
-        bounds = moments(rollout.frames)
+    def _timeline(self, versions: Sequence[Rollout]) -> dict[str, Any]:
+        bounds = moments((rollout := versions[0]).frames)
         rewards: list[Array] = []
         for start in range(0, len(bounds), _WINDOWS_AT_ONCE):
-            rewards += self._rewards([_cut(rollout, bounds[start : start + _WINDOWS_AT_ONCE])])
+            rewards += self._rewards([_cut(versions, bounds[start : start + _WINDOWS_AT_ONCE])])
         found = describe_moments(
             bounds, np.concatenate(rewards).mean(1), rollout.recorded, self.model.calibration
         )
@@ -241,13 +246,18 @@ class Scorer:
         waiting.clear()
 
 
-def _cut(rollout: Rollout, bounds: Sequence[tuple[int, int]]) -> _Windows:
-    starts, ends = np.array(bounds).T
+def _cut(versions: Sequence[Rollout], bounds: Sequence[tuple[int, int]]) -> _Windows:
+    rollout, (starts, ends) = versions[-1], np.array(bounds).T
     recorded = np.clip(rollout.recorded, starts, ends) - starts
-    parts = [rollout.window(start, start + n) for start, n in zip(starts, recorded, strict=True) if n]
+    parts = [
+        each.window(start, start + n)
+        for each in versions
+        for start, n in zip(starts, recorded, strict=True)
+        if n
+    ]
     for index in np.flatnonzero(nearly_whole(recorded, ends - starts)):
         parts.append(rollout.window(starts[index], starts[index] + recorded[index] - TREND_FRAMES))
-    return _Windows(starts, ends - starts, recorded, parts)
+    return _Windows(starts, ends - starts, recorded, parts, len(versions))
 
 
 @public
