@@ -146,16 +146,8 @@ def command(out: Path) -> None:
     seconds = {}
     for jobs in (1, cpu_count()):
         line = [sys.executable, "-P", "-m", "humanscore", "simulate", DATA / "motions/g1-moves", "--fps", 60]
-        line += [
-            "--tracker",
-            "wbc",
-            "--policy",
-            DATA / "policies/wbc",
-            "--jobs",
-            jobs,
-            "--out",
-            out / str(jobs),
-        ]
+        line += ["--tracker", "wbc", "--policy", DATA / "policies/wbc"]
+        line += ["--jobs", jobs, "--out", out / str(jobs)]
         start = time.perf_counter()
         subprocess.run(list(map(str, line)), check=True, capture_output=True)
         seconds[jobs] = time.perf_counter() - start

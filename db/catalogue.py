@@ -34,6 +34,14 @@ def resampled_rollouts(connection: Connection) -> set[str]:
     return set(connection.scalars(select(rollouts.c.content_id).where(rollouts.c.fps != FPS)))
 
 
+def tracker_conditions(connection: Connection) -> list[tuple[str, str]]:
+    """Each tracker with each of the conditions that its rollouts in use say they were simulated under."""
+    own = rollouts.c
+    query = select(own.tracker, own.conditions).distinct()
+    query = query.where(own.conditions.is_not(None), own.current, own.retirement.is_(None))
+    return sorted((tracker, conditions) for tracker, conditions in connection.execute(query))
+
+
 def save_motions(
     connection: Connection, new: Sequence[dict[str, Any]], changed: Sequence[dict[str, Any]]
 ) -> None:

@@ -82,6 +82,7 @@ rollouts = Table(
     Column("fps", Double, nullable=False, server_default="50"),  # As it was recorded.
     Column("held_frames", Integer, nullable=False, server_default="0"),  # Repeats of the last pose.
     Column("flags", JSON(none_as_null=True)),  # Each a kind, start and end. See `rollouts.flags`.
+    Column("conditions", Text),  # As in `Rollout`. Null where the file does not say.
     UniqueConstraint("motion_id", "tracker", "content_id"),
 )
 

@@ -197,6 +197,8 @@ def write_rollout(rollout: Rollout, path: Path, *, durable: bool = True) -> None
     content |= {"robot": rollout.robot.name, "joint_names": rollout.robot.joints}
     if rollout.fps != FPS:
         content["recorded_fps"] = rollout.fps
+    if rollout.conditions:
+        content["conditions"] = rollout.conditions
     if rollout.glitch:  # Resampling may have softened the jump past recognition.
         content["glitch"] = True
     with atomic_path(path, durable=durable) as partial, partial.open("wb") as file:

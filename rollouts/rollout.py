@@ -21,7 +21,8 @@ class Rollout:
     HumanTracker's derived arrays. Those named `ref_*` are as long as the reference, the others as `qpos`.
     `source` names the recording that the motion came from. `warnings` are messages for the user from reading
     the file, each naming it; `glitch` says that the reference holds an impossible jump. `fps` is the rate
-    at which the poses were recorded, before they were brought to 50 Hz.
+    at which the poses were recorded, before they were brought to 50 Hz. `conditions` are those under
+    which `simulate` made it, such as "default setup, noise 0.1 rad".
     """
 
     qpos: Array
@@ -35,6 +36,7 @@ class Rollout:
     glitch: bool = False
     robot: Robot = G1
     fps: float = FPS
+    conditions: str = ""
 
     @property
     def frames(self) -> int:

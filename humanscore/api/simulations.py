@@ -153,6 +153,8 @@ def simulate(
             )
         except HumanScoreError as error:
             result.refused.append(error)
+    if result.curve:
+        result.curve.notes.insert(1, f"Simulated with: {conditions.describe()}.")
     if plot and result.curve:
         from humanscore.results.charts import save_chart
 

@@ -17,6 +17,7 @@ from db.figures import figure_columns, measure_unmeasured
 from db.groups import join_groups
 from db.workspace import Workspace
 from humanscore.study.catalogue import AddResult, Catalogue, ParsedRollout
+from humanscore.study.conditions import setup_warnings
 from rollouts.clips import store, stored_path
 from rollouts.duplicates import find_landmarks
 from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_named_rollout, source_name
@@ -86,6 +87,7 @@ def add_rollouts(
                     "older reports are stale: run `humanscore train` again."
                 )
             apply_benchmark(connection)
+            outcome.warnings += setup_warnings(connection) if outcome.added else []
             # A file that was damaged at the last migration may be whole again.
             measure_unmeasured(connection, workspace.rollouts, workspace.robot)
     outcome.warnings = list(dict.fromkeys(outcome.warnings))
@@ -122,6 +124,7 @@ def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSou
         "signals": ",".join(sorted(rollout.signals)),
         "glitch": rollout.glitch,
         "fps": rollout.fps,
+        "conditions": rollout.conditions or None,
     }
     # No figure reads a policy's outputs, and measuring a long rollout needs their memory.
     rollout = dataclasses.replace(

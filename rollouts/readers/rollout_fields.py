@@ -108,6 +108,7 @@ def assemble(fields: Fields, options: ReadOptions, *, diverged: bool = False) ->
         warnings=tuple(dict.fromkeys((*convention.notes, *own_notes, *notes))),
         robot=robot,
         fps=rate,
+        conditions=clean_name(text(fields, "conditions")),
         glitch=bool(jumps) or text(fields, "glitch") == "True",
     )
 

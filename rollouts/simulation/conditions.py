@@ -115,6 +115,11 @@ class Conditions:
         """The length of a physics step."""
         return 1000 / (FPS * SETUPS[self.setup].substeps)
 
+    def describe(self) -> str:
+        """What a rollout records of them, the setup first. A repeat's disturbance shows in its name."""
+        amounts = {"noise {:g} rad": self.noise, "delay {:g} ms": self.delay, "friction {:g}": self.friction}
+        return ", ".join([f"{self.setup} setup", *(text.format(x) for text, x in amounts.items() if x)])
+
     def name_for(self, motion: str) -> str:
         """A repeat is a motion of its own, such as `walk@3fa9c2-1`. Equal names mean equal disturbances."""
         if not self.repeat:

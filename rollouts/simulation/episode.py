@@ -44,7 +44,8 @@ def run_episode(
     noise = rng.normal(0, conditions.noise, (frames, len(robot.joints)))
     recorded = _track(tracker, world, noise, round(conditions.delay / conditions.step_ms), disturbance.pushes)
     warnings = tuple(map(str, one_or_more(getattr(tracker, "warnings", ()))))
-    return Rollout(recorded.pop("qpos"), ref_qpos, recorded, warnings=warnings, robot=robot)
+    qpos = recorded.pop("qpos")
+    return Rollout(qpos, ref_qpos, recorded, warnings=warnings, robot=robot, conditions=conditions.describe())
 
 
 def _seeded(

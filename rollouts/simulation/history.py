@@ -10,8 +10,8 @@ from rollouts.robots.rotations import Array
 class History:
     """Rows of terms with these `widths`, of which each term keeps its number of `lengths`.
 
-    The result is laid out term by term, oldest first. Before the first row, the terms marked in `repeated`
-    hold their first value, and the others zeros.
+    Each term's steps lie together, with the newest last. Before the first row, the terms marked in
+    `repeated` hold their first value, and the others zeros.
     """
 
     def __init__(self, widths: Sequence[int], lengths: Sequence[int], repeated: Sequence[bool]) -> None:

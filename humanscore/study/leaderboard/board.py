@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from db.leaderboard import content_ids, label_table, motion_table, remarkable_rollouts, rollout_table
 from db.verdicts import LabelSelection
 from db.workspace import Workspace
+from humanscore.study.conditions import condition_notes
 from humanscore.study.leaderboard import notes
 from humanscore.study.leaderboard.columns import USUAL_COLUMNS
 from humanscore.study.leaderboard.entries import Entries, enter, numbered
@@ -83,6 +84,7 @@ def build_leaderboard(
         flagged, remarks = notes.remarks(
             entries, remarkable_rollouts(connection, len(robot.joints)), len(robot.joints)
         )
+        remarks += condition_notes(connection, entries.trackers)
     if workers and model and unscored(entries, scores).any():
         refused = score_entries(workspace, model, entries, unscored(entries, scores), workers)
         with workspace.read() as connection:

@@ -45,7 +45,7 @@ def embedded_motion(policy: Path, robot: Robot, overrides: Mapping[str, Any]) ->
 
 @lru_cache(maxsize=1)
 def _poses(network: OnnxNetwork) -> Array:
-    """The length is not stored. Past the end the last frame repeats, so read until it has for good."""
+    """Read frames until all later ones are the same, which is the only sign that the motion has ended."""
     outputs = [name for name in network.outputs if name.startswith(("joint_", "body_"))]
 
     def distance(frame: int) -> float:

@@ -263,6 +263,25 @@ def test_only_the_released_setup_leaves_a_floating_reference_as_it_is(simulate):
     assert heights == [pytest.approx(0, abs=0.015), pytest.approx(0.05)]
 
 
+def test_a_study_says_when_its_trackers_were_simulated_under_other_conditions(simulate, cli):
+    def added(name, *conditions):
+        simulate("--name", name, *conditions, path="motions/Daily")
+        return cli("add", f"out/{name}").stderr
+
+    def notes(*trackers):
+        with humanscore.Study("humanscore-workspace") as study:
+            return [note for note in study.leaderboard(tracker=trackers).notes if "Simulated" in note]
+
+    assert "mixes" not in added("plain") + added("late", "--delay", 20, "--friction", 0.5)
+    assert "default setup (late, plain); released setup (theirs)" in added("theirs", "--setup", "released")
+    assert notes() == [
+        "Simulated with: default setup (plain); default setup, delay 20 ms, friction 0.5 (late); "
+        "released setup (theirs)."
+    ]
+    assert notes("plain") == []
+    assert "mixes" not in added("theirs", "--seed", 1)
+
+
 SETTABLE = """
 class Mine:
     kp, kd = 300, 8
