@@ -98,7 +98,7 @@ class Painter:
         if take.ghost_is_moved[frame]:
             start = take.robot.poses.position[frame, 0] * [1, 1, 0]
             way = (take.ghost.poses.position[frame, 0] - take.ghost_shift[frame] - start) * [1, 1, 0]
-            way *= _LONGEST_TETHER / max(np.linalg.norm(way), _LONGEST_TETHER)
+            way *= _LONGEST_TETHER / max(float(np.linalg.norm(way)), _LONGEST_TETHER)
             self._paint_line(
                 np.linspace(start, start + way, 33), _TETHER_WIDTH, _VERTICAL, take.eye[frame], _TETHER_INK
             )

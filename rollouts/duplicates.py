@@ -70,9 +70,8 @@ def _projection(robot: Robot) -> Array:
     They lie along fixed directions. Stored landmarks depend on those, so a change needs a migration.
     """
     count = len(robot.joints)
-    directions = np.cos(np.outer(np.arange(1, count + 1) ** 2, np.sqrt([2, 3, 5, 7, 11]))) / np.sqrt(
-        count / 2
-    )
+    directions = np.cos(np.outer(np.arange(1, count + 1) ** 2, np.sqrt([2, 3, 5, 7, 11])))
+    directions /= np.sqrt(count / 2)
     return (directions + mirror_joints(np.eye(count), robot) @ directions * [1, 1, 1, -1, -1]) / 2
 
 

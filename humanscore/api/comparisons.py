@@ -8,7 +8,7 @@ from pathlib import Path
 
 from humanscore.results.result import Result
 from render.look import LONGEST_VIDEO, Look, PainterName
-from rollouts.files import ReadOptions, RolloutSource, RolloutSources, find_sources, read_source, source_name
+from rollouts.files import ReadOptions, RolloutSources, find_sources, read_source, source_name
 from rollouts.floor import describe_shift, floor_shifts, levelled
 from rollouts.g1 import FPS
 from rollouts.robots import RobotLike, load_robot
@@ -87,10 +87,9 @@ def compare(
         raise HumanScoreError(f"Name 1 to {MOST_ROLLOUTS} rollouts to compare, not {len(sources):,}.")
     options = ReadOptions(fps=fps, quat=quat, robot=load_robot(robot) if robot else None)
     read = [read_source(source, options) for source in sources]
-    for number, rollout in enumerate(read, 1):
-        read[0].robot.require(
-            rollout.robot, source_name(sources[0], 1), source_name(sources[number - 1], number)
-        )
+    files = [source_name(source, number) for number, source in enumerate(sources, 1)]
+    for file, rollout in zip(files, read, strict=True):
+        read[0].robot.require(rollout.robot, files[0], file)
     end = _checked_end(start, end, max(rollout.frames for rollout in read))
     width, height = (length + length % 2 for length in size)  # Browsers need even sides.
     look = Look(
@@ -98,7 +97,7 @@ def compare(
     )
     shifts = list(map(floor_shifts, read))
     clips = [levelled(rollout, shift).window(start, end) for rollout, shift in zip(read, shifts, strict=True)]
-    captions = _captions(names, read, sources)
+    captions = _captions(names, read, [Path(file).stem for file in files])
     if out.suffix.lower() == ".png":
         write_filmstrip(clips, out, look, moments, captions, start)
     else:
@@ -119,15 +118,12 @@ def _checked_end(start: int, end: int | None, frames: int) -> int:
     return end
 
 
-def _captions(
-    names: bool | Sequence[str], read: list[Rollout], sources: list[RolloutSource]
-) -> Sequence[str]:
+def _captions(names: bool | Sequence[str], read: list[Rollout], files: list[str]) -> Sequence[str]:
     """The trackers' names, or the files' where those tell more panes apart."""
     if not isinstance(names, bool):
         if len(given := one_or_more(names)) != len(read):
             raise HumanScoreError(f"Give one name for each of the {counted(len(read), 'rollout')}.")
         return given
     trackers = [rollout.tracker for rollout in read]
-    files = [Path(source_name(source, number)).stem for number, source in enumerate(sources, 1)]
     by_tracker = all(trackers) and len(set(trackers)) >= len(set(files))
     return (trackers if by_tracker else files) if names else ()

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from statistics import fmean
 from typing import Any
 
@@ -11,6 +12,7 @@ from humanscore.results.result import Result, TextTable
 from rollouts import metrics
 from rollouts.files import ReadOptions, RolloutSource, RolloutSources, find_sources, read_source, source_name
 from rollouts.floor import describe_shift
+from rollouts.g1 import SPARE_FRAMES
 from rollouts.metric_table import METRICS, Protocol, check_protocol, metric_names
 from rollouts.robots import RobotLike, load_robot
 from rollouts.utils.errors import HumanScoreError
@@ -223,7 +225,7 @@ def _notes(episodes: Sequence[Measurement]) -> list[str]:
         name: max(ran.get(name, 0) for ran in lengths.values()) for name in {e.motion for e in episodes}
     }
     for tracker, ran in sorted(lengths.items()):
-        if lacking := sorted(name for name in longest if ran.get(name, -3) < longest[name] - 2):
+        if lacking := sorted(name for name in longest if ran.get(name, -inf) < longest[name] - SPARE_FRAMES):
             notes.append(
                 f"{tracker} lacks all or part of {some(lacking)}, so its row does not compare. "
                 "`humanscore leaderboard` compares trackers fairly."

@@ -75,11 +75,6 @@ class Robot:
         return 7 + len(self.joints)
 
     @property
-    def qvel_width(self) -> int:
-        """6, and one for each joint."""
-        return 6 + len(self.joints)
-
-    @property
     def scale(self) -> float:
         """Its height over the G1's. Multiply a length that suits the G1 by this."""
         return self.height / G1.height
