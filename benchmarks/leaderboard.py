@@ -23,7 +23,7 @@ from db.tables import motions, rollouts
 from db.workspace import Workspace
 from humanscore.jobs.runs import command
 from humanscore.study.leaderboard.board import BoardOptions, build_leaderboard
-from humanscore.study.leaderboard.scores import describe_model, known_model
+from humanscore.study.leaderboard.scores import describe_model
 from rm.model import save_model
 from rollouts.g1 import FAMILIES
 from tests.browser import chromium
@@ -37,7 +37,6 @@ FRAMES = 250
 def fill(root, count, trackers):
     study, rng, size = Workspace(root, create=True), np.random.default_rng(0), count // trackers
     save_model(random_model(), model := model_path(study, "random"))
-    describe_model(study, model)
     results = [figure_columns(make_rollout(frames=FRAMES, fall_at=at)) for at in (None, 100)]
     motion = {"frames": FRAMES, "reference": "", "source": ""}
     rollout = {"frames": FRAMES, "recorded": FRAMES, "signals": ""}
@@ -71,7 +70,7 @@ def fill(root, count, trackers):
         for table, rows in tables.items():
             connection.execute(insert(table), list(rows))
         add_model(connection, "random", "fast", "scripted", False)
-        digest, score = known_model(connection, model).digest, {"frames": FRAMES, "worst_start": 0}
+        digest, score = describe_model(model).digest, {"frames": FRAMES, "worst_start": 0}
         for ids in np.array_split(np.arange(1, count + 1), 100):
             rows = [score | {"rollout_id": n, "humanscore": 100 * rng.random()} for n in ids.tolist()]
             save_scores(connection, digest, rows)

@@ -72,15 +72,17 @@ class Trust:
 
 def read_trust(path: Path) -> tuple[Trust, str]:
     """The `Trust` and the label origin in a model's file. The authors' checkpoints have neither."""
+    description = read_description(path)
+    try:
+        return Trust(**description.get("trust", {})), description["label_origin"]
+    except (LookupError, TypeError):
+        return Trust(), "unknown"
+
+
+def read_description(path: Path) -> dict[str, Any]:
+    """The header of one of our model files. It is empty for any other file."""
     try:
         with safe_open(path, framework="numpy") as file:
-            description = json.loads(file.metadata()[METADATA_KEY])
-        return Trust(**description.get("trust", {})), description["label_origin"]
-    except (
-        SafetensorError,
-        OSError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ):  # Loading the model says what is wrong.
-        return Trust(), "unknown"
+            return dict(json.loads(file.metadata()[METADATA_KEY]))
+    except (SafetensorError, OSError, LookupError, TypeError, ValueError):
+        return {}  # Loading the model says what is wrong.

@@ -21,7 +21,6 @@ from humanscore.study.leaderboard.result import Leaderboard
 from humanscore.study.leaderboard.scores import (
     ModelFile,
     describe_model,
-    known_model,
     score_entries,
     stored_scores,
     unscored,
@@ -74,8 +73,6 @@ def build_leaderboard(
     workspace: Workspace, options: BoardOptions, workers: Workers | None = None
 ) -> Leaderboard:
     """The leaderboard. Without `workers` it loads no model, so some rollouts may be `unscored`."""
-    if workers and options.model and options.model.exists():
-        describe_model(workspace, options.model)
     robot, refused = workspace.robot, []
     with workspace.read() as connection:
         model, _, _, entries, trained_on = found = _read(workspace, connection, options)
@@ -124,7 +121,11 @@ def build_leaderboard(
 
 
 def _read(workspace: Workspace, connection: Connection, options: BoardOptions) -> _Read:
-    model = known_model(connection, options.model) if options.model and options.model.exists() else None
+    model = describe_model(options.model) if options.model and options.model.exists() else None
+    if options.motions == "unseen" and options.model and not model:
+        raise HumanScoreError(
+            f"{options.model.name} is missing, so the motions that it never saw are not known."
+        )
     metrics = METRICS.keys() & {*options.columns, "mpjpe", "root_drift"}
     motions, rollouts = motion_table(connection), rollout_table(connection, options.protocol, sorted(metrics))
     learnt = numbered(motions["name"], model.trained_on if model else []) >= 0

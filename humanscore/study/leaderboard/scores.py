@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 
 from db.leaderboard import content_ids, save_scores, score_table
 from db.models import find_model, latest_model, model_path
-from db.settings import get_setting, set_setting
 from db.workspace import Workspace
 from humanscore.study.leaderboard.entries import Entries
+from rm.trust import read_description
 from rollouts.g1 import SLOWEST_FPS, WINDOW
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
@@ -25,12 +25,13 @@ _BATCH, _REFUSALS_SHOWN = 500, 5
 
 @dataclass(frozen=True)
 class ModelFile:
-    """A model as the database knows it. The rest is empty until `describe_model` has read the file."""
+    """What a model's file says of it. Scores are kept under its `digest`."""
 
     path: Path
     digest: str
-    label_origin: str | None
+    label_origin: str
     trained_on: list[str]
+    ignores_missing_frames: bool
 
 
 def model_file(workspace: Workspace, given: str | PathLike[str] | None) -> Path | None:
@@ -44,25 +45,14 @@ def model_file(workspace: Workspace, given: str | PathLike[str] | None) -> Path 
     return model_path(workspace, find_model(workspace, str(given)).name)
 
 
-def known_model(connection: Connection, path: Path) -> ModelFile:
+def describe_model(path: Path) -> ModelFile:
     """This loads neither the model nor torch."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-    about = get_setting(connection, f"model:{digest}", {"label_origin": None, "trained_on": []})
-    return ModelFile(path, digest, about["label_origin"], about["trained_on"])
-
-
-def describe_model(workspace: Workspace, path: Path) -> None:
-    """Note what a model was trained on, the first time that it is met."""
-    with workspace.read() as connection:
-        model = known_model(connection, path)
-    if model.label_origin is None:
-        from rm.scoring import load_model
-
-        scorer = load_model(path)
-        about = {"label_origin": scorer.label_origin, "trained_on": list(scorer.trained_on)}
-        with workspace.write() as connection:
-            set_setting(connection, f"model:{model.digest}", about)
+    about = read_description(path)
+    return ModelFile(
+        path, digest, about.get("label_origin", "unknown"), about.get("trained_on", []), not about
+    )
 
 
 def stored_scores(connection: Connection, model: ModelFile, entries: Entries) -> Array:
@@ -87,8 +77,8 @@ def score_entries(
 
     rollouts, lengths = entries.rollouts[wanted], entries.length[wanted]
     ends, ids = lengths, rollouts["id"].tolist()
-    if model.label_origin == "unknown":
-        # The authors' checkpoints ignore missing frames. Here a window that lacks any counts as 0.
+    if model.ignores_missing_frames:
+        # The authors' checkpoints do. So that stopping gains nothing, a window that lacks any counts as 0.
         ends = np.where(rollouts["recorded"] < lengths, rollouts["recorded"] // WINDOW * WINDOW, lengths)
         ends = np.where(entries.success[wanted], lengths, ends)
     with workspace.read() as connection:

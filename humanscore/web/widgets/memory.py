@@ -49,7 +49,8 @@ def kept(name: str, default: Any, options: Collection[Any] | None = None, *, lin
     The arguments are those of `recall`. The widget cannot be in a form.
     """
     key, value = f"kept-{_tab().page}-{name}", recall(name, default, options, link=link)
-    if key not in st.session_state or st.session_state[key] != value:
+    # A widget in a closed popover misses a value that is sent once, and would open showing its default.
+    if options is not None or key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     return {"key": key, "on_change": lambda: remember(name, st.session_state[key], link=link)}
 

@@ -34,6 +34,7 @@ def test_choices_survive_a_reload_and_a_change_of_page(page, server):
     click(page, "Back to the table")
     page.locator(f"{IDLE} .hs-board").wait_for()
     click(page, "Options")
+    assert page.get_by_role("combobox", name="Protocol").input_value() == "released"
     choose(page, "Protocol", "paper")
     see(page, "paper protocol")
     choose(page, "Motions", "All motions")
