@@ -22,11 +22,10 @@ from pydantic import (
 from rollouts.g1 import FPS
 from rollouts.robots import Robot
 from rollouts.robots.rotations import Array
+from rollouts.simulation.exported.trainers import Keys, from_mjlab, from_unitree, from_wbc
 from rollouts.simulation.policy import TORCHSCRIPT, load_network
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import some
-
-Keys = dict[str, Any]
 
 _IS_WBCS = re.compile(rb"actor_observation|wbc_tracking")  # Other programs write a config.yaml too.
 _IGNORED = ("run_path", "command_names", "wbc_command_dim", "policy_only_export")
@@ -97,7 +96,8 @@ def description_files(policy: Path) -> dict[str, Path]:
 def describe(policy: Path, robot: Robot, overrides: Mapping[str, Any]) -> Description:
     """Each of these overrides the one before: metadata, the trainer's file, the user's files, `--set`."""
     files, metadata = description_files(policy), load_network(policy).metadata
-    keys = _translated(policy, lambda: _from_metadata(metadata))
+    keys: Keys = {key: value for key, value in metadata.items() if key in Description.model_fields}
+    keys |= _translated(policy, lambda: from_mjlab(metadata))
     is_unitrees = policy.parent.name == "exported" and files["unitree"].is_file()
     is_wbcs = files["wbc"].is_file() and _IS_WBCS.search(files["wbc"].read_bytes())
     # Beside a policy.onnx, policy.yaml is that one's own, and serves only policies with no description.
@@ -106,9 +106,9 @@ def describe(policy: Path, robot: Robot, overrides: Mapping[str, Any]) -> Descri
     shared = {} if is_anothers and is_described else _read(files["folder"])
     own = shared | _read(files["own"]) | dict(overrides)
     if is_unitrees:
-        keys |= _translated(files["unitree"], lambda: _from_unitree(_read(files["unitree"]), robot, own))
+        keys |= _translated(files["unitree"], lambda: from_unitree(_read(files["unitree"]), robot, own))
     elif is_wbcs:
-        keys |= _translated(files["wbc"], lambda: _from_wbc(_read(files["wbc"])))
+        keys |= _translated(files["wbc"], lambda: from_wbc(_read(files["wbc"])))
     try:
         return Description(**{str(key): value for key, value in (keys | own).items() if key not in _IGNORED})
     except ValidationError as error:
@@ -168,94 +168,3 @@ def _translated(path: Path, translate: Callable[[], Keys]) -> Keys:
         raise HumanScoreError(f"{path}: the key {error} is missing. Export the policy again.") from error
     except (AttributeError, IndexError, TypeError, ValueError) as error:
         raise HumanScoreError(f"{path}: {error}.") from error
-
-
-def _per_term(terms: Keys, key: str) -> Keys:
-    return {name: term[key] for name, term in terms.items() if term.get(key) is not None}
-
-
-def _from_metadata(metadata: Mapping[str, str]) -> Keys:
-    """Newer mjlab adds an entry for each term, with semicolons between the numbers of one entry."""
-    keys: Keys = {key: value for key, value in metadata.items() if key in Description.model_fields}
-    if lengths := metadata.get("observation_terms_history_length"):
-        keys["observation_history_lengths"] = lengths
-    for key, neutral in (("scale", {1}), ("clip", {-np.inf, np.inf})):
-        if entries := _listed(metadata.get(f"observation_terms_{key}", "")):
-            names = _listed(metadata["observation_names"])
-            if len(entries) != len(names):
-                raise ValueError(f"observation_terms_{key} has {len(entries)} values for {len(names)} terms")
-            numbers = ([float(number) for number in entry.split(";")] for entry in entries)
-            terms = zip(names, numbers, strict=True)
-            keys[f"observation_{key}s"] = {name: values for name, values in terms if set(values) != neutral}
-    return keys
-
-
-def _from_wbc(config: Keys) -> Keys:
-    tracking, action, described = config["tracking"], config["action"], config["actor_observations"]
-    names = ["wbc_command" if name == "command" else name for name in tracking["actor_observation_names"]]
-    terms = {
-        new: described.get(old, {})
-        for new, old in zip(names, tracking["actor_observation_names"], strict=True)
-    }
-    return {
-        "joint_names": config["joint_names"],
-        "joint_stiffness": config["stiffness"],
-        "joint_damping": config["damping"],
-        "default_joint_pos": config["default_joint_pos"],
-        "action_scale": action["scale"],
-        "action_mode": action["action_mode"],
-        "observation_names": names,
-        "observation_history_lengths": tracking.get("actor_history_length", 1),
-        "observation_scales": _per_term(terms, "scale"),
-        "observation_clips": _per_term(terms, "clip"),
-        "anchor_body_name": tracking["anchor_body_name"],
-        "step_dt": config["policy_step_dt"],
-    }
-
-
-def _from_unitree(config: Keys, robot: Robot, own: Keys) -> Keys:
-    order, action, terms = (
-        config["joint_ids_map"],
-        config["actions"]["JointPositionAction"],
-        config["observations"],
-    )
-    if not set(order) <= set(range(len(robot.joints))):
-        raise ValueError(
-            f"joint_ids_map goes past the {len(robot.joints)} joints of the robot. Check --robot"
-        )
-    if action.get("joint_ids") not in (None, list(range(len(order)))):
-        raise ValueError("the action has joint_ids, but it must drive every joint of joint_ids_map")
-    return {
-        "joint_names": [robot.joints[index] for index in order],
-        **{
-            f"joint_{key}": own.get(f"joint_{key}") or _in_policy_order(key, config[key], order, robot)
-            for key in ("stiffness", "damping")
-        },
-        "default_joint_pos": config["default_joint_pos"],
-        "action_scale": action["scale"],
-        "action_offset": action.get("offset"),
-        "action_clip": action.get("clip"),
-        "observation_names": list(terms),
-        "observation_history_lengths": [term.get("history_length", 1) for term in terms.values()],
-        "observation_scales": _per_term(terms, "scale"),
-        "observation_clips": _per_term(terms, "clip"),
-        "anchor_body_name": robot.torso,
-        "step_dt": config["step_dt"],
-    }
-
-
-def _in_policy_order(key: str, gains: list[float], order: list[int], robot: Robot) -> list[float]:
-    """deploy.yaml does not say whose order its gains have. In the right one, left and right are alike."""
-    readings = {tuple(gains)} if len(gains) == len(order) else set()
-    if len(gains) > max(order):
-        readings.add(tuple(gains[joint] for joint in order))
-    if len(readings) > 1:
-        opposite = robot.opposite_joint
-        twins = [order.index(opposite[joint] if opposite[joint] in order else joint) for joint in order]
-        readings = {reading for reading in readings if np.allclose(reading, np.take(reading, twins))}
-    if len(readings) != 1:
-        raise ValueError(
-            f"nothing shows which joint each {key} belongs to. Give joint_{key}, in the policy's order, in a "
-            "YAML file named as the policy and beside it"
-        )
-    return list(readings.pop())
