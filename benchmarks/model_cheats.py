@@ -100,8 +100,16 @@ def whole_cheats() -> dict[str, list[tuple[Rollout, Array]]]:
     for walk in walks:
         file, out = CACHE / "standing" / f"{walk.motion}.npz", CACHE / "stood"
         file.parent.mkdir(exist_ok=True)
-        np.savez(file, qpos=walk.ref_qpos[[0] * walk.frames], fps=50)
-        humanscore.simulate(file, tracker="wbc", policy=policy_file("wbc"), out=out, family="Daily", jobs=1)
+        np.savez(file, qpos=walk.ref_qpos[[0] * walk.frames], fps=50, joint_names=walk.robot.joints)
+        options = {
+            "tracker": "wbc",
+            "policy": policy_file("wbc"),
+            "out": out,
+            "family": "Daily",
+            "quat": "wxyz",
+        }
+        for error in humanscore.simulate(file, **options).refused:
+            raise error
         standing.append((walk, humanscore.read_rollout(next(out.rglob(file.name))).qpos))
 
     def moved(axis: int, by: Callable[[Array], Array]) -> list[tuple[Rollout, Array]]:

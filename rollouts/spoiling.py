@@ -21,6 +21,7 @@ from rollouts.utils.limits import check_choice, check_range
 from rollouts.windows import fallen
 
 FEWEST_FRAMES = FPS
+_BENDS = 48
 _UNDERIVABLE = ("action", "motor_target", "foot_force")
 _ENDS = [index for index, part in enumerate(KEYPOINT_PARTS) if part.endswith(("ankle", "wrist"))]
 _VISIBLE_ERROR, _VISIBLE_RATIO = 0.03, 1.3
@@ -83,6 +84,18 @@ class _Source:
         if self.rng.random() < 0.3:
             tremor = 0.6 * self.rng.normal(size=tremor.shape)
         return self._added(limb, self._between(0.08, 0.3) * self.onset[:, None] * tremor)
+
+    def foot_raised(self) -> Array:
+        side = self.rng.integers(len(SIDES))
+        leg, pose = 7 + np.array(self.robot.group(f"{SIDES[side]}_leg")), self.qpos[len(self.qpos) // 2]
+        # Of some random bends, take the one that lifts the sole most and shifts it least.
+        bends, bent = 0.4 * self.rng.normal(size=(_BENDS, len(leg))), np.tile(pose, (_BENDS + 1, 1))
+        bent[1:, leg] += bends
+        soles = body_poses(bent, robot=self.robot).feet[:, side]
+        moves = soles[1:] - soles[0]
+        best = np.argmax(moves[:, 2] - 0.2 * np.linalg.norm(moves[:, :2], axis=1))
+        bend = bends[best] * np.clip(self._length(0.06, 0.2) / max(moves[best, 2], 1e-3), 0.5, 2)
+        return self._grounded(self._added(leg, self.onset[:, None] * bend))
 
     def floating(self) -> Array:
         return self._raised(self._length(0.05, 0.5) - min(np.median(self._lowest), 0))
@@ -164,6 +177,7 @@ KINDS = (
     "limb_stuck",
     "limb_astray",
     "limb_trembling",
+    "foot_raised",
     *IMPOSSIBLE,
 )
 """`jumping` skips from one place to another, and `hopping` bounces with no push from the legs."""

@@ -63,7 +63,7 @@ def _too_little(robot: Body, reference: Body) -> Iterator[tuple[Tensor, float]]:
 
 
 def _astray(robot: Body, reference: Body) -> Iterator[tuple[Tensor, float]]:
-    """Late, with one limb or joint further off than the others, or trembling."""
+    """Late, with one limb or joint further off than the others, on one leg, or trembling."""
     frames, mean = robot.frames, robot.frames.mean
     own, due = robot.swing[1::2], reference.swing[1::2]
     now, *earlier = (mean(size(own - frames.shifted(due, -lag)).mean(0)) for lag in (0, *_LAGS))
@@ -72,6 +72,12 @@ def _astray(robot: Body, reference: Body) -> Iterator[tuple[Tensor, float]]:
     yield (apart.amax(0) - 1.5 * apart.amin(0)).relu(), 0.12
     errors = mean((robot.joints - reference.joints).abs())
     yield (errors.amax(0) - 3 * errors.mean(0)).relu(), 0.16
+    # A foot that is held in the air cannot slip.
+    planted = -frames.most_nearby(-reference.contact, FPS // 5)
+    yield (
+        mean(planted * ((robot.foot_height - reference.foot_height - 0.025) / 0.005).sigmoid()).amax(0),
+        0.35,
+    )
     excess = robot.parts @ mean(robot.joint_acc.abs() - reference.joint_acc.abs())[..., 0]
     yield excess.amax(0).relu()[:, None], 115
 

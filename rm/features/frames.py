@@ -47,10 +47,9 @@ class Frames:
         return (values + _FAR * (1 - self.real)).amin(dim=-1, keepdim=True)
 
     def most_nearby(self, values: Tensor, reach: int) -> Tensor:
-        """Windows x frames: the maximum over the real frames that are within `reach` of each."""
-        return (
-            max_pool1d((values - _FAR * (1 - self.real))[:, None], 2 * reach + 1, 1, reach)[:, 0] * self.real
-        )
+        """The maximum over the real frames that are within `reach` of each."""
+        rows = (values - _FAR * (1 - self.real)).reshape(-1, 1, self.count)
+        return max_pool1d(rows, 2 * reach + 1, 1, reach).view_as(values) * self.real
 
     def trend(self, values: Tensor) -> Tensor:
         """The change a second of a pose or a place, over 0.12 s, which leaves out jitter."""

@@ -74,7 +74,7 @@ def fit(
     order, next_save = None, time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
     for step in progress(range(state.step, steps), "Training", steps - state.step):
         epoch, place = divmod(step, per_epoch)
-        if 2 * step >= settings.min_steps and _out_of_patience(state.history, settings.patience):
+        if step >= settings.min_steps and _out_of_patience(state.history, settings.patience):
             break
         # Order and dropout follow from the seed and the step alone, so a resumed run ends as a whole one.
         if order is None or place == 0:

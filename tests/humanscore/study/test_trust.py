@@ -73,7 +73,7 @@ def test_the_audit_is_in_the_report_and_tells_a_model_that_can_be_fooled(study, 
     assert audit | {"notes": []} == json.loads(cli("report", "--json", "-w", study.root).stdout)["audit"]
     assert audit["win_rate"] > 0.95
     assert audit["motions"] == len(study.report().split["test"])
-    assert len(study.audit().to_pandas()) == 18
+    assert len(study.audit().to_pandas()) == len(spoiled.SPOILINGS)
     study.train(labels="scripted", settings=QUICK | {"spoiled_pairs": 0})
     assert "sliding reference" in study.audit().fooled_by
     assert "can be fooled by" in cli("report", "-w", study.root).stdout
