@@ -126,7 +126,7 @@ def pairs_in_use(connection: Connection) -> Sequence[Row[Any]]:
     return connection.execute(pair_details().where(~pairs.c.retired).order_by(pairs.c.id)).all()
 
 
-def pairs_in_pool(connection: Connection) -> Sequence[Row[Any]]:
+def pairs_in_pool(connection: Connection) -> Sequence[Any]:
     """The `pair_details` of every pair that is not retired, oldest first."""
     return connection.execute(pair_details().where(~pairs.c.retired).order_by(pairs.c.id)).all()
 

@@ -94,7 +94,7 @@ def read_source(source: RolloutSource, options: ReadOptions = AS_FOUND) -> Rollo
     if isinstance(source, Rollout):
         return _renamed(source, options)
     raise HumanScoreError(
-        f"A {type(source).__name__} is not a rollout. Give a rollout file's path, or a dict with qpos, "
+        f"This {type(source).__name__} is not a rollout. Give a rollout file's path, or a dict with qpos, "
         "ref_qpos and fps."
     )
 

@@ -14,10 +14,15 @@ from rollouts.utils.limits import check_size
 
 _NARROWEST = 17  # A root and two legs.
 _FEW = 10  # A title or comment has fewer numbers than this.
-_UNITS = {"m": 1.0, "meter": 1.0, "metre": 1.0, "cm": 0.01, "mm": 0.001, "rad": 1.0, "radian": 1.0, "s": 1.0}
-_UNITS |= {"sec": 1.0, "second": 1.0, "ms": 0.001} | dict.fromkeys(
-    ("deg", "degree", "\N{DEGREE SIGN}"), np.pi / 180
-)
+_SPELLINGS = {
+    1.0: "m meter metre rad radian s sec second",
+    0.01: "cm centimeter centimetre",
+    0.001: "mm millimeter millimetre ms millisecond",
+    0.3048: "ft feet",
+    0.0254: "inch inches",
+    np.pi / 180: "deg degree \N{DEGREE SIGN}",
+}
+_UNITS = {unit: factor for factor, units in _SPELLINGS.items() for unit in units.split()}
 _UNIT = re.compile(
     rf"(?:^|[\s_]+|\s*[(\[])({'|'.join(sorted(_UNITS, key=len, reverse=True))})s?[)\]]?$", re.IGNORECASE
 )

@@ -23,6 +23,9 @@ class ReadOptions:
     """References at 50 Hz that the rollout may follow. One that it does follow settles its conventions."""
 
     def __post_init__(self) -> None:
+        for name in ("tracker", "family", "motion"):  # A checkpoint's step, say, is given as a number.
+            if not isinstance(value := getattr(self, name), str | None):
+                object.__setattr__(self, name, str(value))
         if self.robot is not None:
             object.__setattr__(self, "robot", load_robot(self.robot))
 

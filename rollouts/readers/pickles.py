@@ -132,8 +132,8 @@ class _Loader:
     def stand_in(self, name: str) -> Any:
         if (key := name.replace("numpy.core", "numpy._core")) not in self.stand_ins:
             raise HumanScoreError(
-                f"this pickle asks for {name[:80]!r}, and only NumPy data is admitted, with plain "
-                "tensors, because anything else can run code. Save its arrays with numpy.savez."
+                f"this pickle asks for {name[:80]!r}, and only NumPy data is admitted, because "
+                "anything else can run code. Save arrays with numpy.savez, or tensors with torch.save."
             )
         return self.stand_ins[key]
 

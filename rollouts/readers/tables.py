@@ -20,6 +20,7 @@ _QUAT = re.compile(r"(?:.*[\W_])?(?:q|quat|quaternion|rot|rotation|ori|orientati
 _AXIS = re.compile(
     r"(?:(?:root|base|pelvis|joint|pos|position|trans|translate|[pt])[\W_]*)*([xyz])(?:\W+m\W)?"
 )
+_ROOT = re.compile(r"root|base|pelvis|(q|quat|quaternion|rot|rotation|ori|orientation)?[\W_]*[wxyz]$")
 _BODY_PART = re.compile("hip|knee|ankle|shoulder|elbow", re.IGNORECASE)
 _EULER = ("rootrotatex", "rootrotatey", "rootrotatez")
 
@@ -69,17 +70,15 @@ def _from_bones_seed(
 
 def _root_columns(labels: list[str], kept: list[int], robot: Robot) -> tuple[list[int], str | None]:
     """The columns of the position and quaternion, and the latter's order if the header names it."""
+    own = [column for column in kept if "obj" not in labels[column]]
+    likely = sorted(own, key=lambda column: not _ROOT.match(labels[column]))
 
     def named(pattern: re.Pattern[str], axes: str) -> list[int]:
-        found = {
-            match[1]: column for column in reversed(kept) if (match := pattern.fullmatch(labels[column]))
-        }
+        found = {match[1]: column for column in likely[::-1] if (match := pattern.fullmatch(labels[column]))}
         return [found[axis] for axis in axes] if set(axes) <= set(found) else []
 
     quat, position = named(_QUAT, "wxyz"), named(_AXIS, "xyz")
-    rest = [
-        column for column in kept if column not in quat + position and not joint_named(labels[column], robot)
-    ]
+    rest = [i for i in own if i not in quat + position and not joint_named(labels[i], robot)]
     if len(rest) + len(quat) + len(position) < 7:
         raise HumanScoreError(
             "its columns lack the root's position (x, y, z) or quaternion (qx, qy, qz, qw)."

@@ -1,6 +1,7 @@
 """The lines and cells of a text table, as programs write it and spreadsheets save it."""
 
 import csv
+import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,8 @@ TITLE_LINES = 100
 """The most lines that may stand above a table."""
 MAX_LINE = 2**20
 _SEPARATORS = (";", "\t", "|", ",", None)
+
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # We report a file that is not text.
 
 
 def text_lines(path: Path, max_bytes: int, max_lines: int) -> Iterator[str]:

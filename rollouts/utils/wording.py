@@ -29,6 +29,7 @@ def origin_note(label_origin: str) -> str | None:
 
 
 def one_or_more(given: Any) -> tuple[Any, ...]:
-    """What a caller gave as one item or as several. A string or a dict is one item."""
-    several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    """What a caller gave as one item or as several. A string, a dict or a table is one item."""
+    whole = isinstance(given, str | Mapping) or getattr(given, "ndim", 1) != 1
+    several = isinstance(given, Iterable) and not whole
     return tuple(given) if several else () if given is None else (given,)

@@ -112,6 +112,8 @@ def test_refused_arrays_say_what_they_lack(tmp_path):
     result = humanscore.Study(tmp_path).add(
         [given, {"qpos": given["qpos"], "ref_qpos": given["ref_qpos"]}, 3]
     )
+    assert len(humanscore.measure(given["qpos"]).refused) == 1
+    assert humanscore.Study(tmp_path).add(given, tracker=5000, motion=7).added == 1
     for error, hint in zip(result.refused, ('tracker="', "fps=30", "not a rollout"), strict=True):
         assert hint in str(error)
 

@@ -51,7 +51,7 @@ def _note(value: Any) -> str | None:
         return None
     if not isinstance(value, str):
         if isinstance(value, bool) or not isinstance(value, int | float):
-            raise BadRow("must be text.")
+            raise BadRow("must be text or a number.")
         return None if value != value else str(value).removesuffix(".0")
     if len(value) > MAX_CELL:
         raise BadRow(f"is past the limit of {MAX_CELL:,} characters.")
@@ -120,8 +120,9 @@ def _spelled_time(found: str) -> datetime:
 
     try:
         if re.fullmatch(r"[\d.]+", found) and found.count(".") < 2:
-            if _EARLIEST < float(found) < _LATEST:
-                return datetime.fromtimestamp(float(found), UTC)
+            seconds = float(found) / (1000 if float(found) > 1e12 else 1)  # pandas counts milliseconds.
+            if _EARLIEST < seconds < _LATEST:
+                return datetime.fromtimestamp(seconds, UTC)
             if not _FIRST_SERIAL < float(found) < _LAST_SERIAL:
                 raise ValueError(found)
             return _SERIAL_ZERO + timedelta(seconds=round(float(found) * 86400))

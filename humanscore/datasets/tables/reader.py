@@ -16,6 +16,7 @@ _READERS = {
     ".ndjson": (sheets.jsonl_cells, "line"),
     ".json": (sheets.jsonl_cells, "line"),
     ".parquet": (sheets.parquet_cells, "row"),
+    ".pq": (sheets.parquet_cells, "row"),
     ".xlsx": (sheets.workbook_cells, "row"),
 }
 _DERIVED = {"pair", "winner"}
@@ -24,15 +25,16 @@ _MOST_LAYOUTS = 256
 
 def read_table(path: Path) -> Incoming:
     """The good rows of a table. The others are among its `problems`, which the caller must check."""
-    if path.suffix.lower() in (".xls", ".ods", ".numbers", ".npz"):
+    suffix = ".parquet" if path.name.lower().endswith(".parquet.gzip") else path.suffix.lower()
+    if suffix in (".xls", ".ods", ".numbers", ".npz", ".feather", ".arrow", ".pkl"):
         raise HumanScoreError(
             f"{path}: a label table is CSV, JSONL, Parquet or .xlsx. Save it as one of those."
         )
-    if path.suffix.lower() in (".zip", ".gz", ".tgz", ".tar", ".bz2", ".xz", ".zst", ".7z"):
+    if suffix in (".zip", ".gz", ".tgz", ".tar", ".bz2", ".xz", ".zst", ".7z"):
         raise HumanScoreError(f"{path}: this is an archive. Unpack it, and import its folder or table.")
     if path.name.startswith("hf_records"):
         raise HumanScoreError(f"{path}: this is one part of a HumanTracker study. Import the study's folder.")
-    cells_of, unit = _READERS.get(path.suffix.lower(), (sheets.csv_cells, "line"))
+    cells_of, unit = _READERS.get(suffix, (sheets.csv_cells, "line"))
     incoming = Incoming(Problems(path, unit))
     readers = {name: cell_reader(name, guarded=cells_of is sheets.csv_cells) for name in COLUMNS}
     layouts: dict[sheets.Header, _Layout] = {}

@@ -120,12 +120,14 @@ def jsonl_cells(path: Path, incoming: Incoming) -> Cells:
 
 
 def parquet_cells(path: Path, incoming: Incoming) -> Cells:
-    """Rows of a Parquet file. Columns that we do not know are not read."""
+    """Rows of a Parquet file. Columns that we do not know are not read, and so are empty."""
     headings = parquet_columns(path)
     check_header(path, headings)
-    header = tuple(heading for heading in headings if column_named(heading))
-    for number, cells in enumerate(parquet_rows(path, header), 1):
-        yield number, header, cells
+    known = [heading for heading in headings if column_named(heading)]
+    others = [heading for heading in headings if heading not in known and not heading.startswith("__index")]
+    header, empty = (*known, *others), (None,) * len(others)
+    for number, cells in enumerate(parquet_rows(path, known), 1):
+        yield number, header, cells + empty
 
 
 def workbook_cells(path: Path, incoming: Incoming) -> Cells:
@@ -212,9 +214,13 @@ def _values(column: Any) -> list[Any]:
     import pyarrow as pa
 
     if pa.types.is_dictionary(column.type):
-        distinct = [*column.dictionary.to_pylist(), None]
+        distinct = [*_values(column.dictionary), None]
         return [distinct[-1 if index is None else index] for index in column.indices.to_pylist()]
-    if pa.types.is_timestamp(column.type):
+    if pa.types.is_binary(column.type) or pa.types.is_date(column.type):
+        return column.cast(pa.string()).to_pylist()
+    if pa.types.is_decimal(column.type):
+        return column.cast(pa.string()).cast(pa.float64()).to_pylist()
+    if pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
         ticks = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit]
         return [None if tick is None else tick / ticks for tick in column.view(pa.int64()).to_pylist()]
     return column.to_pylist()

@@ -2,6 +2,8 @@
 
 import json
 import zipfile
+from datetime import date, timedelta
+from decimal import Decimal
 
 import openpyxl
 import pyarrow as pa
@@ -317,3 +319,20 @@ def test_a_damaged_file_is_refused_or_changes_no_stored_label(study, suffix):
         assert standing(study) == before
 
     check()
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.pq", "a.parquet.gzip"])
+@pytest.mark.parametrize("day", [date(2026, 3, 4), 1_772_582_400_000])
+def test_parquet_types_of_databases_and_pandas(tmp_path, name, day):
+    record = RECORDS[1] | {"motion": b"motion_001", "start_frame": Decimal("250.000"), "end_s": 5}
+    record |= {"seconds": timedelta(seconds=2.5), "created_at": day, "__index_level_0__": 7}
+    pq.write_table(pa.Table.from_pylist([record]), path := tmp_path / name)
+    incoming = read_table(path)
+    (row,) = incoming.rows
+    assert (row.motion, row.start_frame, row.seconds, row.created_at) == (
+        "motion_001",
+        250,
+        2.5,
+        1_772_582_400,
+    )
+    assert incoming.warnings == [f"{path}: these columns were not read: end_s."]

@@ -279,3 +279,19 @@ def test_the_k1s_dance_needs_its_robot_and_its_joint_names(real_data, tmp_path):
         read_motion(path)
     with pytest.raises(HumanScoreError, match=r"joint order looks wrong.*body positions"):
         read_motion(save(tmp_path / "unnamed.npz", **np.load(path)), options)
+
+
+@pytest.mark.parametrize("other", ["object", "box", "left_hand"])
+def test_another_bodys_quaternion_is_not_the_roots(tmp_path, other):
+    header = [*(f"{other}_q{axis}" for axis in "wxyz"), "x", "y", "z", "qw", "qx", "qy", "qz", *NAMES]
+    values = np.c_[np.tile([0.8, 0, 0, 0.6], (len(QPOS), 1)), QPOS]
+    motion = read_motion(save_csv(tmp_path / "m.csv", values, header), fps=50)
+    assert_same_poses(motion.qpos, QPOS)
+    assert f"{other}_qw" in motion.warnings[0]
+
+
+@pytest.mark.parametrize(("unit", "metres"), [("ft", 0.3048), ("inches", 0.0254), ("Centimeters", 0.01)])
+def test_lengths_in_other_units(tmp_path, unit, metres):
+    header = [*(f"{axis} ({unit})" for axis in "xyz"), "qw", "qx", "qy", "qz", *NAMES]
+    path = save_csv(tmp_path / "m.csv", np.c_[QPOS[:, :3] / metres, QPOS[:, 3:]], header)
+    assert_same_poses(read_motion(path, fps=50).qpos, QPOS)
