@@ -13,11 +13,11 @@ from tests.support import make_study
 
 
 def in_use(study, tmp_path):
-    """The pairs that training and an export see, and the motions that are ranked."""
+    """The pairs that training and an export see, and the motions that every tracker has."""
     with study.workspace.read() as connection:
         trained = {each.pair.pair_id for each in judgments(connection, "human")}
     exported = study.export_labels(tmp_path / "out.csv", force=True).labels["human"]
-    return trained, exported, study.leaderboard().trackers[0].overall.episodes
+    return trained, exported, study.leaderboard(motions="shared").trackers[0].overall.episodes
 
 
 def test_a_retired_pair_and_rollout_leave_everything_and_come_back(tmp_path, database_url):
