@@ -14,7 +14,7 @@ from annotate.answers import Refused
 from annotate.leaving import withdraw
 from annotate.recruiting import consent, links
 from annotate.rulings import set_gold, settle
-from db.label_tables import checks, recruits
+from db.label_tables import answers, checks, labels, recruits, tasks
 from humanscore import HumanScoreError, Study
 from tests.annotate.desk_support import Seat, better_side, change, skip, standing, undo, without_checks
 from tests.labelling import all_pairs, prefer, table_rows
@@ -168,7 +168,8 @@ def test_a_pool_that_runs_out_ends_with_a_code_of_its_own(study):
     assert bob.sync() == [] and bob.view["stage"] == "early"
 
 
-def test_erasing_leaves_no_trace_in_the_files_and_keeps_the_labels(study, cli):
+def test_erasing_leaves_no_trace_in_the_files_and_keeps_the_labels(tmp_path, database_url, cli):
+    study = make_study(tmp_path, url=database_url)
     ann = join(study, recruit(study), "5f3aPRIVATE")
     one, two, _ = ann.sync()
     ann.sync(first := vote(one, note="SECRET street"))
@@ -179,6 +180,8 @@ def test_erasing_leaves_no_trace_in_the_files_and_keeps_the_labels(study, cli):
     assert b"SECRET" not in stored and b"PRIVATE" not in stored
     assert [label.name[:10] for label in standing(study)] == ["annotator-"]
     assert all(link.revoked_at for link in change(study, people.list_links))
+    assert "SECRET" not in str([table_rows(study, table) for table in (answers, labels, tasks)])
+    study.close()
 
 
 def test_joining_is_limited_for_each_address(monkeypatch):
@@ -226,3 +229,7 @@ def test_the_outlook_settles_with_enough_human_labels_and_prices_the_rest(tmp_pa
     study.exclude("ann")
     prefer(workspace, ["steady", "shaky"], origin="human")
     assert study.outlook().ranking_settled
+
+    report = study.train(settings={"epochs": 1}, jobs=1)
+    outlook = study.outlook()
+    assert not outlook.align_rate_settled and f"It is {report.align_rate:.2f}" in outlook.align_rate
