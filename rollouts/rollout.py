@@ -38,6 +38,10 @@ class Rollout:
     fps: float = FPS
     conditions: str = ""
 
+    def __repr__(self) -> str:
+        name = "/".join(filter(None, (self.tracker, self.family, self.motion)))
+        return f"Rollout({name!r}: {self.recorded} of {self.frames} frames of {', '.join(self.arrays)})"
+
     @property
     def frames(self) -> int:
         """The reference's length."""
