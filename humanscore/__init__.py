@@ -61,13 +61,13 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
-_NEEDED = {
+_NEEDED: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["rollouts", "simulate", "measure"], ("rollouts",)),
     **dict.fromkeys(["rm", "score", "calibrate", "export_model"], ("rollouts", "rm")),
     **dict.fromkeys(["compare", "describe_robot"], ("rollouts", "render")),
 }
 """Which of our packages a name, or any name from a package, imports. The others import them all."""
-_PACKAGES = ["annotate", "db", "render", "rm", "rollouts"]
+_PACKAGES = ("annotate", "db", "render", "rm", "rollouts")
 
 
 def __getattr__(name: str) -> Any:

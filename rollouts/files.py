@@ -34,22 +34,6 @@ from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.public import public
 from rollouts.utils.wording import one_or_more
 
-__all__ = [
-    "AS_FOUND",
-    "ReadOptions",
-    "RolloutSource",
-    "RolloutSources",
-    "family_name",
-    "find_rollouts",
-    "find_sources",
-    "read_named_rollout",
-    "read_rollout",
-    "read_source",
-    "rollout_from_arrays",
-    "source_name",
-    "write_rollout",
-]
-
 RolloutSource = str | PathLike[str] | Mapping[str, Any] | Rollout
 """A rollout file, arrays named as in one, or a rollout that was read already."""
 RolloutSources = RolloutSource | Iterable[RolloutSource]

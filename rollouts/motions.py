@@ -16,7 +16,7 @@ from rollouts.readers.array_files import ARRAY_SUFFIXES, BARE
 from rollouts.readers.fields import Fields, is_given, same_length, series, text
 from rollouts.readers.input_files import about
 from rollouts.readers.layouts import body_evidence, find_recording, meta_beside, with_meta
-from rollouts.readers.motion_lists import ListedMotion, listed_family, read_motion_list
+from rollouts.readers.motion_lists import listed_family, read_motion_list
 from rollouts.readers.names import OTHER_FAMILY, clean_name, family_name, folder_names
 from rollouts.readers.options import AS_FOUND, ReadOptions
 from rollouts.readers.parts import SUFFIX, find_parts, load_part, part_name, split_path
@@ -26,16 +26,6 @@ from rollouts.robots import G1, Robot
 from rollouts.robots.rotations import Array
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.public import public
-
-__all__ = [
-    "ListedMotion",
-    "Motion",
-    "find_motions",
-    "motion_name",
-    "motion_names",
-    "read_motion",
-    "read_motion_list",
-]
 
 _TABLES = (".csv", ".tsv")
 SUFFIXES = (*_TABLES, *ARRAY_SUFFIXES)

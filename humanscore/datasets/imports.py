@@ -23,9 +23,9 @@ from humanscore.datasets.humantracker.records import withdraw_doubled
 from humanscore.datasets.imported_split import stated_splits, store_splits
 from humanscore.datasets.incoming import Incoming, read_as
 from humanscore.datasets.label_index import Entry, LabelIndex, People
-from humanscore.datasets.pair_lookup import Named, Resolver, stored_rollouts
+from humanscore.datasets.pair_lookup import Named, PairLookup, stored_rollouts
 from humanscore.datasets.pseudonyms import also_as_exported
-from humanscore.datasets.rows import BadRow, Problems
+from humanscore.datasets.rows import BadRow
 from humanscore.datasets.tables.reader import read_table
 from humanscore.results.result import Result
 from rollouts.robots import G1, Robot
@@ -84,20 +84,20 @@ def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Im
     if path.is_dir():
         incoming = _read_folder(workspace, path)
     else:
-        with _no_cycle_search():
+        with _gc_paused():
             incoming = read_table(path)
     _check_robot(incoming, incoming.options.robot or workspace.robot)
     result = Imported(warnings=incoming.warnings)
     if incoming.files:
         _add_files(workspace, incoming, result)
-    with _no_cycle_search(), workspace.read() as connection:
+    with _gc_paused(), workspace.read() as connection:
         plan = _plan(connection, incoming, stored_rollouts(connection))
     result.skipped = plan.skipped + incoming.skipped
-    with _no_cycle_search(), workspace.write() as connection:
+    with _gc_paused(), workspace.write() as connection:
         # Annotators may have voted while the file was checked.
         latest = LabelIndex(connection, incoming.problems, after=plan.newest_label)
         if latest.newest != plan.newest_label:
-            plan.new = _sift(plan.new, latest, incoming.problems, result.skipped)
+            plan.new = _new_entries(plan.new, latest, result.skipped)
             incoming.problems.check()
         before = count_pairs(connection)
         _store(connection, plan, origin)
@@ -113,7 +113,7 @@ def import_labels(workspace: Workspace, path: Path, origin: str = "human") -> Im
 
 
 @contextmanager
-def _no_cycle_search() -> Iterator[None]:
+def _gc_paused() -> Iterator[None]:
     """Rows hold no reference cycles, and searching them again and again would take a third of the time."""
     was_on = gc.isenabled()
     gc.disable()
@@ -161,13 +161,8 @@ def _add_files(workspace: Workspace, incoming: Incoming, result: Imported) -> No
             n._replace(rollout=n.rollout._replace(motion_id=motion_ids[n.motion])) for n in known.values()
         ]
         _plan(connection, incoming, by_name)
-    added = add_rollouts(
-        workspace,
-        list(incoming.files),
-        incoming.options,
-        read=partial(read_as, incoming.names),
-        replace=False,
-    )
+    read = partial(read_as, incoming.names)
+    added = add_rollouts(workspace, list(incoming.files), incoming.options, read=read, replace=False)
     if added.refused:
         raise added.refused[0]
     result.rollouts = added.added
@@ -177,33 +172,30 @@ def _add_files(workspace: Workspace, incoming: Incoming, result: Imported) -> No
 
 def _plan(connection: Connection, incoming: Incoming, known: list[Named]) -> _Plan:
     problems, entries, unlabelled = incoming.problems, [], []
-    resolver, people, index = (
-        Resolver(connection, known),
-        People(connection),
-        LabelIndex(connection, problems),
-    )
+    lookup, people = PairLookup(connection, known), People(connection)
+    index = LabelIndex(connection, problems)
     people.recognise(incoming.rows, index)
     for row in chain(incoming.rows, incoming.pairs):
         try:
             if row.choice:
-                entries.append(Entry(row, resolver.pair(row), people.named(row)))
+                entries.append(Entry(row, lookup.pair(row), people.named(row)))
             else:
-                unlabelled.append(resolver.pair(row))
+                unlabelled.append(lookup.pair(row))
         except BadRow as error:
             problems.add(row.place, error)
     skipped: Counter[str] = Counter()
-    new, splits = _sift(entries, index, problems, skipped), stated_splits(entries, problems)
+    new, splits = _new_entries(entries, index, skipped), stated_splits(entries, problems)
     problems.check()
     return _Plan(new, unlabelled, skipped, splits, index.newest)
 
 
-def _sift(entries: list[Entry], index: LabelIndex, problems: Problems, skipped: Counter[str]) -> list[Entry]:
+def _new_entries(entries: list[Entry], index: LabelIndex, skipped: Counter[str]) -> list[Entry]:
     new = []
     for entry in entries:
         try:
             status = index.classify(entry)
         except BadRow as error:
-            problems.add(entry.row.place, error)
+            index.problems.add(entry.row.place, error)
             continue
         if status == "new":
             new.append(entry)

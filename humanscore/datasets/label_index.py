@@ -79,7 +79,7 @@ class LabelIndex:
 
     def __init__(self, connection: Connection, problems: Problems, after: int = 0) -> None:
         self.newest = after
-        self._problems = problems
+        self.problems = problems
         self._by_id: dict[str, _Label] = {}
         self._standing: dict[_Slot, _Label] = {}
         self._rulings: dict[tuple[int, ...], _Label] = {}
@@ -163,7 +163,7 @@ class LabelIndex:
         return label._replace(slot=(*stored.slot[:4], *label.slot[4:]), verdict=verdict)
 
     def _where(self, label: _Label) -> str:
-        return "in the workspace" if label.place is None else f"on {self._problems.name(label.place)}"
+        return "in the workspace" if label.place is None else f"on {self.problems.name(label.place)}"
 
 
 def _status(earlier: _Label) -> Status:

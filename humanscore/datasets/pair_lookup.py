@@ -38,7 +38,7 @@ def stored_rollouts(connection: Connection) -> list[Named]:
     return [Named(*names[rollout.motion_id], rollout) for rollout in candidates(connection)]
 
 
-class Resolver:
+class PairLookup:
     """Matches names exactly where it can, and else without their case. It never picks between two matches."""
 
     def __init__(self, connection: Connection, known: Iterable[Named]) -> None:

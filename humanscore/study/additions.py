@@ -52,29 +52,27 @@ def add_rollouts(
     Without `replace`, which suits an import, other versions of a known rollout are kept beside the
     current one and do not take its place.
     """
-    outcome = AddResult()
-    asked, options = (
-        options.robot,
-        dataclasses.replace(options, robot=_expected_robot(workspace, options.robot)),
-    )
+    result = AddResult()
+    asked = options.robot
+    options = dataclasses.replace(options, robot=_expected_robot(workspace, asked))
     if asked and asked != options.robot:
-        outcome.warnings.append(
+        result.warnings.append(
             f"The study keeps its own copy of {asked.name}, which differs from --robot. That copy was "
             "used, so that all its rollouts are measured alike. `humanscore robot FILE --apply` replaces it."
         )
-    receive = partial(_receive, workspace.rollouts, read)
-    results = _receive_all(partial(receive, options), files, Workers(jobs))
+    parse = partial(_parse, workspace.rollouts, read)
+    results = _parse_all(partial(parse, options), files, Workers(jobs))
     # The slow comparisons run under this lock, outside the database's, so that votes do not wait for them.
     with FileLock(workspace.root / "add.lock"):
-        catalogue = Catalogue(workspace, options, outcome, replace)
+        catalogue = Catalogue(workspace, options, result, replace)
         # A refused file comes last, when the study may have its motion to settle what was in doubt.
         for number in sorted(results, key=lambda n: (isinstance(results[n], HumanScoreError), n)):
             source, parsed = files[number], results.pop(number)
             if replace and (known := catalogue.other_references(source, parsed)):
                 with suppress(HumanScoreError), messages_as_written():
-                    parsed = receive(dataclasses.replace(options, known=known), source)
+                    parsed = parse(dataclasses.replace(options, known=known), source)
             if isinstance(parsed, HumanScoreError):
-                outcome.refused.append(parsed)
+                result.refused.append(parsed)
             else:
                 catalogue.take(source_name(source, number + 1), parsed)
         flush_files([stored_path(workspace.rollouts, content_id) for content_id in catalogue.taken])
@@ -82,16 +80,16 @@ def add_rollouts(
         with workspace.write() as connection:
             catalogue.save(connection)
             if joined and join_groups(connection, joined):
-                outcome.warnings.append(
+                result.warnings.append(
                     "New rollouts join motions from two splits. They are now all in train and "
                     "older reports are stale: run `humanscore train` again."
                 )
             apply_benchmark(connection)
-            outcome.warnings += setup_warnings(connection) if outcome.added else []
+            result.warnings += setup_warnings(connection) if result.added else []
             # A file that was damaged at the last migration may be whole again.
             measure_unmeasured(connection, workspace.rollouts, workspace.robot)
-    outcome.warnings = list(dict.fromkeys(outcome.warnings))
-    return outcome
+    result.warnings = list(dict.fromkeys(result.warnings))
+    return result
 
 
 def _expected_robot(workspace: Workspace, asked: Robot | None) -> Robot | None:
@@ -103,18 +101,18 @@ def _expected_robot(workspace: Workspace, asked: Robot | None) -> Robot | None:
     return asked or (None if workspace.robot == G1 else workspace.robot)
 
 
-def _receive_all(
-    receive: Callable[[RolloutSource], ParsedRollout], files: Sequence[RolloutSource], workers: Workers
+def _parse_all(
+    parse: Callable[[RolloutSource], ParsedRollout], files: Sequence[RolloutSource], workers: Workers
 ) -> dict[int, ParsedRollout | HumanScoreError]:
     """Each file's result by its index. Files of one name are read in a row, to share work on a reference."""
     names = [split_path(file)[0].name if isinstance(file, Path) else "" for file in files]
     order = sorted(range(len(files)), key=names.__getitem__)
-    results = parallel_map(receive, [files[index] for index in order], workers, quick=True)
+    results = parallel_map(parse, [files[index] for index in order], workers, quick=True)
     shown = progress(results, "Reading rollouts", len(files))
     return {index: result for index, (_, result) in zip(order, shown, strict=True)}
 
 
-def _receive(folder: Path, read: Reader, options: ReadOptions, given: RolloutSource) -> ParsedRollout:
+def _parse(folder: Path, read: Reader, options: ReadOptions, given: RolloutSource) -> ParsedRollout:
     rollout = read(given, options)
     row: dict[str, Any] = {
         "tracker": rollout.tracker,

@@ -72,9 +72,6 @@ class Npz(Mapping[str, Any]):
                 self._held = {name: _read_array(file, member.file_size)}
         return self._held[name]
 
-    def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self._members else default
-
     def shape(self, name: str) -> tuple[int, ...]:
         with _damage(f"the array {name!r} is damaged"), self._archive.open(self._members[name]) as file:
             return _read_header(file)[0]

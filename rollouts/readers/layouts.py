@@ -39,10 +39,8 @@ def describe(poses: Array, fields: Fields, fps: float, quat: str | None, asked: 
     """The poses, with what the fields say about their robot and its joints."""
     names = texts(fields, "joint_names") or texts(fields, "dof_names") or ()
     objects = [name[:40] for name in fields if isinstance(name, str) and _OBJECT.match(name)]
-    notes = [f"left out {some(objects)}. Objects play no part in simulation, figures or videos."] * bool(
-        objects
-    )
-    return Recording(poses, fps, quat, _robot(fields, asked), tuple(names), tuple(notes))
+    note = f"left out {some(objects)}. Objects play no part in simulation, figures or videos."
+    return Recording(poses, fps, quat, _robot(fields, asked), tuple(names), (note,) if objects else ())
 
 
 def _robot(fields: Fields, asked: Robot | None) -> Robot:
@@ -70,7 +68,7 @@ def body_evidence(fields: Fields, recording: Recording, name: str) -> Evidence |
     return shown_by_bodies(recording, bodies, local=name.startswith("local"))
 
 
-def side_by_side(fields: Fields, *parts: tuple[str, int | None]) -> Array:
+def stack_columns(fields: Fields, *parts: tuple[str, int | None]) -> Array:
     """Several fields of equal length, each of the width given if any, as one array."""
     blocks = [series(fields, name, *[width] if width else []) for name, width in parts]
     for block, (name, _) in zip(blocks, parts, strict=True):
@@ -84,11 +82,11 @@ def find_recording(fields: Fields, options: ReadOptions) -> Recording:
     recording = describe(np.empty(0), fields, 0, "wxyz", options.robot)
     quat = recording.quat
     if "dof_pos" in fields:
-        poses, quat = side_by_side(fields, ("root_pos", 3), ("root_rot", 4), ("dof_pos", None)), "xyzw"
+        poses, quat = stack_columns(fields, ("root_pos", 3), ("root_rot", 4), ("dof_pos", None)), "xyzw"
     elif "dof" in fields:
-        poses, quat = side_by_side(fields, ("root_trans_offset", 3), ("root_rot", 4), ("dof", None)), "xyzw"
+        poses, quat = stack_columns(fields, ("root_trans_offset", 3), ("root_rot", 4), ("dof", None)), "xyzw"
     elif "ref_pose" in fields:
-        poses, fps = side_by_side(fields, ("ref_pose", 7), ("ref_joint_pos", None)), fields.get("fps", FPS)
+        poses, fps = stack_columns(fields, ("ref_pose", 7), ("ref_joint_pos", None)), fields.get("fps", FPS)
     elif "ref_qpos" in fields:
         poses = series(fields, "ref_qpos")
     elif "qpos" in fields:

@@ -23,7 +23,7 @@ from rollouts.rates import describe_rate, recorded_rate
 from rollouts.readers.fields import Fields, frame_rate, is_given, listing, same_length, series, text
 from rollouts.readers.input_files import about
 from rollouts.readers.joints import JointOrder, left_out
-from rollouts.readers.layouts import body_evidence, body_positions, describe, side_by_side
+from rollouts.readers.layouts import body_evidence, body_positions, describe, stack_columns
 from rollouts.readers.names import clean_name
 from rollouts.readers.options import ReadOptions
 from rollouts.readers.parts import SUFFIX
@@ -134,7 +134,7 @@ def _without_padding(reference: Array, fields: Fields) -> Array:
 def _poses(fields: Fields) -> tuple[Array, Array]:
     if is_humantracker(fields):
         simulated, reference = (
-            side_by_side(fields, (root, 7), (rest, None)) for root, rest in _POSE_KEYS.values()
+            stack_columns(fields, (root, 7), (rest, None)) for root, rest in _POSE_KEYS.values()
         )
     elif "ref_qpos" in fields:
         simulated, reference = series(fields, "qpos"), series(fields, "ref_qpos")

@@ -211,7 +211,7 @@ def _record(
 
 
 def _shard_row(record: dict[str, Any]) -> dict[str, Any]:
-    """The record's fields, side by side. The schema picks its columns from them."""
+    """The record's fields in one flat dict. The schema picks its columns from them."""
     flat = record | record["meta"] | record["preference"] | record["flags"]
     return flat | {
         "record_idx": record["pair_idx"],
