@@ -1,5 +1,6 @@
 """What every result of the API can do: become JSON or a DataFrame, and show itself."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from html import escape
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS_IN_A_NOTEBOOK = 200
+_PICTURE_STYLE = "max-width: 95%; height: auto; margin-left: 1.5em; overflow: visible"  # Fonts' widths vary.
 
 
 class Bold(str):
@@ -67,7 +69,7 @@ class Result:
         parts = [_html(section) for section in (*self.sections(), *self._problems())]
         if (chart := self.chart()) is not None:
             chart.save(picture := StringIO(), format="svg")  # A picture needs no network and no script.
-            parts.append(picture.getvalue())
+            parts.append(picture.getvalue().replace("<svg ", f'<svg style="{_PICTURE_STYLE}" ', 1))
         return "\n".join(parts)
 
     def _problems(self) -> list[str]:
@@ -98,12 +100,18 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, Exception | Path) else value
 
 
+def _marked(text: str) -> str:
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+
+
 def _html(section: str | TextTable) -> str:
     if isinstance(section, str):
-        return f"<p>{escape(section)}</p>"
+        if "  " in section:  # It is set out in columns.
+            return f'<pre style="margin: 0; white-space: pre-wrap">{escape(section)}</pre>'
+        return f'<p style="white-space: pre-line">{_marked(section)}</p>'
 
     def row(tag: str, cells: Sequence[str]) -> str:
-        aligns = ["left"] * section.names + ["right"] * len(cells)
+        aligns = ["left"] * section.names + ["right; white-space: nowrap"] * len(cells)
         texts = (f"<b>{escape(cell)}</b>" if isinstance(cell, Bold) else escape(cell) for cell in cells)
         return "".join(
             f'<{tag} style="text-align: {align}">{text}</{tag}>'
@@ -114,4 +122,4 @@ def _html(section: str | TextTable) -> str:
     more = len(section.rows) - _ROWS_IN_A_NOTEBOOK
     table = f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>"
     rest = f"<p>{more:,} more rows are in to_pandas().</p>" * (more > 0)
-    return f"<p><b>{escape(section.title)}</b></p>{table}{rest}"
+    return f"<p><b>{_marked(section.title)}</b></p>{table}{rest}"

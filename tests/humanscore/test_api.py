@@ -151,6 +151,8 @@ def test_every_command_has_the_python_name_that_messages_and_the_manual_give_it(
         for name in names:
             found = getattr(found, name)
     methods = [name for name, _ in inspect.getmembers(humanscore.Study) if not name.startswith("_")]
+    listed = re.findall(r"^\| (`.*?) \|", manual.partition("## Without a workspace")[2], re.MULTILINE)
+    assert set(re.findall(r"\w+", " ".join(listed))) <= set(humanscore.__all__)
     assert [name for name in (*methods, *humanscore.__all__) if not re.search(rf"[`.]{name}\b", manual)] == [
         "close"
     ]
