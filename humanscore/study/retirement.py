@@ -14,6 +14,7 @@ from rollouts.utils.limits import check_range
 from rollouts.utils.wording import counted, some
 
 MAX_REASON = 1000
+RETIRED_ROLLOUT = "On the leaderboard a retired rollout is missing, which counts against its tracker."
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Retired(Result):
         rows = [[item.kind.capitalize(), item.name, item.reason] for item in self.items]
         yield TextTable("Retired", ["Kind", "Name", "Reason"], rows, names=3)
         yield f"That leaves out {counted(self.pairs, 'pair')}. Their labels are kept."
+        if any(item.kind == "rollout" for item in self.items):
+            yield RETIRED_ROLLOUT
 
     def records(self) -> list[dict[str, Any]]:
         return self.to_json()["items"]

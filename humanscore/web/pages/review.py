@@ -10,7 +10,7 @@ from annotate.people import Person
 from annotate.progress import label_counts
 from annotate.review import LISTS
 from db.workspace import Workspace
-from humanscore.study.retirement import MAX_REASON
+from humanscore.study.retirement import MAX_REASON, RETIRED_ROLLOUT
 from humanscore.study.review import VERDICT_WORDS, PairReview
 from humanscore.study.study import Study
 from humanscore.web.widgets.actions import doing
@@ -150,6 +150,7 @@ def _retire_menu(study: Study, review: PairReview) -> None:
     menu = st.popover("Retire", key=f"menu-{review.pair}", on_change="rerun")
     with menu, st.form(f"retire-{review.pair}", border=False, enter_to_submit=False, width=300):
         aside("It leaves queues, training, rankings and exports until it is brought back. Labels are kept.")
+        aside(RETIRED_ROLLOUT)
         st.text_input("Reason", max_chars=MAX_REASON, key=f"reason-{review.pair}", placeholder="Optional")
         for name, retirement, what in _parts(review):
             action = _acting(f"{name.capitalize()} is retired.", retire, **what)

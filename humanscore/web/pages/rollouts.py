@@ -10,7 +10,7 @@ from db.retirement import search_rollouts
 from db.workspace import Workspace
 from humanscore.jobs.runs import call
 from humanscore.study import uploads
-from humanscore.study.retirement import MAX_REASON, RetiredItem, rollout_name
+from humanscore.study.retirement import MAX_REASON, RETIRED_ROLLOUT, RetiredItem, rollout_name
 from humanscore.study.study import Study
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.figures import Figures
@@ -110,7 +110,10 @@ def _search(study: Study) -> None:
         words = st.text_input("Find", placeholder="Tracker or motion", **kept("find", "")).split()
         st.text_input("Reason", max_chars=MAX_REASON, key="reason", placeholder="Optional")
     if not words:
-        aside("It leaves queues, training, rankings and exports with its pairs. Their labels are kept.")
+        aside(
+            "It leaves queues, training, rankings and exports with its pairs. Their labels are kept. "
+            + RETIRED_ROLLOUT
+        )
         return
     with study.workspace.read() as connection:
         found = search_rollouts(connection, words, ROWS + 1)
