@@ -145,9 +145,9 @@ def _parts(review: PairReview) -> list[tuple[str, str | None, dict[str, int]]]:
 def _retire_menu(study: Study, review: PairReview) -> None:
     def retire(**what: Any) -> None:
         study.retire(reason=st.session_state[f"reason-{review.pair}"], **what)
-        st.session_state[f"menu-{review.pair}"] = False
 
-    menu = st.popover("Retire", key=f"menu-{review.pair}", on_change="rerun")
+    # A new key closes it. Opening it starts no rerun, which a quick click in it could run into.
+    menu = st.popover("Retire", key=f"menu-{review.pair}-{[part[1] is None for part in _parts(review)]}")
     with menu, st.form(f"retire-{review.pair}", border=False, enter_to_submit=False, width=300):
         aside("It leaves queues, training, rankings and exports until it is brought back. Labels are kept.")
         aside(RETIRED_ROLLOUT)
