@@ -197,7 +197,7 @@ def test_adaptive_overlap_asks_again_only_while_the_answer_is_in_doubt(both):
     assert (pairs_of(ann.sync()), pairs_of(bob.sync())) == ([1, 2, 3], [4, 5, 6])
     for seat, verdicts in ((ann, {}), (bob, {7: "b"}), (ann, {}), (cy, {}), (di, {})):
         answer(seat, verdicts)
-    assert votes_by_pair(both) == dict.fromkeys(POOL, 2) | {7: 4}
+    assert votes_by_pair(both) == dict.fromkeys(POOL, 2) | {7: 3}
     assert {found.consensus for found in change(both, judgments, "human")} == {"a"}
     change(both, set_overlap, 3)
     assert len(di.label()) == 11
