@@ -51,7 +51,7 @@ def candidates(connection: Connection, *conditions: Any) -> list[Candidate]:
     return [Candidate(*row) for row in connection.execute(query.order_by(rollouts.c.id))]
 
 
-def rollouts_recording(connection: Connection, signals: Iterable[str]) -> Sequence[Row[Any]]:
+def rollouts_recording(connection: Connection, signals: Iterable[str]) -> Sequence[Any]:
     """The `content_id`, `frames` and `source_group` of each rollout in use that has all these signals."""
     recorded = [("," + rollouts.c.signals + ",").contains(f",{name},", autoescape=True) for name in signals]
     query = select(*rollouts.c["content_id", "frames"], motions.c.source_group).join_from(rollouts, motions)
