@@ -18,7 +18,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 soak: $(VENV)/.installed-dev
-	HUMANSCORE_SOAK=1 $(BIN)/pytest -m soak --timeout 3600
+	HUMANSCORE_SOAK=1 $(BIN)/pytest -m "soak or soak_only" --timeout 3600
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -24,10 +24,13 @@ from render.encoder import encode
 from render.look import Look
 from render.opengl import choose_backend
 from render.shot import plan_shot
-from render.video import paint_frames
+from render.video import paint_frames, write_video
 from rollouts.files import find_rollouts
 from rollouts.g1 import WINDOW
-from rollouts.robots.mjcf import compile_robot, robot_spec
+from rollouts.robots import load_robot
+from rollouts.robots.kinematics import body_poses
+from rollouts.robots.mjcf import bare_model, compile_robot, robot_spec
+from rollouts.rollout import Rollout
 
 TUNED_ON = ("walk_001", "walk_002", "B_SpinKarate", "M_Move8", "M_Move11")
 """Motions that the picture and the encoder were tuned on. They are left out."""
@@ -114,6 +117,25 @@ def growth(jobs: list[Job], frames: int) -> None:
     print(f"Memory over {len(jobs)} pairs of {frames} frames: {grown:+.1f} MB; target flat")
 
 
+def each_robot(folder: Path) -> None:
+    """The same swaying walk for each robot, as no one motion fits them all."""
+    times = {}
+    for name in ("g1", "h1", "t1", Path(os.environ["HUMANSCORE_TEST_DATA"], "robots/k1/K1_22dof.xml")):
+        robot, seconds = load_robot(name), np.arange(WINDOW)[:, None] / 50
+        poses = np.tile(bare_model(robot).qpos0, (WINDOW, 1))
+        poses[:, 2] -= body_poses(poses[:1], robot=robot).feet[..., 2].min()
+        poses[:, 7:] += 0.2 * np.sin(5 * seconds + np.arange(len(robot.joints)))
+        reference = poses.copy()
+        poses[:, :1] += 0.5 * robot.scale * seconds
+        reference[:, :1] += 0.8 * robot.scale * seconds
+        clip, look = Rollout(poses, reference, robot=robot), Look(robot=robot)
+        write_video([clip.window(0, 2)] * 2, folder / "robot.mp4", look)
+        began = time.perf_counter()
+        write_video([clip] * 2, folder / "robot.mp4", look)
+        times[robot.name] = time.perf_counter() - began
+    print("A pair of each robot:", ", ".join(f"{name} {taken:.2f} s" for name, taken in times.items()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=12, help="how many are timed")
@@ -135,6 +157,7 @@ def main() -> None:
         two_cores, _ = batch(workspace, jobs, cores)
         sizes = [job.path.stat().st_size / 1000 for job in jobs]
         single, encoder = np.mean([alone(job) for job in jobs[:4]], axis=0)
+        each_robot(Path(name))
         stock = stock_seconds(jobs[0])
     print(f"Stock mujoco.Renderer: {stock:.0f} s a pair ({stock / 2 / WINDOW:.2f} s a pane and frame)")
     print(

@@ -12,12 +12,16 @@ from hypothesis import HealthCheck, settings
 from db.engine import Database
 from humanscore.cli import main
 from tests.browser import chromium
-from tests.support import make_study, unavailable
+from tests.support import SOAK, make_study, unavailable
 
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if SOAK or not item.get_closest_marker("soak_only")]
 
 
 @pytest.fixture(autouse=True)

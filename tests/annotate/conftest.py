@@ -5,8 +5,6 @@ from tests.annotate.browsing import numbered_study
 from tests.serving import serving, signed_in_page
 from tests.support import SOAK
 
-collect_ignore = [] if SOAK else ["test_firefox.py"]
-
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):

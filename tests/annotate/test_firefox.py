@@ -1,4 +1,4 @@
-"""Labelling in Firefox, under the whole play-through rule. Only `make soak` collects it."""
+"""Labelling in Firefox, under the whole play-through rule."""
 
 import pytest
 
@@ -12,7 +12,7 @@ FIND = f"""[...document.querySelectorAll("*")].map((host) => host.shadowRoot?.qu
 ENTER, RIGHT, LEFT = "\ue007", "\ue014", "\ue012"
 
 
-@pytest.mark.soak
+@pytest.mark.soak_only
 def test_voting_notes_steps_and_undo_in_firefox(tmp_path):
     def until(**wanted):
         def reached():

@@ -186,7 +186,7 @@ def test_the_gymnasium_example_adds_the_score_of_the_episode(model, folder, monk
         assert (reward, info["humanscore"]) == pytest.approx((1 + 2 * expected, expected), abs=1e-3)
 
 
-@pytest.mark.soak
+@pytest.mark.soak_only
 def test_the_mjlab_example_runs_in_an_environment_of_its_own(folder, real_data, tmp_path):
     """HUMANSCORE_TEST_MJLAB may name the Python of an environment that has mjlab and safetensors already."""
     if not (python := os.environ.get("HUMANSCORE_TEST_MJLAB")):

@@ -124,8 +124,7 @@ def test_a_model_is_exported_as_a_reward(page, server, kind):
         assert [each.name for each in InferenceSession(file).get_inputs()] == ["qpos", "ref_qpos"]
 
 
-@pytest.mark.soak
-@pytest.mark.skipif(not SOAK, reason="runs under make soak")
+@pytest.mark.soak_only
 def test_an_uploaded_model_is_audited(page, server):
     report = load_report(server.workspace)
     page.goto(f"{server.url}/training?tab=Audit")

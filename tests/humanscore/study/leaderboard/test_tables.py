@@ -15,7 +15,7 @@ from humanscore.study.leaderboard.cells import Column, compare
 from rollouts.metric_table import METRICS
 from rollouts.utils.errors import HumanScoreError
 from tests.labelling import prefer
-from tests.support import SOAK, make_rollout, unavailable
+from tests.support import make_rollout, unavailable
 
 ODD = r"a_b&c% #1 {x} ~^\ <|> $é --v2"
 
@@ -127,8 +127,7 @@ def test_a_bad_choice_is_explained(study, options, message):
         study.leaderboard(**options)
 
 
-@pytest.mark.soak
-@pytest.mark.skipif(not SOAK, reason="runs under `make soak`")
+@pytest.mark.soak_only
 @pytest.mark.parametrize("columns", [(), "all"])
 def test_the_latex_compiles_and_keeps_its_names(study, tmp_path, columns):
     if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
