@@ -1,10 +1,10 @@
 """What labels buy, on scripted judges. No figure here says anything about people.
 
-    python benchmarks/model_labels.py [few] [careless] [uncertain] [--seeds N] [--judges NAME...]
+    python benchmarks/model_labels.py [few] [many] [careless] [uncertain] [--seeds N] [--judges NAME...]
 
-`few` is the align rate from 400 and 1,600 labels, beside the logistic baseline. `careless` has two of six
-annotators click at random. `uncertain` doubles 100 labels twice, with each strategy of `pair`. The counts
-include validation and test labels.
+`few` and `many` are the align rate from 400 and 1,600 labels, beside the logistic baseline. `careless` has
+two of six annotators click at random. `uncertain` doubles 100 labels twice with that strategy of `pair`. The
+counts include validation and test labels.
 """
 
 import argparse
@@ -24,14 +24,17 @@ Rates = Iterator[tuple[str, float]]
 FEW, MANY = 400, 1600
 
 
-def few(judge: str, seed: int) -> Rates:
-    for count in (FEW, MANY):
-        pairs = judged(offered(seed)[:count], judge, seed)
-        model = trained(pairs, seed)
-        yield f"fast {count}", model_rate(model, judge)
-        model.network.guard = None
-        yield f"no guard {count}", model_rate(model, judge)
-        yield f"logistic {count}", logistic_rate(pairs, judge)
+def few(judge: str, seed: int, count: int = FEW) -> Rates:
+    pairs = judged(offered(seed)[:count], judge, seed)
+    model = trained(pairs, seed)
+    yield "fast", model_rate(model, judge)
+    model.network.guard = None
+    yield "no guard", model_rate(model, judge)
+    yield "logistic", logistic_rate(pairs, judge)
+
+
+def many(judge: str, seed: int) -> Rates:
+    return few(judge, seed, MANY)
 
 
 def careless(judge: str, seed: int) -> Rates:
@@ -61,7 +64,7 @@ def uncertain(judge: str, seed: int) -> Rates:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (few, careless, uncertain)}
+    parts = {part.__name__: part for part in (few, many, careless, uncertain)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seeds", type=int, default=3)

@@ -183,7 +183,7 @@ def _chart(rows: list[dict[str, Any]]) -> alt.Chart:
 def _caption(notes: Sequence[str]) -> alt.Title:
     """A picture travels without its report, so it carries the notes on how far to trust the model."""
     lines = [line for note in notes for line in wrap(note, 100)]
-    return alt.Title("", subtitle=lines, orient="bottom", anchor="start")
+    return alt.Title(lines or "", orient="bottom", anchor="start", fontWeight="normal", offset=16)
 
 
 def _title(text: str, label_origin: str) -> alt.Title:

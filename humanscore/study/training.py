@@ -23,7 +23,8 @@ from humanscore.study.audits import audit_figures
 from humanscore.study.parents import Parent, read_parent
 from humanscore.study.reports import load_report, log_progress, write_json
 from humanscore.study.training_data import TrainingData, pairs_by_split, prepared_features, training_data
-from rm.evaluation.learning_curve import learning_curve, still_needed
+from rm.evaluation.learning_curve import learning_curve
+from rm.evaluation.needs import still_needed
 from rm.evaluation.validation import strict_test_pairs, validate
 from rm.features.cache import Features
 from rm.features.skeleton import skeleton_of
@@ -157,7 +158,7 @@ def _validation(
     votes = Counter(voter for pair in in_split(pairs, "train") for voter in pair.voters)
     return figures | {
         "learning_curve": learning_curve(model, pairs, features, weights, run),
-        "needed": still_needed(figures, len(pairs), len({pair.group for pair in pairs})),
+        "needed": still_needed(pairs, log_odds),
         "annotators": [
             {"name": name, "votes": votes[name], "weight": weights[name]}
             for name in sorted(weights, key=weights.__getitem__)

@@ -1,6 +1,5 @@
-"""What more labels would bring: the align rate from fewer, and how many a narrow interval needs."""
+"""The align rate that fewer labels would have given."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -18,9 +17,7 @@ from rm.training.loop import Run
 from rm.training.trainer import examples_of, reward_gaps, seeded, train_network, untrained
 from rollouts.robots.rotations import Array
 
-HALF_WIDTH = 0.03
 _FEWEST_PAIRS = 8
-_Z = 1.96
 
 
 def learning_curve(
@@ -74,25 +71,3 @@ def _refits(
                 )
             else:
                 yield len(part), reward_gaps(model, features, test)
-
-
-def still_needed(rates: Mapping[str, Any], labelled_pairs: int, motions: int) -> dict[str, int | None] | None:
-    """About how much more would narrow the align rate's interval to `HALF_WIDTH`, or None if it has none.
-
-    `labels` is on the present motions, and None where they differ too much for any number to do. The other
-    way is more `motions`, labelled as the present ones are, which takes `labels_on_new_motions`.
-    """
-    if not rates["interval"]:
-        return None
-    low, high = rates["interval"]
-    variance, wanted = ((high - low) / 2 / _Z) ** 2, (HALF_WIDTH / _Z) ** 2
-    families = [cell for cell in rates["families"].values() if cell["pairs"]]
-    # The part that comes from drawing pairs, and shrinks with labels. The rest comes from drawing motions.
-    of_pairs = sum(cell["align_rate"] * (1 - cell["align_rate"]) / cell["pairs"] for cell in families)
-    of_pairs = min(of_pairs / len(families) ** 2, variance)
-    room, growth = wanted - (variance - of_pairs), max(variance / wanted - 1, 0)
-    return {
-        "labels": math.ceil(labelled_pairs * max(of_pairs / room - 1, 0)) if room > 0 else None,
-        "motions": math.ceil(motions * growth),
-        "labels_on_new_motions": math.ceil(labelled_pairs * growth),
-    }

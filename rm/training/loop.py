@@ -18,6 +18,7 @@ from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.progress import progress
 
+_LEARNT = 0.8
 _SECONDS_BETWEEN_CHECKPOINTS = 5.0
 _SECONDS_A_CHECKPOINT_EARNS = 30
 """For each second that saving takes, so that a large network does not spend its time saving."""
@@ -74,7 +75,7 @@ def fit(
     order, next_save = None, time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
     for step in progress(range(state.step, steps), "Training", steps - state.step):
         epoch, place = divmod(step, per_epoch)
-        if step >= settings.min_steps and _out_of_patience(state.history, settings.patience):
+        if _out_of_patience(state.history, settings.patience, must_learn=step < settings.min_steps):
             break
         # Order and dropout follow from the seed and the step alone, so a resumed run ends as a whole one.
         if order is None or place == 0:
@@ -170,7 +171,10 @@ def _end_epoch(state: _State, network: RewardNetwork, results: dict[str, Any], s
     state.loss_sum, state.loss_pairs = 0.0, 0
 
 
-def _out_of_patience(history: list[dict[str, Any]], patience: int) -> bool:
+def _out_of_patience(history: list[dict[str, Any]], patience: int, *, must_learn: bool) -> bool:
+    """A network that `must_learn` goes on while it is poor, as a Transformer is slow to get going."""
+    if must_learn and not any((entry["validation_align_rate"] or 0) >= _LEARNT for entry in history):
+        return False
     return 0 < patience <= len(history) and not any(entry["best"] for entry in history[-patience:])
 
 

@@ -91,8 +91,8 @@ def test_human_labels_are_the_default(trained, cli):
     assert "--labels scripted" in cli("train", "-w", trained.root, ok=False).stderr
     prefer(trained, list(NOISES)[::-1], origin="human")
     assert train_model(trained, labels="all", overrides=QUICK).label_origin == "human+scripted"
-    # These labels prefer jitter, which only the Transformer can express.
-    contrary = train_model(trained, overrides={"members": 1, "batch": 16})
+    # These labels prefer jitter, which only the Transformer can express and which the guard would overrule.
+    contrary = train_model(trained, overrides={"members": 1, "batch": 16, "spoiled_pairs": 0})
     assert (contrary.label_origin, contrary.baselines["joint_jerk"].align_rate) == ("human", 0)
     assert contrary.align_rate > 0.8
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -18,8 +19,8 @@ from rm.model import read_model, save_model
 from rm.training import spoiled
 from rollouts.utils.errors import HumanScoreError
 from tests.labelling import all_pairs, label_pairs
-from tests.rm.models import SMALL, random_model
-from tests.support import make_rollout, make_study
+from tests.rm.models import SMALL, driven, random_model
+from tests.support import make_rollout, make_study, save_rollout
 
 pytestmark = pytest.mark.xdist_group("trust")
 
@@ -181,3 +182,33 @@ def test_a_child_is_never_validated_on_what_its_parent_learnt(study, tmp_path):
     save_model(replace(random_model(), trained_on=tuple(split["validation"])), file)
     with pytest.raises(HumanScoreError, match="parent model learnt from"):
         study.train(parent=file, labels="scripted")
+
+
+def test_a_model_of_the_first_format_can_be_audited_and_go_on(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[2] / "released/format-0002.zip", tmp_path)
+    with humanscore.Study(tmp_path / "workspace") as study:
+        parent, old = study.report(), humanscore.load_model(latest_model(study.workspace))
+        assert parent.audit is None
+        assert "sliding reference" in study.audit().fooled_by
+        still = {"learning_rate": 0, "fault_learning_rate": 0, "epochs": 1, "curve_points": 0}
+        child = study.train(parent=parent.model, labels="scripted", settings=still)
+        assert child.split == parent.split
+        assert child.audit.win_rate > study.audit(parent.model).win_rate
+    assert (old.model.recipe.version, read_model(child.saved).recipe.version) == (1, 2)
+
+
+def test_the_authors_checkpoint_can_be_audited_and_go_on(real_data, study, tmp_path):
+    checkpoint = real_data / "humantracker/tiny_checkpoint.pt"
+    with pytest.raises(HumanScoreError, match="records foot_force, action, motor_target"):
+        study.audit(checkpoint)
+    rollouts = [driven(make_rollout(seed, 50, name)) for seed in range(8) for name in ORDER]
+    with humanscore.Study(tmp_path / "driven") as other:
+        other.add([save_rollout(rollout, tmp_path / "rollouts") for rollout in rollouts])
+        assert other.audit(checkpoint).fooled_by  # Its weights are random.
+        other.pair()
+        other.judge()
+        child = other.train(parent=checkpoint, labels="scripted", settings={"learning_rate": 0, "epochs": 1})
+    assert (child.preset, child.label_origin, child.annotators) == ("released", "scripted+unknown", [])
+    old, new = (read_model(path).network for path in (checkpoint, child.saved))
+    assert new.guard is None
+    assert all(torch.equal(value, new.state_dict()[name]) for name, value in old.state_dict().items())

@@ -6,6 +6,7 @@ import pytest
 
 from rm.evaluation.align import Tally, hits
 from rm.evaluation.judges import JUDGES, noisy_verdict, utility
+from rm.evaluation.needs import still_needed
 from rm.evaluation.validation import validate
 from rm.training.comparisons import Comparison
 from rollouts.clips import Clip
@@ -94,3 +95,22 @@ def test_judges_are_noisy_only_on_close_calls():
     assert {noisy_verdict(2, 0, rng) for _ in range(200)} == {"a"}
     assert {noisy_verdict(1, 1, rng) for _ in range(200)} == {"a", "b", "both_good"}
     assert {noisy_verdict(-1, -1, rng) for _ in range(200)} == {"a", "b", "both_bad"}
+
+
+@pytest.mark.parametrize(("motions", "more"), [(10, "motions"), (150, "labels")])
+def test_adding_what_a_report_asks_for_gives_the_interval_that_it_promised(motions, more):
+    rng = np.random.default_rng(0)
+
+    def study(motions, pairs):
+        test = [pair(group=index % motions) for index in range(pairs)]
+        return test, np.where(rng.random(pairs) < 0.8, 1, -1)
+
+    needed = still_needed(*study(motions, 300))
+    assert (needed["labels"] is None) == (more == "motions")
+    if more == "motions":
+        test, gaps = study(motions + needed["motions"], 300 + needed["labels_on_new_motions"])
+    else:
+        test, gaps = study(motions, 300 + needed["labels"])
+    low, high = Tally(test).rates(hits(test, gaps))["interval"]
+    assert (high - low) / 2 == pytest.approx(0.03, abs=0.01)
+    assert still_needed(*study(400, 4000))["motions"] == 0
