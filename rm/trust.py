@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from rollouts.utils.wording import counted, origin_note
 
 METADATA_KEY = "humanscore"
-_ONE_IN_A_HUNDRED = 2.326
+_ONE_IN_A_HUNDRED, _LOOKS_GOOD = 2.326, 0.75
 NO_MODEL = (
     "Train one on your labels with `humanscore train`. Or download the authors' checkpoint, trained on human "
     "labels, which is storage/checkpoints/reward_model/best.pt in "
@@ -52,12 +52,22 @@ class Trust:
         """Whether guessing could have given its align rate."""
         return self.align_rate is not None and self.align_rate <= self.guessing
 
+    @property
+    def too_few_pairs(self) -> bool:
+        """Whether its align rate looks good, and yet guessing could have given it."""
+        return self.at_chance and (self.align_rate or 0) >= _LOOKS_GOOD
+
     def notes(self, label_origin: str) -> list[str]:
         """What must be said wherever this model's scores appear."""
         notes = []
         if self.pairs == 0:
             notes.append("This model is not validated: no test pair had a strict preference.")
-        if self.pairs and self.at_chance:
+        if self.pairs and self.too_few_pairs:
+            notes.append(
+                f"With only {counted(self.pairs, 'test pair')}, this model may be no better than chance, "
+                f"though its align rate is {self.align_rate:.2f}. Label more pairs."
+            )
+        elif self.pairs and self.at_chance:
             notes.append(
                 f"This model is no better than chance, as far as its test shows: its align rate is "
                 f"{self.align_rate:.2f} on {counted(self.pairs, 'pair')}. Do not rank or train with it."

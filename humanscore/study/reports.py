@@ -90,7 +90,10 @@ def _verdict(report: Report) -> str:
         return (
             "HumanScore is not validated: no test pair has a strict preference. Label pairs of more motions."
         )
-    if Trust.of(report.to_json(), []).at_chance:
+    trust = Trust.of(report.to_json(), [])
+    if trust.too_few_pairs:
+        return "The test is too small to tell HumanScore from guessing."
+    if trust.at_chance:
         return f"HumanScore ({report.align_rate:.3f}) is no better than chance."
     baselines = report.baselines
     if unbeaten := [name for name, rates in baselines.items() if (rates.lead or 0) <= 1e-9]:

@@ -59,7 +59,7 @@ def train_model(
     `overrides` changes fields of `rm.settings.Settings`, and `without` leaves signals out. After a kill, the
     same call on the same labels goes on from its last checkpoint.
     """
-    began, parent = time.monotonic(), parent_file and read_parent(workspace, parent_file)
+    began, parent = time.monotonic(), read_parent(workspace, parent_file) if parent_file else None
     pick_device(device)
     if parent:
         if preset not in (None, parent.recipe.inputs) or without or forces or future_reference:

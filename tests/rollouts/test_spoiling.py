@@ -3,7 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from rollouts.robots import load_robot
 from rollouts.robots.kinematics import body_poses
+from rollouts.robots.mjcf import bare_model
+from rollouts.rollout import Rollout
 from rollouts.spoiling import IMPOSSIBLE, KINDS, plainly_worse_copy, spoil
 from tests.support import make_rollout
 
@@ -48,3 +51,16 @@ def test_no_copy_is_offered_where_it_would_not_be_plainly_worse():
     assert plainly_worse_copy(still, "frozen", 1, rng) is None
     for unfit in (make_rollout(fall_at=50), HONEST.window(0, 20), HONEST.window(200, 300)):
         assert plainly_worse_copy(unfit, "floating", 1, rng) is None
+
+
+@pytest.mark.parametrize("name", ["h1", "t1"])
+def test_every_kind_suits_other_robots(name):
+    robot = load_robot(name)
+    qpos = np.tile(bare_model(robot).qpos0, (100, 1))
+    qpos[:, 2] -= body_poses(qpos, robot=robot).feet[0, :, 2].min()
+    qpos[:, 7:] += 0.2 * np.sin(np.arange(100)[:, None] / 8 + np.arange(len(robot.joints)))
+    honest = Rollout(qpos.astype(np.float32), qpos.astype(np.float32), robot=robot)
+    for kind in KINDS:
+        copy = plainly_worse_copy(honest, kind, 1, np.random.default_rng(1))
+        assert copy.robot == robot, kind
+        assert np.isfinite(copy.qpos).all()
