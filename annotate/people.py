@@ -124,10 +124,10 @@ def set_excluded(connection: Connection, person_id: int, excluded: bool) -> None
 
 def redeem(connection: Connection, token: str) -> str | None:
     """The cookie for a link's token, or None for a bad one. A link works until it is revoked or closed."""
-    for salt in ("", *open_salts(connection).values()):
-        cookie = _digest(salt + token)
+    for salt in (None, *open_salts(connection).values()):
+        cookie = _digest((salt or "") + token)
         standing = update(links).where(links.c.digest == _digest(cookie), links.c.revoked_at.is_(None))
-        if connection.execute(standing.values(used_at=time.time())).rowcount:
+        if connection.execute(standing.where(links.c.salt == salt).values(used_at=time.time())).rowcount:
             return cookie
     return None
 

@@ -3,6 +3,7 @@
 import re
 import secrets
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -90,6 +91,13 @@ def serving(workspace, *options, render=False, min_watch=0):
     options += ("--render" if render else "--no-render",)
     options += () if min_watch is None else ("--min-watch", min_watch)
     return Server(workspace, command("serve", "-w", workspace.root, "--port", 0, *options))
+
+
+def serving_eagerly(workspace):
+    """As `serving`, with background work at the usual priority, so that a busy machine cannot starve it."""
+    start = "import humanscore.jobs.runs as r; r.LONG_WORK = r.SHORT_WORK = 0; import humanscore.__main__"
+    options = "-w", str(workspace.root), "--port", "0", "--no-render", "--min-watch", "0"
+    return Server(workspace, [sys.executable, "-P", "-c", start, "serve", *options])
 
 
 class Client:

@@ -42,7 +42,7 @@ export const COVERS = {
 };
 
 export const SKIP_ADVICE = { rendering: " If it never does, skip the pair.", broken: " Or skip the pair." };
-export const FIRST_PAIRS = "Add rollouts and pairs on the Progress page.";
+export const FIRST_PAIRS = "Add rollouts on the Rollouts page, and then pairs on Progress.";
 export const QUESTIONS = {
   withdraw:
     "Withdraw from this study? You get no more pairs and no completion code, and your answers are not used.",

@@ -1,12 +1,18 @@
+import hashlib
 import re
 import shlex
+import shutil
 import socket
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from annotate import people
 from annotate.addresses import checked_url, server_url
 from db.label_tables import links
+from db.workspace import Workspace
 from humanscore.study.invitations import owners_link
 from rollouts.utils.errors import HumanScoreError
 from tests.annotate.desk_support import change
@@ -88,3 +94,21 @@ def test_a_servers_link_ends_with_it_and_its_browsers_stay_signed_in(study):
         with owners_link(study, "http://one.test"):
             assert redeem(killed) is None
     assert len(table_rows(study, links)) == 2, "links that nobody opened leave nothing behind"
+
+
+def test_an_upgrade_ends_the_owners_earlier_links_and_signs_nobody_out(tmp_path):
+    def digest(secret):
+        return hashlib.sha256(secret.encode()).hexdigest()
+
+    shutil.unpack_archive(Path(__file__).parents[1] / "released" / "format-0002.zip", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "workspace" / "humanscore.db")) as old, old:
+        old.execute("UPDATE annotators SET name = 'owner', role = 'researcher' WHERE id = 1")
+        for person, token, used_at in ((1, "opened", 1.0), (1, "unopened", None), (3, "invited", None)):
+            old.execute(
+                "INSERT INTO links (annotator_id, digest, created_at, used_at) VALUES (?, ?, 0, ?)",
+                (person, digest(digest(token)), used_at),
+            )
+    with closing(Workspace(tmp_path / "workspace")) as study:
+        assert change(study, people.redeem, "opened") is change(study, people.redeem, "unopened") is None
+        assert change(study, people.signed_in, digest("opened")).name == "owner"
+        assert change(study, people.redeem, "invited")

@@ -13,3 +13,7 @@ def upgrade() -> None:
     op.add_column("rollouts", sa.Column("retirement", sa.Text()))
     op.add_column("models", sa.Column("title", sa.Text()))
     op.add_column("links", sa.Column("salt", sa.Text()))
+    # Each start of a server used to leave a lasting link for the owner. An empty salt closes a link.
+    owners = "annotator_id IN (SELECT id FROM annotators WHERE name = 'owner')"
+    op.execute(f"DELETE FROM links WHERE {owners} AND used_at IS NULL")
+    op.execute(f"UPDATE links SET salt = '' WHERE {owners}")

@@ -2,9 +2,11 @@
 
 import io
 import json
+import pickle
 import shutil
 import zipfile
 
+import numpy as np
 import pytest
 
 from db.models import add_model, model_path
@@ -90,7 +92,14 @@ def test_models_are_named_and_deleted_by_command(study, cli):
     assert [path.stem for path in study.models.iterdir()] == ["first"]
 
 
-def test_uploads_are_named_by_their_paths_or_by_the_form_and_leave_nothing(study, tmp_path):
+def zipped(files, compression=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", compression) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def test_uploads_are_named_by_their_paths_or_by_the_form_and_leave_nothing(study, tmp_path, monkeypatch):
     def add(files, **options):
         batch = uploads.receive(study, [(name, io.BytesIO(content)) for name, content in files])
         return uploads.add_batch(study, batch, options)
@@ -104,11 +113,22 @@ def test_uploads_are_named_by_their_paths_or_by_the_form_and_leave_nothing(study
     assert add([("walk.npz", file)])["error"][0].startswith("walk.npz: nothing says which tracker")
     assert add([("../../walk.npz", file)], tracker="typed", family="Daily")["good"]
     assert {"zipped", "typed"} < {row.tracker for row in table_rows(study, rollouts)}
-    zipfile.ZipFile(empty := io.BytesIO(), "w").close()
+    pickled = pickle.dumps(dict(np.load(io.BytesIO(file))))
+    stray = {"../" * 5 + "up/Daily/walk.npz": file, f"{tmp_path}/root/Daily/walk.npz": file}
+    assert add([("A.ZIP", zipped(stray | {"windows\\Daily\\walk.pkl": pickled}))])["good"]
+    assert {"up", "root", "windows"} < {row.tracker for row in table_rows(study, rollouts)}
+    assert not list(tmp_path.rglob("walk.*"))
+    monkeypatch.setattr(uploads, "MAX_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr(uploads, "MAX_UNPACKED_FILES", 3)
     for files, message in (
         ([("torn.zip", b"PK")], "^torn.zip: this ZIP file cannot be read"),
-        ([("empty.zip", empty.getvalue())], "^The upload: "),
+        ([("empty.zip", zipped({}))], "^The upload: "),
         ([("walk.npz", file)] * 2, "Two files are called walk.npz"),
+        ([("a.zip", zipped({"x.npz": file, "./x.npz": file}))], "Two files are called"),
+        ([("x" * 300 + ".npz", file)], "cannot be saved"),
+        ([("a.zip", zipped({"x.npz": file}, zipfile.ZIP_BZIP2))], "not the usual Deflate"),
+        ([(f"{n}.zip", zipped({f"{n}.npz": bytes(600_000)})) for n in "ab"], "unpacks to more than"),
+        ([("a.zip", zipped({f"{n}.npz": b"" for n in range(4)}))], "unpacks to more than"),
     ):
         with pytest.raises(HumanScoreError, match=message):
             add(files)

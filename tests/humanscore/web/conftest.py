@@ -10,7 +10,7 @@ from db.tables import motions, rollouts
 from tests.annotate.desk_support import add_numbered_videos
 from tests.humanscore.web.using import MARKUP, SHAKY, assert_sound
 from tests.labelling import label_pairs, prefer
-from tests.serving import serving, signed_in_page
+from tests.serving import serving_eagerly, signed_in_page
 from tests.support import make_study
 
 
@@ -30,7 +30,7 @@ def server(tmp_path_factory):
     train_model(workspace, labels="scripted", overrides=tiny, workers=THIS_PROCESS)
     label_pairs(workspace, {1: "a", 2: "a", 3: "a", 4: "b"}, "amy", "human")
     label_pairs(workspace, {1: "b", 2: "both_bad", 3: "a", 4: "b"}, MARKUP, "human")
-    with closing(workspace), serving(workspace) as running:
+    with closing(workspace), serving_eagerly(workspace) as running:
         yield running
         assert "Traceback" not in running.output
         assert not any("libtorch" in part.path for part in psutil.Process(running.process.pid).memory_maps())

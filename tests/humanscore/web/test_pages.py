@@ -34,7 +34,7 @@ from tests.humanscore.web.using import (
     visit,
 )
 from tests.labelling import all_pairs, table_rows
-from tests.serving import Client, serving, signed_in_page, vote, wait_for
+from tests.serving import Client, serving_eagerly, signed_in_page, vote, wait_for
 from tests.support import make_rollouts
 
 pytestmark = pytest.mark.xdist_group("pages")
@@ -61,7 +61,11 @@ def test_a_study_starts_without_a_terminal(browser, tmp_path):
         make_rollouts(tmp_path / "mine", motions=1),
     )
     (folder / "steady" / "Daily" / "torn.npz").write_bytes(b"torn")
-    with closing(workspace), serving(workspace) as empty, signed_in_page(browser, empty.owner_link) as page:
+    with (
+        closing(workspace),
+        serving_eagerly(workspace) as empty,
+        signed_in_page(browser, empty.owner_link) as page,
+    ):
         for each, expected in zip(PAGES, words, strict=True):
             visit(page, each.title)
             see(page, expected)
