@@ -1,13 +1,16 @@
 """The models and motions that the reward's benchmarks share. Labels are scripted."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from model_study import CACHE, ROLLOUTS, scratch_study
+from model_trials import TUNED_ON, judged, offered, trained
 
 import humanscore
 from db.models import latest_model
+from rm.model import save_model
 from rollouts.files import find_rollouts, read_rollout
 from rollouts.rollout import Rollout
 
@@ -23,6 +26,18 @@ def default_model() -> Path:
             study.judge("smoothness")
             study.train(labels="scripted")
             shutil.copyfile(latest_model(workspace), path)
+    return path
+
+
+def panel_model() -> Path:
+    """The same recipe and as many labels, from five judges of different tastes in turn."""
+    if not (path := CACHE / "reward-panel.safetensors").exists():
+        pairs, turns = offered(0)[:LABELS], len(TUNED_ON)
+        labelled = [
+            pair for turn, judge in enumerate(TUNED_ON) for pair in judged(pairs[turn::turns], judge, 0)
+        ]
+        seen = humanscore.load_model(default_model()).trained_on
+        save_model(replace(trained(labelled, 0), trained_on=seen), path)
     return path
 
 

@@ -1,10 +1,11 @@
 """Improve a real tracker in MuJoCo against the reward alone, and judge the result on unseen motions.
 
-    HUMANSCORE_TEST_DATA=... python benchmarks/reward_tuning.py [--tracker twist2|wbc] [--seed S] [MODEL...]
+    HUMANSCORE_TEST_DATA=... python benchmarks/reward_tuning.py [OPTION...] [MODEL...]
 
 CMA-ES tunes ten numbers around a frozen policy. One of them shrinks the motion that the policy is asked for,
 so a reward that pays for stiffness can have it. Each model takes a minute, and its result is cached.
-All judges are scripted, and the models learnt from `smoothness` alone.
+All judges are scripted, and the default model learnt from `smoothness` alone.
+No model has learnt from `spectator` or `physiotherapist`.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import cma
 import numpy as np
 import torch
 from judges import held_out, tuning
-from reward_study import CACHE, default_model, range_of_motion, split_rollouts
+from reward_study import CACHE, default_model, panel_model, range_of_motion, split_rollouts
 from scipy.stats import ttest_rel
 
 import humanscore
@@ -150,7 +151,8 @@ if __name__ == "__main__":
     parser.add_argument("models", nargs="*", type=Path)
     parser.add_argument("--tracker", choices=POLICIES, default="twist2")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--panel", action="store_true", help="learn from five judges, not from one")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    for file in arguments.models or [default_model()]:
+    for file in arguments.models or [panel_model() if arguments.panel else default_model()]:
         benchmark(file, arguments.tracker, arguments.seed)
