@@ -34,6 +34,7 @@ def tremor(hertz):
 JITTER = {
     "None": (JOINTS, noise(0)),
     **{f"Joint noise, {size} rad": (JOINTS, noise(size)) for size in (0.003, 0.01, 0.03)},
+    "Leg noise, 0.006 rad": (slice(7, 19), noise(0.006)),
     "Root noise, 3 mm": (ROOT, noise(0.003)),
     **{f"Tremor, {hertz} Hz": (JOINTS, tremor(hertz)) for hertz in (8, 14, 20, 24)},
 }

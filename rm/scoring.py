@@ -26,11 +26,12 @@ from rollouts.flag_kinds import Flag
 from rollouts.flags import find_flags
 from rollouts.floor import describe_shift, floor_shifts, levelled
 from rollouts.g1 import FULL_FPS, SLOWEST_FPS
-from rollouts.rates import describe_rate, with_unseen_jitter
+from rollouts.rates import describe_rate
 from rollouts.robots import Robot, RobotLike, load_robot
 from rollouts.robots.loading import BUILT_IN
 from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
+from rollouts.unseen_jitter import with_unseen_jitter
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_batches
 from rollouts.utils.public import public

@@ -7,7 +7,7 @@ import numpy as np
 
 from rollouts.g1 import FPS, FULL_FPS, SLOWEST_FPS
 from rollouts.readers.resampling import resample_poses
-from rollouts.robots.rotations import Array
+from rollouts.robots.rotations import Array, continuous
 from rollouts.rollout import Rollout
 
 _SPAN = 60
@@ -16,10 +16,8 @@ _STEPS = (6, 10, 12, 15, 18, 20, 24, 30, 36, 48)
 _CLOSER = 400
 """Upsampled frames fit curves through their own samples this many times better than through others."""
 _ROUNDING = 1e-5
-
-_FOLD = 30
-_GAIN, _SHARPNESS = 3.7, 10
-"""Set by `benchmarks/rates.py`, so that white noise scores no higher at 30 fps than at 50."""
+_SMOOTHER = 0.9
+"""An uneven clock is believed if it leaves at most this share of the joints' acceleration."""
 
 
 def recorded_rate(qpos: Array, ref_qpos: Array, stated: float = FPS) -> float:
@@ -45,18 +43,25 @@ def describe_rate(fps: float) -> str:
     return f"its poses were recorded at {fps:.3g} fps, so its HumanScore is lowered for unseen jitter."
 
 
-def with_unseen_jitter(rollout: Rollout) -> Rollout:
-    """The rollout as rough as it may have been between its recorded frames.
+def on_time(poses: Array, fps: float) -> Array:
+    """Evenly spaced poses, if a slower logger took the latest frame of a 50 Hz loop. Others are left alone.
 
-    At 30 fps, jitter of 15 to 25 Hz shows faintly as 15 to 5 Hz. What lies there is mirrored back and
-    enlarged. A steady robot has little of it, so it loses less than a jittery one would have gained.
+    Such frames are one step apart or two, and that unevenness would pass for jitter.
     """
-    if rollout.fps >= FULL_FPS or rollout.recorded < 4:
-        return rollout
-    qpos = rollout.qpos.copy()
-    qpos[1:, 3:7] *= np.cumprod(np.copysign(1, (qpos[1:, 3:7] * qpos[:-1, 3:7]).sum(axis=1)))[:, None]
-    forces = {name: _unfolded(v) for name, v in rollout.signals.items() if name == "foot_force"}
-    return replace(rollout, qpos=resample_poses(_unfolded(qpos), FPS), signals={**rollout.signals, **forces})
+    if not SLOWEST_FPS <= fps < FULL_FPS or len(poses) < fps:
+        return poses
+    even = np.arange(len(poses)) * FPS / fps
+    clocks = [even, *(np.floor(even + phase) for phase in np.arange(12) / 12 + 1e-6)]
+    steps = np.diff(poses[:, 7:], axis=0)
+    steps = steps[:, :: 1 + steps.size // 100_000]
+    rough = np.array([np.abs(np.diff(steps / np.diff(each)[:, None], axis=0)).mean() for each in clocks])
+    if not rough.min() < _SMOOTHER * rough[0]:
+        return poses
+    from scipy.interpolate import CubicSpline
+
+    poses = poses.copy()
+    poses[:, 3:7] = continuous(poses[:, 3:7])
+    return CubicSpline(clocks[rough.argmin()], poses)(even).astype(poses.dtype)
 
 
 def thinned(rollout: Rollout, fps: float) -> Rollout:
@@ -66,18 +71,6 @@ def thinned(rollout: Rollout, fps: float) -> Rollout:
     padded = np.pad(rollout.qpos, ((0, int(FPS / fps) + 1), (0, 0)), "edge")
     slow = resample_poses(padded, FPS**2 / fps)  # Taken as faster than 50 Hz, it comes out with fewer frames.
     return replace(rollout, qpos=resample_poses(slow, fps)[: rollout.recorded])
-
-
-def _unfolded(values: Array) -> Array:
-    from scipy.fft import dst, idst
-
-    steps = len(values) - 1
-    spectrum = dst((values - np.linspace(values[0], values[-1], steps + 1))[1:-1], type=1, axis=0)
-    fold, index = round(2 * _FOLD / FPS * steps), np.arange(1, steps)
-    high, mirrored = index[index > fold / 2], np.zeros_like(spectrum)
-    gain = _GAIN * np.sin(np.pi * high / fold) ** _SHARPNESS
-    mirrored[high - 1] = -gain[:, None] * spectrum[fold - high - 1]  # The sign of interpolation's own image.
-    return (values + np.pad(idst(mirrored, type=1, axis=0), ((1, 1), (0, 0)))).astype(np.float32)
 
 
 @cache

@@ -15,7 +15,7 @@ from scipy.ndimage import gaussian_filter1d
 from rollouts.g1 import FPS, SIDES
 from rollouts.robots.kinematics import Poses, body_poses
 from rollouts.robots.robot import KEYPOINT_PARTS
-from rollouts.robots.rotations import Array
+from rollouts.robots.rotations import Array, continuous
 from rollouts.rollout import Rollout
 from rollouts.utils.limits import check_choice, check_range
 from rollouts.windows import fallen
@@ -34,8 +34,7 @@ class _Source:
     def __init__(self, rollout: Rollout, size: float, rng: Generator) -> None:
         self.robot, self.size, self.rng = rollout.robot, size, rng
         self.qpos = rollout.qpos.astype(np.float64)
-        turns = self.qpos[:, 3:7]  # A quaternion's sign may flip between frames, which would spoil averages.
-        turns[1:] *= np.cumprod(np.where((turns[1:] * turns[:-1]).sum(axis=1) < 0, -1, 1))[:, None]
+        self.qpos[:, 3:7] = continuous(self.qpos[:, 3:7])  # A flip of sign would spoil averages.
         self.frames = self.shown = np.arange(len(self.qpos))
         self.start = 0 if rng.random() < 0.6 else int(rng.uniform(0, 0.5) * len(self.qpos))
         self.onset = np.clip((self.frames - self.start) / 15, 0, 1) if self.start else np.ones(len(self.qpos))

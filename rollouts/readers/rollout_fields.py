@@ -19,7 +19,7 @@ from rollouts.checks.evidence import shown_by_bodies, shown_by_known
 from rollouts.checks.first_frames import settle_start
 from rollouts.checks.glitches import describe_jumps, find_jumps
 from rollouts.g1 import FPS, FULL_FPS, SLOWEST_FPS
-from rollouts.rates import describe_rate, recorded_rate
+from rollouts.rates import describe_rate, on_time, recorded_rate
 from rollouts.readers.fields import Fields, frame_rate, is_given, listing, same_length, series, text
 from rollouts.readers.input_files import about
 from rollouts.readers.joints import JointOrder, left_out
@@ -89,7 +89,9 @@ def assemble(fields: Fields, options: ReadOptions, *, diverged: bool = False) ->
     signals, notes = _at_50_hz(signals, recorded, fps)
     if jumps := find_jumps(ref_qpos, fps, robot):
         notes.append(f"glitch in the reference: {describe_jumps(jumps)}. It is kept and flagged.")
-    qpos, ref_qpos = resample_poses(own.apply(simulated[:recorded]), fps), resample_poses(ref_qpos, fps)
+    qpos, ref_qpos = (
+        resample_poses(on_time(p, fps), fps) for p in (own.apply(simulated[:recorded]), ref_qpos)
+    )
     if diverged or recorded < len(reference):  # An early end must stay one, however short the missing part.
         qpos = qpos[: max(len(ref_qpos) - 1, 1)]
         signals = {name: v if name.startswith("ref_") else v[: len(qpos)] for name, v in signals.items()}

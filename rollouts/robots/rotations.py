@@ -31,6 +31,12 @@ def root_rotation(qpos: Array) -> Array:
     return (products.T @ _PRODUCTS).reshape(-1, 3, 3)
 
 
+def continuous(quat: Array) -> Array:
+    """The same rotations, with signs that do not jump from frame to frame."""
+    turns = np.copysign(1, (quat[1:] * quat[:-1]).sum(axis=1))
+    return quat * np.cumprod(np.r_[1, turns])[:, None]
+
+
 def heading(qpos: Array) -> Array:
     """The angle about z of the root's x axis, projected on the floor, as HumanTracker takes it."""
     w, x, y, z = np.moveaxis(qpos[..., 3:7].astype(np.float64), -1, 0)

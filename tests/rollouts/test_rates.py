@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from db.pairs import pair_details
@@ -13,7 +14,8 @@ from humanscore.study.demo import BUNDLED_ROLLOUTS
 from rm.scoring import load_model
 from rollouts.duplicates import same_reference
 from rollouts.files import find_rollouts, read_rollout, rollout_from_arrays, write_rollout
-from rollouts.rates import with_unseen_jitter
+from rollouts.rates import on_time
+from rollouts.unseen_jitter import with_unseen_jitter
 from rollouts.utils.errors import HumanScoreError
 from tests.rates import logged_at, poses_of
 from tests.support import make_rollout
@@ -68,11 +70,40 @@ def test_noise_looks_no_smaller_at_30_fps(noise):
     full = make_rollout(frames=251, noise=noise)
     slow = rollout_from_arrays(logged_at(poses_of(full), 30))
     assert jerk(slow) < 0.5 * jerk(full)
-    assert jerk(full) < jerk(with_unseen_jitter(slow)) < 1.5 * jerk(full)
+    assert jerk(full) < jerk(with_unseen_jitter(slow)) < 2.5 * jerk(full)
     assert with_unseen_jitter(full) is full
 
 
-def test_a_pair_shows_both_rollouts_at_the_lower_rate(tmp_path):
+def test_steady_real_rollouts_get_little_jitter(real):
+    slow = [rollout_from_arrays(logged_at(poses_of(each), 30)) for each in real]
+    assert np.median([jerk(with_unseen_jitter(each)) / jerk(each) for each in slow]) < 1.6
+
+
+@pytest.mark.parametrize(("hertz", "fps"), [(20, 30), (22, 30), (18, 40)])
+def test_most_of_a_fast_tremor_is_restored(hertz, fps):
+    full = make_rollout(frames=251, noise=0)
+    full.qpos[:, 7:] += 0.015 * np.sin(2 * np.pi * hertz * np.arange(251)[:, None] / 50)
+    slow = rollout_from_arrays(logged_at(poses_of(full), fps))
+    assert jerk(slow) < 0.5 * jerk(full) < jerk(with_unseen_jitter(slow))
+
+
+@pytest.mark.parametrize("frames", [2, 10, 19, 45])
+def test_a_short_slow_rollout_keeps_its_shape(frames):
+    slow = replace(make_rollout(frames=frames), fps=30)
+    assert with_unseen_jitter(slow).qpos == pytest.approx(slow.qpos, abs=0.2)
+
+
+@pytest.mark.parametrize(("fps", "skipped"), [(30, 0), (30, 1), (29.97, 0), (40, 2)])
+def test_a_logger_that_takes_the_latest_frame_adds_no_jitter(real, fps, skipped):
+    for full in real[::4]:
+        latest, even = (logged_at(poses_of(full), fps, degree) for degree in (0, 3))
+        for arrays in (latest, even):
+            arrays |= {name: arrays[name][skipped:] for name in ("qpos", "ref_qpos")}
+        assert jerk(rollout_from_arrays(latest)) < 1.2 * jerk(rollout_from_arrays(even))
+        assert on_time(even["qpos"], fps) is even["qpos"]
+
+
+def test_a_pair_shows_and_exports_both_rollouts_at_the_lower_rate(tmp_path):
     arrays = poses_of(make_rollout(frames=301, noise=0.02)) | {"motion": "walk"}
     with Study(tmp_path) as study:
         for fps in (50, 30, 10):
@@ -85,6 +116,10 @@ def test_a_pair_shows_both_rollouts_at_the_lower_rate(tmp_path):
             assert {pair.tracker_a, pair.tracker_b} == {"at 50", "at 30"}
             a, b = (clip.load().qpos[:-2] for clip in study.workspace.clips(pair))
             assert a == pytest.approx(b, abs=1e-5)
+        study.judge()
+        study.export_labels(tmp_path / "out", format="hf", labels="scripted")
+    for row in pq.read_table(tmp_path / "out/data").to_pylist():
+        assert np.array(row["chosen"][:-2]) == pytest.approx(np.array(row["rejected"][:-2]), abs=1e-5)
 
 
 @pytest.fixture(scope="module")

@@ -49,7 +49,8 @@ def write_hf(workspace: Workspace, selection: Selection, folder: Path) -> list[J
         table = _preferences(selection, own)
         for first in progress(range(0, len(own), _PAIRS_A_FILE), f"Writing {split}"):
             path = folder / "data" / f"{split}-{first // _PAIRS_A_FILE:05}.parquet"
-            _write_shard(path, _with_poses(workspace, table.slice(first, _PAIRS_A_FILE)))
+            part = slice(first, first + _PAIRS_A_FILE)
+            _write_shard(path, _with_poses(workspace, table[part], own[part]))
     write_table(folder / LABELS_FILE, "parquet", label_tables(selection))
     _write_rollouts(workspace, selection, folder)
     if workspace.robot.name not in BUILT_IN:
@@ -79,15 +80,15 @@ def _preferences(selection: Selection, judged: Sequence[Judgment]) -> pa.Table:
     return pa.table(columns | {name: rest[name] for name in rest.column_names})
 
 
-def _with_poses(workspace: Workspace, table: pa.Table) -> Iterator[pa.Table]:
+def _with_poses(workspace: Workspace, table: pa.Table, judged: Sequence[Judgment]) -> Iterator[pa.Table]:
+    """The poses are those that annotators saw: both at the lower of the two frame rates."""
     for first in range(0, len(table), _PAIRS_A_GROUP):
         part = table.slice(first, _PAIRS_A_GROUP)
         poses: dict[str, list[Array]] = {"chosen": [], "rejected": [], "reference": []}
-        for row in part.select(
-            ["chosen_content_id", "rejected_content_id", "start_frame", "end_frame"]
-        ).to_pylist():
-            *content_ids, start, end = row.values()
-            chosen, rejected = (workspace.clip(content_id, start, end).load() for content_id in content_ids)
+        for index, winner in enumerate(part["chosen_content_id"].to_pylist(), first):
+            pair = judged[index].pair
+            a, b = (clip.load() for clip in workspace.clips(pair))
+            chosen, rejected = (a, b) if winner == pair.content_a else (b, a)
             poses["chosen"].append(chosen.qpos)
             poses["rejected"].append(rejected.qpos)
             # A file that stops at a fall may stop its reference there too.
