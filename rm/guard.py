@@ -7,7 +7,9 @@ fixed charge outweighs every taste, so an alarm takes away whatever a window has
 import torch
 from torch import Tensor, nn
 
-_STEEPNESS = 3.0
+_STEEPNESS = 4.0
+_GRACE = 0.5
+"""An alarm starts gently, since honest trackers now and then pass a limit by a little."""
 _OUT_OF_REACH = 1e6
 """With this floor and no slope, a new guard has no effect."""
 
@@ -30,6 +32,7 @@ class Guard(nn.Module):
     def forward(self, rewards: Tensor, token: Tensor, hidden: Tensor | None = None) -> Tensor:
         """Windows x members, from the same and each window's first token. With no alarm, the same."""
         excess = self.excess(token if hidden is None else token * ~hidden)
+        excess = excess * excess / (excess + _GRACE)
         alarm = _STEEPNESS * (excess * self.log_price.exp()).sum(dim=1, keepdim=True)
         return rewards - (1 - (-alarm).exp()) * (rewards - self.floor).relu() - self.slope * (1 + alarm).log()
 

@@ -70,7 +70,9 @@ def _astray(robot: Body, reference: Body) -> Iterator[tuple[Tensor, float]]:
     yield _shortfall(stack(earlier).amin(0), now, 0.005), 0.08
     apart = mean(size(robot.ends[1::2] - reference.ends[1::2]))
     yield (apart.amax(0) - 1.5 * apart.amin(0)).relu(), 0.12
-    errors = mean((robot.joints - reference.joints).abs())
+    # A wrist's angles hardly show, and some trackers do not drive them.
+    wrists = robot.parts[2:].unflatten(0, (2, 4))[:, 3].sum(0)
+    errors = mean((robot.joints - reference.joints).abs()) * (wrists == 0)[:, None, None]
     yield (errors.amax(0) - 3 * errors.mean(0)).relu(), 0.16
     # A foot that is held in the air cannot slip.
     planted = -frames.most_nearby(-reference.contact, FPS // 5)

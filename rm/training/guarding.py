@@ -13,7 +13,7 @@ from rm.training.spoiled import SpoiledPairs
 from rollouts.robots.rotations import Array
 
 _STEPS = 60
-_SLOPE, _MARGIN = 0.5, 0.5
+_SLOPE, _MARGIN = 0.2, 0.5
 """In units of the honest rewards' interquartile range."""
 _FALSE_ALARM_WEIGHT = 3.0
 _FAR_PAST = 0.7

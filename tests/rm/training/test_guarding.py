@@ -18,7 +18,7 @@ def taught(honest, copies):
 
 def test_copies_tighten_a_limit_and_honest_clips_loosen_it():
     assert taught(np.zeros(30), [])(0.99) == 9
-    assert taught(np.zeros(30), np.linspace(0.8, 1.5, 60))(0.99) < 4
+    assert taught(np.zeros(30), np.linspace(0.8, 1.5, 60))(0.99) < 6
     assert taught(np.linspace(0, 1.4, 30), np.full(60, 5))(1.2) == 9
 
 
