@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from annotate.addresses import JOIN, SIGN_IN
+from annotate.assets import find_asset
 from annotate.desk import Desk
 from annotate.people import Person, redeem
 from db.engine import StorageError
@@ -46,13 +47,14 @@ class Guard:
 
     def __init__(self, app: ASGIApp, desk: Desk) -> None:
         self.app, self.desk = app, desk
+        self._admitted: set[str] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
         request = HTTPConnection(scope)
         try:
-            answer = await run_in_threadpool(self._check, request)
+            answer = None if self._is_known_asset(request) else await run_in_threadpool(self._check, request)
         except StorageError:
             answer = refusal(request, *UNAVAILABLE)
         if scope["type"] == "http":
@@ -62,6 +64,14 @@ class Guard:
         else:
             await self.app(scope, self._while_signed_in(request, receive), send)
         return None
+
+    def _is_known_asset(self, request: HTTPConnection) -> bool:
+        """The page's own files hold nothing of the study, so the cookie's last check will do for them."""
+        return find_asset(request.scope) is not None and self._cookie(request) in self._admitted
+
+    def _cookie(self, request: HTTPConnection) -> str:
+        name = self.desk.cookie_name(request.headers.get("host", ""))
+        return request.cookies.get(name, "").partition(".")[0]
 
     def _check(self, request: HTTPConnection) -> Response | None:
         """The response that ends this request here, or None to let it through."""
@@ -75,6 +85,7 @@ class Guard:
                 cookie = redeem(connection, path.removeprefix(SIGN_IN))
             return sign_in(request, self.desk, cookie)
         person = request.scope["user"] = self._visitor(request)
+        (self._admitted.add if person else self._admitted.discard)(self._cookie(request))
         if re.fullmatch(f"{JOIN}[^/]+", path) and request.scope.get("method") in ("GET", "HEAD", "POST"):
             return None
         if person is None:

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from annotate.answers import MAX_NOTE, MAX_SECONDS, SKIP_REASONS
+from annotate.assets import PLAYER
 from annotate.desk import Desk
 from annotate.people import Person
 from annotate.queue import HELD, MOST_COUNTED
-from annotate.routes import PLAYER
 from rollouts.g1 import FPS
 
 _STYLES = ("player.css", "stage.css", "choices.css", "panels.css", "compact.css")

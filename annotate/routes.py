@@ -8,19 +8,17 @@ from anyio import CapacityLimiter, to_thread
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, JSONResponse, Response
-from starlette.routing import BaseRoute, Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import BaseRoute, Route
 
 from annotate import answers, queue, stages, views
 from annotate.desk import Desk
 from annotate.guard import PRIVATE, UNAVAILABLE, refusal, sign_out
 from annotate.leaving import withdraw
 from annotate.recruiting.consent import ConsentRoutes
-from annotate.recruiting.links import NotAdmitted
+from annotate.recruiting.links import NotAdmitted, find_recruit
 from annotate.settings import get_guide, to_html
 from rollouts.utils.errors import HumanScoreError
 
-PLAYER = Path(__file__).with_name("player")
 MAX_REQUEST_BYTES = 16_384
 
 _TASK_ID: TypeAdapter[str] = TypeAdapter(answers.Id)
@@ -49,13 +47,6 @@ class VideoResponse(FileResponse):
         super().__init__(path, media_type="video/mp4", headers=PRIVATE | {"Last-Modified": "", "ETag": ""})
 
 
-class _Scripts(StaticFiles):
-    def file_response(self, *arguments: Any, **options: Any) -> Response:
-        response = super().file_response(*arguments, **options)
-        response.headers["Cache-Control"] = "no-cache"  # Or an upgrade would leave old and new modules mixed.
-        return response
-
-
 def exchange(desk: Desk, person_id: int, answer: answers.Answer | Withdrawal | None) -> dict[str, Any]:
     """Store an answer and lease the next pair, in one transaction that is on disk when this returns.
 
@@ -74,7 +65,7 @@ def exchange(desk: Desk, person_id: int, answer: answers.Answer | Withdrawal | N
 
 
 class DeskRoutes:
-    """Everything under /desk/, and the page at a link for recruits."""
+    """The routes under /desk/, and the page at a link for recruits."""
 
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
@@ -86,7 +77,6 @@ class DeskRoutes:
             Route("/desk/progress", self.progress),
             Route("/desk/guide", self.guide),
             Route("/desk/signout", lambda request: sign_out(request, desk), methods=["POST"]),
-            Mount("/desk/player", _Scripts(directory=PLAYER)),
             *ConsentRoutes(desk, self._writer).routes,
         ]
 
@@ -104,19 +94,21 @@ class DeskRoutes:
     async def video(self, request: Request) -> Response:
         """The task's video, or 202 while it is being rendered."""
         token = _TASK_ID.validate_python(request.path_params["task"])
-        task, path = await to_thread.run_sync(self._find_video, request.user.id, token)
-        if path is None:
-            return Response(status_code=202, headers=PRIVATE)
-        if task.sent_at is None and self.desk.min_watch != 0:
+        task, response = await to_thread.run_sync(self._find_video, request, token)
+        if response.status_code != 202 and task.sent_at is None:
             await to_thread.run_sync(answers.mark_sent, self.desk.workspace, task, limiter=self._writer)
-        return VideoResponse(path)
+        return response
 
-    def _find_video(self, person_id: int, token: str) -> tuple[Any, Path | None]:
+    def _find_video(self, request: Request, token: str) -> tuple[Any, Response]:
         with self.desk.workspace.read() as connection:
-            task = answers.find_task(connection, person_id, token)
+            task = answers.find_task(connection, request.user.id, token)
         if not (path := self.desk.find_video(task.key)):
             queue.want_video(self.desk.workspace, task)
-        return task, path
+            return task, Response(status_code=202, headers=PRIVATE)
+        if "range" in request.headers:
+            return task, VideoResponse(path)
+        # The player asks for whole files. Streaming one would take four more turns of a thread.
+        return task, Response(path.read_bytes(), headers=PRIVATE, media_type="video/mp4")
 
     def history(self, request: Request) -> Response:
         before = _TURN.validate_python(request.query_params.get("before", views.NO_TURN_YET))
@@ -125,8 +117,10 @@ class DeskRoutes:
         return JSONResponse({"tasks": found, "more": len(found) == views.PAGE}, headers=PRIVATE)
 
     def progress(self, request: Request) -> Response:
+        """A recruit is told of no free pairs: their count would stand still at each attention check."""
         with self.desk.workspace.read() as connection:
-            free = queue.count_free(connection, request.user.id)
+            recruit = find_recruit(connection, request.user.id)
+            free = 0 if recruit else queue.count_free(connection, request.user.id)
         return JSONResponse({"seat": self.desk.seat(request.user), "free": free}, headers=PRIVATE)
 
     def guide(self, _: Request) -> Response:

@@ -1,16 +1,20 @@
 """220 simulated recruits come in a minute for 200 places, on a server that this script starts on loopback.
 
-    python benchmarks/recruits.py [PLACES]
+    python benchmarks/recruits.py [PLACES] [--quick]
 
 Each agrees, loads the files that Chromium did for the labelling page, opens its socket,
 and goes through practice, qualification and a quota, with a vote every 4 to 8 s. Each fetches every video
 ahead, as the player does. One file of a real video's size stands in for all of them.
+
+That takes over two minutes. With --quick there is no practice, so every vote is a label or an attention
+check, and everyone stops after a minute, when all are at work.
 """
 
+import argparse
 import gzip
 import json
+import math
 import os
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +29,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
-from db.label_tables import answers, checks
+from db.label_tables import answers, checks, tasks
 from humanscore import Study
 from humanscore.study.videos import video_path
 from rollouts.g1 import WINDOW
@@ -36,16 +40,17 @@ from tests.serving import PATIENCE, serving, signed_in_page, vote, wait_until
 from tests.support import make_study
 
 PLACES, QUOTA, ARRIVING_SECONDS, TARGET_MS = 200, 4, 55, 50
+QUICK_SECONDS, QUICK_QUOTA = 60, 20
 VIDEO_BYTES = 500_000
 
 
 class Recruit:
     """One browser's cookies and connection."""
 
-    def __init__(self, server):
-        self.server, self.cookies = server, {}
+    def __init__(self, server, stop_at=math.inf):
+        self.server, self.stop_at, self.cookies = server, stop_at, {}
         self.http = HTTPConnection("127.0.0.1", server.port, timeout=PATIENCE)
-        self.waits, self.given, self.ending = [], [], None
+        self.waits, self.given, self.stage = [], [], None
 
     def request(self, method, path, body=None):
         headers = {"Cookie": "; ".join(self.cookies.values()), "Accept-Encoding": "gzip"}
@@ -54,7 +59,8 @@ class Recruit:
         for cookie in response.headers.get_all("set-cookie", []):
             self.cookies[cookie.partition("=")[0]] = cookie.partition(";")[0]
         body = response.read()
-        return response.status, gzip.decompress(body) if response.headers["content-encoding"] else body
+        packed = response.headers["content-encoding"] and "json" in response.headers["content-type"]
+        return response.status, gzip.decompress(body) if packed else body
 
     def take_part(self, link, files, start, rng):
         time.sleep(max(0, start - time.monotonic()))
@@ -84,15 +90,17 @@ class Recruit:
                 self.given.append(answer["label"])
             view = json.loads(body)
             assert status == 200 and "refusal" not in view, view
+            self.stage = view["stage"]
             if not (held := [task for task in view["tasks"] if task["state"] == "open"]):
-                self.ending = view["stage"]
                 return
             for task in {task["id"] for task in held} - fetched:
                 assert self.request("GET", f"/desk/video/{task}")[0] == 200
                 fetched.add(task)
             side = better_side(self.server.workspace, held[0]["id"]) if "opening" in held[0] else "left"
             answer = vote(held[0], side)
-            time.sleep(rng.uniform(4, 8))
+            if time.monotonic() + (pause := rng.uniform(4, 8)) > self.stop_at:
+                return
+            time.sleep(pause)
 
 
 def add_stand_in_videos(workspace):
@@ -118,11 +126,16 @@ def files_of_the_page(server):
 
 
 def main():
-    places = int(sys.argv[1]) if sys.argv[1:] else PLACES
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("places", nargs="?", type=int, default=PLACES)
+    parser.add_argument("--quick", action="store_true")
+    options = parser.parse_args()
+    places, quick = options.places, options.quick
     with tempfile.TemporaryDirectory() as scratch:
         study = Study(make_study(Path(scratch), motions=100, frames=WINDOW))
-        study.configure(overlap=3)
-        link = urlsplit(study.recruit(places, QUOTA, attention=QUOTA, render=False).link).path
+        study.configure(overlap=5)
+        terms = {"quota": QUICK_QUOTA, "practice": False} if quick else {"quota": QUOTA, "attention": QUOTA}
+        link = urlsplit(study.recruit(places, **terms, render=False).link).path
         add_stand_in_videos(study.workspace)
         with serving(study.workspace, min_watch=None) as server:
             files, process = files_of_the_page(server), psutil.Process(server.process.pid)
@@ -131,15 +144,17 @@ def main():
             def arrive(number):
                 rng = Random(number)
                 start = began + rng.uniform(0, ARRIVING_SECONDS)
-                return Recruit(server).take_part(f"{link}?PROLIFIC_PID=w{number}", files, start, rng)
+                recruit = Recruit(server, began + QUICK_SECONDS if quick else math.inf)
+                return recruit.take_part(f"{link}?PROLIFIC_PID=w{number}", files, start, rng)
 
             with ThreadPoolExecutor(count) as threads:
-                joined = [recruit for recruit in threads.map(arrive, range(count)) if recruit.ending]
+                joined = [recruit for recruit in threads.map(arrive, range(count)) if recruit.stage]
             cpu, seconds = sum(process.cpu_times()[:2]) - cpu, time.monotonic() - began
         given = [label for recruit in joined for label in recruit.given]
         assert sorted(given) == sorted(row.token for row in table_rows(study.workspace, answers))
-        assert [recruit.ending for recruit in joined] == ["finished"] * places
-        assert len(table_rows(study.workspace)) == places * (QUOTA - 1)
+        assert [recruit.stage for recruit in joined] == ["labelling" if quick else "finished"] * places
+        on_pairs = [task.label_id for task in table_rows(study.workspace, tasks) if task.pair_id]
+        assert sorted(row.label_id for row in table_rows(study.workspace)) == sorted(filter(None, on_pairs))
         assert len(study.recruits().people) == places
     median, slow = np.percentile([wait for recruit in joined for wait in recruit.waits], [50, 95])
     print(f"{len(joined)} of {count} got a place. {len(given):,} votes, none lost or doubled.")

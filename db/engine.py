@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -93,7 +94,7 @@ class Database:
                 connection.exec_driver_sql("VACUUM")
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
             else:
-                connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM")
+                connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM FULL")
 
     def close(self) -> None:
         """Release the pooled connections."""
@@ -106,13 +107,10 @@ class Database:
         SQLite checkpoints its log inside COMMIT, after it has let the next writer in. Before 3.51.3 a write
         that meets such a checkpoint can be lost. The only other checkpoint, on closing, locks the whole file.
         """
-        from filelock import FileLock
-
         with self._turn, ExitStack() as held:
             if self.file:
-                lock = FileLock(self.file.with_name(WRITE_LOCK_FILE))
                 try:
-                    held.enter_context(lock.acquire(WRITE_WAIT_SECONDS, poll_interval=0.002))
+                    held.enter_context(_locked(self.file.with_name(WRITE_LOCK_FILE)))
                 except OSError as error:  # A timeout is one too.
                     raise self._failure(error) from error
             yield
@@ -139,6 +137,23 @@ class Database:
             f"{self.name}: {str(cause).strip().rstrip('.')}. Nothing was changed. Check that the database is "
             "reachable and writable and that its disk has room, then try again."
         )
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """The lock that a `FileLock` takes, with less work. It polls only while another process has it."""
+    from filelock import lock_descriptor, unlock_descriptor
+
+    deadline = time.monotonic() + WRITE_WAIT_SECONDS
+    with path.open("ab", buffering=0) as file:
+        while not lock_descriptor(file.fileno(), blocking=False):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"another process has held {WRITE_LOCK_FILE} for {WRITE_WAIT_SECONDS} s")
+            time.sleep(0.002)
+        try:
+            yield
+        finally:
+            unlock_descriptor(file.fileno())  # Closing is not enough if a child was forked meanwhile.
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:

@@ -2,6 +2,28 @@
 
 const RETRY_MS = 700;
 const BROKEN_RETRY_MS = 4000;
+/** A fetch is given up once no byte has come for this long, however slow the connection may be. */
+const STALLED_MS = 15_000;
+
+async function download(url, signal) {
+  const attempt = new AbortController();
+  const stop = () => attempt.abort();
+  signal.addEventListener("abort", stop);
+  let stalled = setTimeout(stop, STALLED_MS);
+  try {
+    const response = await fetch(url, { signal: attempt.signal });
+    const [reader, parts] = [response.body.getReader(), []];
+    for (let part = await reader.read(); !part.done; part = await reader.read()) {
+      clearTimeout(stalled);
+      stalled = setTimeout(stop, STALLED_MS);
+      parts.push(part.value);
+    }
+    return { status: response.status, file: new Blob(parts, { type: "video/mp4" }) };
+  } finally {
+    clearTimeout(stalled);
+    signal.removeEventListener("abort", stop);
+  }
+}
 
 /** One task's video. `status` is loading, rendering, offline, broken or loaded. */
 class Clip {
@@ -38,9 +60,8 @@ class Clip {
 
   async #fetch() {
     try {
-      const response = await fetch(`/desk/video/${this.id}`, { signal: this.#abort.signal });
-      const file = await response.blob();
-      if (response.status !== 200) return this.#again(response.status === 202 ? "rendering" : "offline");
+      const { status, file } = await download(`/desk/video/${this.id}`, this.#abort.signal);
+      if (status !== 200) return this.#again(status === 202 ? "rendering" : "offline");
       if (this.#abort.signal.aborted) return;
       URL.revokeObjectURL(this.video.src);
       this.video.src = URL.createObjectURL(file);

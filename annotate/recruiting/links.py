@@ -72,13 +72,10 @@ class NotAdmitted(HumanScoreError):
 
 
 _UNKNOWN = (404, "This link does not work", "It may have been cut short in copying.")
-_CLOSED = (410, "This study is closed", "Thank you for your interest. There is nothing for you to do.")
-_FULL = (409, "This study is full", "Thank you for your interest. A place may come free later.")
-_ID_IN_USE = (
-    409,
-    "This id has joined already",
-    "Go on in the browser that you began in, or ask the researcher for a new link.",
-)
+_GO_BACK = "If you have begun, go on in the same browser, or ask the researcher for a new link."
+_CLOSED = (410, "This study is closed", f"Thank you for your interest. {_GO_BACK}")
+_FULL = (409, "This study is full", f"Thank you for your interest. A place may come free later. {_GO_BACK}")
+_ID_IN_USE = (409, "This id has joined already", _GO_BACK)
 _TAKEN = (
     select(func.count())
     .select_from(recruits.join(annotators))
@@ -153,7 +150,10 @@ def find_recruit(connection: Connection, person_id: int) -> Row[Any] | None:
 
 
 def check_admission(connection: Connection, link: Row[Any], worker: str, browser: str) -> str | None:
-    """Raise unless this browser may come in. Return the name that it has joined under before, if any."""
+    """Raise unless this browser may come in. Return the name that it has joined under before, if any.
+
+    It says nothing of other people's ids, since anyone with the link can ask.
+    """
     signed_in = select(links.c.annotator_id).where(links.c.revoked_at.is_(None))
     known = select(annotators.c.name).join(recruits).where(annotators.c.id.in_(signed_in))
     known = known.where(recruits.c.recruitment_id == link.id, recruits.c.browser == _digest(browser))
@@ -162,9 +162,6 @@ def check_admission(connection: Connection, link: Row[Any], worker: str, browser
             return name
     if link.expires_at <= time.time():
         raise NotAdmitted(*_CLOSED)
-    names = connection.scalars(select(annotators.c.name)).all()
-    if worker.casefold() in (people.OWNER, *map(str.casefold, names)):
-        raise NotAdmitted(*_ID_IN_USE)
     if places_taken(connection, link.id) >= link.places:
         raise NotAdmitted(*_FULL)
     return None
@@ -177,6 +174,9 @@ def join(connection: Connection, link: Row[Any], worker: str, browser: str) -> s
     """
     if known := check_admission(connection, link, worker, browser):
         return people.add_link(connection, known, None)[1]
+    names = connection.scalars(select(annotators.c.name)).all()
+    if worker.casefold() in (people.OWNER, *map(str.casefold, names)):
+        raise NotAdmitted(*_ID_IN_USE)
     name, now = worker or f"recruit-{secrets.token_hex(6)}", time.time()
     token = people.add_link(connection, name, None)[1]
     person_id = connection.execute(select(annotators.c.id).where(annotators.c.name == name)).scalar_one()

@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit import config
 
 from annotate.addresses import set_url
+from annotate.assets import Assets
 from annotate.desk import Desk, ensure_study_id
 from annotate.guard import Guard
 from annotate.page import labelling_page
@@ -78,7 +79,7 @@ def assemble(desk: Desk, url: str, *, render: bool = True, open_browser: bool = 
     return {
         "script_path": partial(_draw, desk),
         "routes": [*DeskRoutes(desk).routes, *file_routes(desk.workspace)],
-        "middleware": [Middleware(Guard, desk=desk), Middleware(_host_config)],
+        "middleware": [Middleware(Guard, desk=desk), Middleware(Assets), Middleware(_host_config)],
         "exception_handlers": ERROR_HANDLERS,
         "lifespan": lifespan,
     }

@@ -120,7 +120,7 @@ def test_a_link_made_on_the_people_page_lets_a_volunteer_join_withdraw_and_be_er
 
 
 def test_a_preview_takes_no_place_and_an_id_takes_over_nothing(server):
-    link, preview, first, second = open_link(server, 1, 5, practice=False), stranger(), stranger(), stranger()
+    link, preview, first, second = open_link(server, 2, 5, practice=False), stranger(), stranger(), stranger()
     assert [preview.head(link).status_code, preview.get(link).status_code] == [200, 200]
     assert "needs cookies" in stranger().post(link).text
     assert stranger().get(link[:-1]).status_code == 404
@@ -128,8 +128,12 @@ def test_a_preview_takes_no_place_and_an_id_takes_over_nothing(server):
     for client in (first, second):
         assert "A2B" in client.get(link, params={"workerId": "A2B"}).text
     assert first.post(link, params={"workerId": "A2B"}).status_code == 303
+    joined, unknown = (preview.get(link, params={"workerId": name}).text for name in ("A2B", "C3D"))
+    assert joined.replace("A2B", "C3D") == unknown
     assert "joined already" in second.post(link, params={"workerId": "A2B"}).text
-    assert "This study is full" in second.get(link).text
+    assert preview.post(link).status_code == 303
+    assert "This study is full" in second.post(link, params={"workerId": "A2B"}).text
+    assert first.get(f"{server.url}/desk/progress").json()["free"] == 0
     assert second.get(f"{server.url}/desk/history").status_code == 401
     assert first.get(link, params={"workerId": "A2B"}).headers["location"] == "/"
     assert first.get(f"{server.url}/people").status_code == 403
