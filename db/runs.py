@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from db.tables import runs
 
@@ -20,6 +20,11 @@ def end_run(connection: Connection, run_id: int, exit_code: int | None) -> Row[A
     unended = update(runs).where(runs.c.id == run_id, runs.c.ended_at.is_(None))
     connection.execute(unended.values(exit_code=exit_code, ended_at=time.time()))
     return connection.execute(select(runs).where(runs.c.id == run_id)).one()
+
+
+def delete_run(connection: Connection, run_id: int) -> None:
+    """Forget a run."""
+    connection.execute(delete(runs).where(runs.c.id == run_id))
 
 
 def list_runs(connection: Connection, beginning: Sequence[str], limit: int) -> list[Row[Any]]:

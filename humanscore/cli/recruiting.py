@@ -15,6 +15,7 @@ from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted
 
 app = typer.Typer()
+_COPIES = "The app's downloads with names are deleted. Your own exports and backups are yours to delete."
 
 
 def _code(whom: str) -> typer.models.OptionInfo:
@@ -92,4 +93,4 @@ def erase(
     study = open_study(workspace)
     if not yes:
         typer.confirm(f"Erase the id and notes of {name}? This cannot be undone.", abort=True)
-    say(f"Erased. Their labels are now by {study.erase(name)}. Earlier exports and backups are unchanged.")
+    say(f"Erased. Their labels are now by {study.erase(name)}. {_COPIES}")

@@ -15,7 +15,12 @@ from annotate.leaving import withdraw
 from annotate.recruiting import consent, links
 from annotate.rulings import set_gold, settle
 from db.label_tables import answers, checks, labels, recruits, tasks
+from db.models import report_path
+from db.runs import add_run, end_run
 from humanscore import HumanScoreError, Study
+from humanscore.jobs.runs import call, recent_runs
+from humanscore.study.downloads import list_downloads, write_download
+from humanscore.study.reports import write_json
 from tests.annotate.desk_support import Seat, better_side, change, skip, standing, undo, without_checks
 from tests.labelling import all_pairs, prefer, table_rows
 from tests.serving import vote
@@ -45,6 +50,12 @@ def qualify(seat, misses=0):
         assert opening.get("better", better) == better and seat.view["ending"] is None
         seat.sync(vote(held[0], OTHER[better] if wrong else better))
     return shown
+
+
+def files_with(workspace, word):
+    return [
+        path for path in workspace.root.rglob("*") if path.is_file() and word.encode() in path.read_bytes()
+    ]
 
 
 def test_checks_teach_screen_and_watch_but_never_become_labels(tmp_path, database_url, cli):
@@ -175,9 +186,16 @@ def test_erasing_leaves_no_trace_in_the_files_and_keeps_the_labels(tmp_path, dat
     ann.sync(first := vote(one, note="SECRET street"))
     ann.sync(vote(one, "right", note="SECRET town", replaces=first["label"]))
     ann.sync(skip(two, note="SECRET name"))
+    for names in (True, False):
+        options = {"format": "csv", "labels": "human", "names": names, "annotator": ["5f3aPRIVATE"]}
+        study.runs.mkdir(exist_ok=True)
+        run = change(study, add_run, call(write_download, options))
+        (study.runs / f"{run}.json").write_text(json.dumps(write_download(study, options)))
+        change(study, end_run, run, 0)
+    write_json(study.root / "choices" / "1.json", {"export, private": {"annotator": ["5f3aPRIVATE"]}})
     cli("erase", "5f3aPRIVATE", "--yes", "-w", study.root)
-    stored = b"".join(path.read_bytes() for path in study.root.glob("humanscore.db*"))
-    assert b"SECRET" not in stored and b"PRIVATE" not in stored
+    assert files_with(study, "SECRET") == files_with(study, "PRIVATE") == []
+    assert [download.names for download in list_downloads(study)] == [False] and not recent_runs(study)
     assert [label.name[:10] for label in standing(study)] == ["annotator-"]
     assert all(link.revoked_at for link in change(study, people.list_links))
     assert "SECRET" not in str([table_rows(study, table) for table in (answers, labels, tasks)])
@@ -227,9 +245,20 @@ def test_the_outlook_settles_with_enough_human_labels_and_prices_the_rest(tmp_pa
     assert not outlook.ranking_settled and not outlook.align_rate_settled
     assert (outlook.votes, outlook.seconds, outlook.cost) == (44, 1, pytest.approx(44 / 3600 * 18))
     study.exclude("ann")
-    prefer(workspace, ["steady", "shaky"], origin="human")
+    for name in ("5f3aPRIVATE", "bob"):
+        prefer(workspace, ["steady", "shaky"], origin="human", annotator=name)
     assert study.outlook().ranking_settled
 
     report = study.train(settings={"epochs": 1}, jobs=1)
     outlook = study.outlook()
     assert not outlook.align_rate_settled and f"It is {report.align_rate:.2f}" in outlook.align_rate
+    path = report_path(workspace, report.model)
+    for interval, settled in (([0.76, 0.85], True), ([0.7, 0.9], False)):
+        write_json(path, json.loads(path.read_bytes()) | {"align_rate": 0.8, "interval": interval})
+        assert (outlook := study.outlook()).align_rate_settled == settled
+    assert "4.0 times as many test motions" in outlook.align_rate
+
+    assert path in files_with(workspace, "PRIVATE")
+    alias = study.erase("5f3aPRIVATE")
+    assert files_with(workspace, "PRIVATE") == [] and path in files_with(workspace, alias)
+    assert study.outlook().align_rate == outlook.align_rate

@@ -8,6 +8,7 @@ from pathlib import Path
 from db.copying import copy_database
 from db.engine import Database
 from db.workspace import DATABASE_FILE, URL_FILE, Workspace
+from humanscore import Study
 from tests.annotate.desk_support import Seat, standing, undo
 
 ARCHIVE = Path(__file__).parents[1] / "released" / "format-0002.zip"
@@ -45,3 +46,14 @@ def test_they_stay_in_the_history_and_undo_in_order_of_time(tmp_path, database_u
             assert last["task"]["turn"] == turn
             ann.sync(undo({"task": last["task"]["id"], "label": last["label"]}))
         assert standing(study, "ann") == [] and ann.view["labelled"] == 0
+
+
+def test_erasing_reaches_the_copy_that_an_upgrade_kept(tmp_path):
+    shutil.unpack_archive(ARCHIVE, tmp_path)
+    with closing(sqlite3.connect(tmp_path / "workspace" / DATABASE_FILE)) as database:
+        database.executescript(OLD_WORK.replace("'ann'", "'PRIVATE'"))
+    study, copy = Study(tmp_path / "workspace"), tmp_path / "workspace" / "backups" / "format-0002.db"
+    assert b"PRIVATE" in copy.read_bytes() and b"a limp" in copy.read_bytes()
+    alias = study.erase("PRIVATE")
+    kept = b"".join(path.read_bytes() for path in copy.parent.iterdir())
+    assert b"PRIVATE" not in kept and b"a limp" not in kept and alias.encode() in kept

@@ -76,7 +76,7 @@ class Recruiting:
     @public
     def erase(self, name: str) -> str:
         """Remove a person's id, notes and links for good. Return the random name that their labels keep."""
-        from annotate.leaving import erase
+        from humanscore.study.recruiting.erasure import erase
 
         return erase(self.workspace, name)
 

@@ -103,7 +103,7 @@ def _standing(study: Study, member: Member, own: bool) -> None:
         if member.role == "annotator":
             with st.popover("Erase", key=f"eraser-{member.id}-{member.name}"):
                 aside("This removes their name or worker id, notes and links for good. Their labels stay.")
-                aside("Earlier exports and backups are yours to delete.")
+                aside("Downloads with names are deleted from Export. Copies elsewhere are yours to delete.")
                 erase = doing("Their id and notes are erased.", study.erase, member.name)
                 st.button("Erase for good", f"erase-{member.id}-{member.name}", on_click=erase)
     aside(
