@@ -5,7 +5,7 @@ as a failure. So it gains nothing by leaving out or cutting a motion, and the ot
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -73,7 +73,7 @@ def enter(
     tracker = numbered(rollouts["tracker"], trackers)
     rollouts, tracker = rollouts[tracker >= 0], tracker[tracker >= 0]
     own = np.searchsorted(motions["id"], rollouts["motion_id"])
-    motion, fits = _namesakes(motions, rollouts, own, alike)
+    motion, fits = _stand_ins(motions, rollouts, own, tracker, alike)
     lack = np.full((len(trackers), len(motions)), Lack.NOT_RUN, dtype=np.int8)
     lack[tracker, motion] = np.select([rollouts["retired"], ~fits], [Lack.RETIRED, Lack.OTHER_REFERENCE])
     row = np.zeros(lack.shape, dtype=int)
@@ -106,28 +106,48 @@ def numbered(names: Array, known: list[str]) -> Array:
     return np.fromiter(map(places.__getitem__, names), int, len(names))
 
 
-def _namesakes(
-    motions: Array, rollouts: Array, own: Array, alike: Callable[[int, int], bool]
+def _stand_ins(
+    motions: Array, rollouts: Array, own: Array, tracker: Array, alike: Callable[[int, int], bool]
 ) -> tuple[Array, Array]:
     """For each rollout, the motion that it stands for, and whether it follows that motion's reference.
 
     Of motions with one name and family, the one that most trackers ran stands for all, or else the longest.
+    It also stands for a copy that other trackers ran under another name.
     """
     live = np.flatnonzero(~rollouts["retired"])
     runs, example = np.bincount(own[live], minlength=len(motions)), np.zeros(len(motions), dtype=int)
     example[own[live]] = live
+    stands_for, fits = np.arange(len(motions)), np.ones(len(motions), dtype=bool)
+
+    def rivals(indices: Iterable[int]) -> tuple[int, dict[int, bool]]:
+        theirs = {index: rollouts[example[index]] for index in indices if runs[index]}
+        main = max(theirs, key=lambda i: (runs[i], min(theirs[i]["fps"], FPS), theirs[i]["frames"]))
+        return main, {i: alike(int(theirs[main]["id"]), int(theirs[i]["id"])) for i in theirs if i != main}
+
     named, uses = defaultdict(list), Counter(motions["name"])
     for index in (index for index, name in enumerate(motions["name"]) if uses[name] > 1):
         named[motions["name"][index], motions["family"][index]].append(index)
-    stands_for, fits = np.arange(len(motions)), np.ones(len(motions), dtype=bool)
-    for indices in (indices for indices in named.values() if len(indices) > 1):
-        theirs = {index: rollouts[example[index]] for index in indices if runs[index]}
-        if theirs:
-            main = max(theirs, key=lambda i: (runs[i], min(theirs[i]["fps"], FPS), theirs[i]["frames"]))
-            stands_for[indices] = main
-            for index in theirs.keys() - {main}:
-                fits[index] = alike(int(theirs[main]["id"]), int(theirs[index]["id"]))
+    for indices in (indices for indices in named.values() if runs[indices].any()):
+        stands_for[indices], others = rivals(indices)
+        fits[list(others)] = list(others.values())
+    for indices in _divided(stands_for[own], tracker, motions["source_group"]):
+        if runs[indices].any():
+            main, others = rivals(indices)
+            for index in filter(others.get, others):
+                stands_for[stands_for == index] = main
     return stands_for[own], fits[own]
+
+
+def _divided(motion: Array, tracker: Array, groups: Array) -> Iterator[list[int]]:
+    """A source group's motions that some tracker lacks, if no tracker ran two of them."""
+    partial = np.bincount(motion)[motion] <= tracker.max()
+    found = defaultdict(list)
+    for run in zip(motion[partial].tolist(), tracker[partial].tolist(), strict=True):
+        found[groups[run[0]]].append(run)
+    for own in found.values():
+        indices, trackers = map(set, zip(*own, strict=True))
+        if len(indices) > 1 and len(trackers) == len(own):
+            yield sorted(indices)
 
 
 def _comparable(ran: Array) -> Array:
@@ -136,18 +156,28 @@ def _comparable(ran: Array) -> Array:
     return league == np.argmax(np.bincount(league, ran.sum(axis=1)) + ran.size * (np.bincount(league) > 1))
 
 
+def _whole_lengths(rollouts: Array, ran: Array) -> Array:
+    """Each motion's greatest length, without a held last pose, and unmoved by a newcomer's few more frames.
+
+    An older length holds against one that is a frame or two greater. It holds against up to a second more
+    if two trackers had it before.
+    """
+    ids, doubtful = rollouts["id"], rollouts["about_to_fail"]
+    moving = np.where(ran, rollouts["frames"] - rollouts["held_frames"], -FPS - 1)
+    short = moving.max(axis=0) - moving
+    earlier = (short <= FPS) & (ids < ids.min(axis=0, where=short == 0, initial=ids.max()))
+    agreed = earlier & (moving >= moving.max(axis=0, where=earlier, initial=0) - SPARE_FRAMES)
+    holds = np.where(agreed.sum(axis=0) > 1, agreed, short <= SPARE_FRAMES)
+    return np.take_along_axis(moving, np.lexsort((ids, doubtful, ~holds), axis=0)[:1], axis=0)
+
+
 def _judge(rollouts: Array, lack: Array) -> tuple[Array, Array, Array, Array]:
     """`lack` with the cuts marked, then `length`, `success` and `survived`."""
     ran, frames, recorded = lack == Lack.NOTHING, rollouts["frames"], rollouts["recorded"]
-    doubtful = rollouts["about_to_fail"]
-    # Of the lengths within a frame or two of the greatest, the oldest holds, so a newcomer moves nothing.
-    moving = np.where(ran, frames - rollouts["held_frames"], -SPARE_FRAMES)
-    longest = moving >= moving.max(axis=0) - SPARE_FRAMES
-    oldest = np.lexsort((rollouts["id"], doubtful, ~longest), axis=0)[:1]
-    whole = np.take_along_axis(moving, oldest, axis=0)
+    whole = _whole_lengths(rollouts, ran)
     # The last frame or two may be missing, unless they are the ones in which it would have failed.
     spare = ((SPARE_FRAMES + 1) * FPS / np.minimum(rollouts["fps"], FPS)).astype(int) - 1
-    spare[doubtful] = 0
+    spare[rollouts["about_to_fail"]] = 0
     length = np.where(ran & (frames + spare >= whole), frames, whole)
     # A logger that never saves its last state or two has not stopped early, as one that diverged has.
     habit = ~(ran & (recorded == frames)).any(axis=1, keepdims=True) & (ran.sum(axis=1, keepdims=True) > 1)

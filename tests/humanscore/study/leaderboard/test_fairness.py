@@ -69,13 +69,14 @@ def test_real_rollouts_keep_their_success_rates_with_a_frame_more_or_less(rank, 
     assert successes(rank(shorter + real["twist2"], longer)) == {"wbc": 33, "twist2": 28, "new": 28}
 
 
-@pytest.mark.parametrize("trick", ["cut_short", "not_run"])
-def test_hiding_real_failures_gains_nothing(rank, real, trick):
+@pytest.mark.parametrize(("trick", "suffix"), [("cut_short", ""), ("cut_short", "_v2"), ("not_run", "")])
+def test_hiding_real_failures_gains_nothing(rank, real, trick, suffix):
     """One of them comes two frames before its motion ends."""
     results = [(rollout, measure(rollout).failed_at) for rollout in real["twist2_delayed"]]
     kept = [rollout for rollout, failed_at in results if failed_at is None]
     cut = [rollout.window(0, failed_at) for rollout, failed_at in results if failed_at]
-    board = rank(kept + cut * (trick == "cut_short"), real["wbc"])
+    handed_in = [replace(rollout, motion=rollout.motion + suffix) for rollout in cut]
+    board = rank(kept + handed_in * (trick == "cut_short"), real["wbc"])
     assert list(successes(board).items()) == [("wbc", 33), ("twist2_delayed", 28)]
     assert board.trackers[1].lacks == {trick: sorted(rollout.motion for rollout in cut)}
     assert any(note.startswith("twist2_delayed") and "10 motions" in note for note in board.notes)
@@ -85,6 +86,7 @@ def test_hiding_real_failures_gains_nothing(rank, real, trick):
     "change",
     [
         lambda rollout: make_rollout(int(rollout.motion[-1]), 122, "new"),
+        lambda rollout: make_rollout(int(rollout.motion[-1]), 150, "new"),
         lambda rollout: held(rollout, 50),
         lambda rollout: rollout.window(0, 118),
         lambda rollout: rollout.window(0, 60),
