@@ -4,14 +4,15 @@ The motions are all that any of its trackers ran, each at its greatest length. W
 as a failure. So it gains nothing by leaving out or cutting a motion, and the others' figures do not move.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 
+from humanscore.study.leaderboard.copies import Alike, lone_repeats, stand_ins
 from humanscore.study.leaderboard.ranking import leagues
 from rollouts.g1 import FPS, SPARE_FRAMES
 from rollouts.robots.rotations import Array
@@ -58,13 +59,10 @@ class Entries:
         return {kind: sorted(names) for kind, names in found.items() if len(names)}
 
 
-def enter(
-    motions: Array, rollouts: Array, asked: Collection[str], shared: bool, alike: Callable[[int, int], bool]
-) -> Entries:
+def enter(motions: Array, rollouts: Array, asked: Collection[str], shared: bool, alike: Alike) -> Entries:
     """Lay out the `asked` trackers' current rollouts, by default those of all that can be compared.
 
-    With `shared`, only the motions that none lacks are kept. `alike` says whether the references of two
-    rollouts, given by id, are of one motion.
+    With `shared`, only the motions that none lacks are kept.
     """
     everyone = sorted(set(rollouts["tracker"][~rollouts["retired"]]))
     if unknown := sorted(set(asked) - set(everyone)):
@@ -73,7 +71,7 @@ def enter(
     tracker = numbered(rollouts["tracker"], trackers)
     rollouts, tracker = rollouts[tracker >= 0], tracker[tracker >= 0]
     own = np.searchsorted(motions["id"], rollouts["motion_id"])
-    motion, fits = _stand_ins(motions, rollouts, own, tracker, alike)
+    motion, fits = stand_ins(motions, rollouts, own, tracker, alike)
     lack = np.full((len(trackers), len(motions)), Lack.NOT_RUN, dtype=np.int8)
     lack[tracker, motion] = np.select([rollouts["retired"], ~fits], [Lack.RETIRED, Lack.OTHER_REFERENCE])
     row = np.zeros(lack.shape, dtype=int)
@@ -88,10 +86,13 @@ def enter(
     motions, rollouts, lack = motions[run], rollouts[row[:, run]], lack[:, run]
 
     lack, *outcomes = _judge(rollouts, lack)
-    used = ~lack.any(axis=0) if shared else np.ones(len(motions), dtype=bool)
+    if shared:
+        used = ~lack.any(axis=0)
+    else:
+        used = ~lone_repeats(rollouts, lack != Lack.NOT_RUN, motions["source_group"], alike)
     if not used.any():
         raise HumanScoreError(f"{some(trackers)} share no motion that each ran whole.")
-    kept_motions = used if shared else slice(None)
+    kept_motions = slice(None) if used.all() else used
     return Entries(
         trackers,
         sorted(set(everyone) - set(trackers)),
@@ -104,50 +105,6 @@ def numbered(names: Array, known: list[str]) -> Array:
     """Each name's place among the `known` ones, or -1."""
     places = defaultdict(lambda: -1, {name: place for place, name in enumerate(known)})
     return np.fromiter(map(places.__getitem__, names), int, len(names))
-
-
-def _stand_ins(
-    motions: Array, rollouts: Array, own: Array, tracker: Array, alike: Callable[[int, int], bool]
-) -> tuple[Array, Array]:
-    """For each rollout, the motion that it stands for, and whether it follows that motion's reference.
-
-    Of motions with one name and family, the one that most trackers ran stands for all, or else the longest.
-    It also stands for a copy that other trackers ran under another name.
-    """
-    live = np.flatnonzero(~rollouts["retired"])
-    runs, example = np.bincount(own[live], minlength=len(motions)), np.zeros(len(motions), dtype=int)
-    example[own[live]] = live
-    stands_for, fits = np.arange(len(motions)), np.ones(len(motions), dtype=bool)
-
-    def rivals(indices: Iterable[int]) -> tuple[int, dict[int, bool]]:
-        theirs = {index: rollouts[example[index]] for index in indices if runs[index]}
-        main = max(theirs, key=lambda i: (runs[i], min(theirs[i]["fps"], FPS), theirs[i]["frames"]))
-        return main, {i: alike(int(theirs[main]["id"]), int(theirs[i]["id"])) for i in theirs if i != main}
-
-    named, uses = defaultdict(list), Counter(motions["name"])
-    for index in (index for index, name in enumerate(motions["name"]) if uses[name] > 1):
-        named[motions["name"][index], motions["family"][index]].append(index)
-    for indices in (indices for indices in named.values() if runs[indices].any()):
-        stands_for[indices], others = rivals(indices)
-        fits[list(others)] = list(others.values())
-    for indices in _divided(stands_for[own], tracker, motions["source_group"]):
-        if runs[indices].any():
-            main, others = rivals(indices)
-            for index in filter(others.get, others):
-                stands_for[stands_for == index] = main
-    return stands_for[own], fits[own]
-
-
-def _divided(motion: Array, tracker: Array, groups: Array) -> Iterator[list[int]]:
-    """A source group's motions that some tracker lacks, if no tracker ran two of them."""
-    partial = np.bincount(motion)[motion] <= tracker.max()
-    found = defaultdict(list)
-    for run in zip(motion[partial].tolist(), tracker[partial].tolist(), strict=True):
-        found[groups[run[0]]].append(run)
-    for own in found.values():
-        indices, trackers = map(set, zip(*own, strict=True))
-        if len(indices) > 1 and len(trackers) == len(own):
-            yield sorted(indices)
 
 
 def _comparable(ran: Array) -> Array:

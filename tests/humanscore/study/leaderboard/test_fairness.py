@@ -138,6 +138,17 @@ def test_loggers_that_differ_by_a_frame_or_two_succeed_alike(rank, change):
     assert not board.trackers[1].lacks
 
 
+def test_repeats_count_only_if_others_ran_some(rank):
+    def again(rollouts):
+        return [replace(rollout, motion=f"{rollout.motion} again") for rollout in rollouts]
+
+    old, new = runs("steady") + runs("wobbly"), runs("shaky", fall_at=80)
+    board = rank(old, new + again(new[:2]))
+    assert successes(board) == {"steady": 3, "wobbly": 3, "shaky": 2}
+    assert board.left_out["motions"] == ["motion_000 again", "motion_001 again"]
+    assert rank(old + again(old[:1]), new + again(new[:1])).motions == 4
+
+
 def test_stopping_gains_nothing_with_a_checkpoint_that_ignores_missing_frames(rank, real_data):
     folder = real_data / "humantracker"
     whole = max(map(read_rollout, find_rollouts([folder / "rollouts"])), key=lambda rollout: rollout.frames)
