@@ -82,8 +82,8 @@ def delete_model(workspace: Workspace, model: str) -> None:
     shutil.rmtree(rewards_folder(workspace, name), ignore_errors=True)
 
 
-def audit_json(workspace: Workspace, model: str) -> Any:
-    """`Study.audit`, for `run_cached`."""
+def audit_json(workspace: Workspace, model: str, _rollouts_added: int) -> Any:
+    """`Study.audit`, for `run_cached`, which then runs it again when there are new rollouts."""
     return Study(workspace).audit(model).to_json()
 
 

@@ -105,8 +105,10 @@ class PairReview(Result):
         )
 
     def votes(self, origin: str) -> list[Answer]:
-        """The votes that count, of one origin or of several joined by +."""
-        return [v for v in self.answers if v.kind == "vote" and v.origin in origin and not v.excluded]
+        """The votes that count, of one origin or of `all`."""
+        return [
+            v for v in self.answers if v.kind == "vote" and origin in (v.origin, "all") and not v.excluded
+        ]
 
     @property
     def retired(self) -> bool:
@@ -119,7 +121,7 @@ class PairReview(Result):
         agreeing, others = votes.count(verdict), len(votes) - votes.count(verdict)
         if self.retired:
             return Support("Retired since", False)
-        if self.ruling and self.ruling.origin in origin:
+        if self.ruling and origin in (self.ruling.origin, "all"):
             same = self.ruling.verdict == verdict
             return Support("Settled by a researcher" if same else "Settled otherwise since", same)
         if others:

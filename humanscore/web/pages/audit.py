@@ -7,7 +7,9 @@ from db.workspace import Workspace
 from humanscore.results.audit import OVERALL_BAR, Audit
 from humanscore.results.report import Report
 from humanscore.study.models import audit_json
+from humanscore.study.study import Study
 from humanscore.web.widgets import plots
+from humanscore.web.widgets.figures import Figures
 from humanscore.web.widgets.markup import aside, note, table, tag
 from humanscore.web.widgets.model_choice import choose_model
 from humanscore.web.widgets.runs import result_of
@@ -27,7 +29,9 @@ def audit(workspace: Workspace, report: Report | None) -> None:
         return
     found, notes = (None, []) if model or not report else (report.audit, report.notes)
     if found is None:
-        if not (plain := result_of(workspace, "Auditing", audit_json, model or (report and report.model))):
+        status = Figures(workspace).get("status", Study(workspace).status)
+        name, added = model or (report and report.model), status.rollouts + status.replaced
+        if not (plain := result_of(workspace, "Auditing", audit_json, name, added)):
             return
         found = TypeAdapter(Audit).validate_python(plain)
     note(*notes or found.notes, tone="warning")

@@ -13,6 +13,7 @@ from humanscore.web.widgets import plots
 from humanscore.web.widgets.answers import answers_table, tally
 from humanscore.web.widgets.markup import Html, aside, choices, note, number, picked, table, tag
 from humanscore.web.widgets.memory import recall, remember
+from humanscore.web.widgets.origins import SELECTIONS
 from humanscore.web.widgets.runs import result_of
 from humanscore.web.widgets.videos import pair_video, stretch
 from rollouts.metric_table import METRICS
@@ -26,7 +27,7 @@ def mistakes(workspace: Workspace, report: Report) -> None:
         note(f"The model got none of {counted(report.pairs, 'strict test pair')} wrong.")
         return
     reviews = {pair: Study(workspace).review_pair(pair) for pair in found}
-    support = {pair: reviews[pair].support(row.label, report.label_origin) for pair, row in found.items()}
+    support = {pair: reviews[pair].support(row.label, report.labels) for pair, row in found.items()}
     order = sorted(found, key=lambda pair: not support[pair].clear)
     current = chosen if (chosen := recall("pair", order[0])) in found else order[0]
     left, right = st.columns([1, 3], gap="medium")
@@ -44,10 +45,10 @@ def mistakes(workspace: Workspace, report: Report) -> None:
             st.rerun()
     with right:
         row, review = found[current], reviews[current]
-        _header(row, review, report.label_origin)
+        _header(row, review, report.labels)
         captions = [
             f"{getattr(review, each).tracker}: preferred by the "
-            + (f"{report.label_origin} labels" if each == row.label else "model")
+            + (SELECTIONS[report.labels].lower() if each == row.label else "model")
             for each in "ab"
         ]
         pair_video(workspace, review, captions)

@@ -34,6 +34,7 @@ from rollouts.utils.wording import counted
 
 MODELS_COMPARED = 5
 TRACKER_PAIRS_A_PAGE, ANNOTATORS_A_PAGE = 15, 8
+_JUDGES = {"human": "annotators", "scripted": "scripted judges", "all": "annotators and scripted judges"}
 _AXIS = "Align rate, with 95 % interval"
 
 
@@ -135,7 +136,7 @@ def compare(workspace: Workspace, titles: Mapping[str, str]) -> None:
             note(str(error), tone="error")
     if not found:
         return
-    if len({(report.label_origin, report.pairs, *report.split["test"]) for report in found}) > 1:
+    if len({(report.labels, report.pairs, *report.split["test"]) for report in found}) > 1:
         note(
             "These models were tested on different labels, so their rates do not compare exactly.",
             tone="warning",
@@ -167,7 +168,6 @@ def compare(workspace: Workspace, titles: Mapping[str, str]) -> None:
 def _headlines(report: Report) -> None:
     rival, best = max(report.baselines.items(), key=lambda item: item[1].align_rate or 0)
     ceiling = report.agreement
-    judges = "annotators" if report.label_origin == "human" else f"{report.label_origin} judges"
     tiles(
         ("Align rate, mean of families", f"{report.align_rate:.3f}", span(report.interval)),
         (
@@ -177,7 +177,7 @@ def _headlines(report: Report) -> None:
         ),
         (f"Best baseline: {rival}", f"{best.align_rate:.3f}", span(best.interval)),
         (
-            f"Ceiling: {judges} with each other",
+            f"Ceiling: {_JUDGES[report.labels]} with each other",
             number(ceiling.align_rate if ceiling else None, ".3f"),
             f"{span(ceiling.interval)}, {counted(ceiling.pairs, 'pair')}"
             if ceiling

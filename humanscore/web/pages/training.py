@@ -126,11 +126,8 @@ def _ending(study: Study, run: Run, models: Sequence[ModelEntry]) -> None:
     if saved:
         report = study.report(saved.name)
         note(f"Training saved {saved.title or saved.name} {ago(saved.created_at)}.", tone="good")
-        note(
-            report.verdict,
-            *report.notes,
-            tag("a", "Open its report", href=f"/training?model={saved.name}&tab=Report"),
-        )
+        note(*report.notes, tone="warning")
+        note(report.verdict, tag("a", "Open its report", href=f"/training?model={saved.name}&tab=Report"))
     else:
         show_end(run, "Training")
     if run.state == "interrupted" and not saved:

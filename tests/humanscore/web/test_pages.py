@@ -45,6 +45,7 @@ CLICK_ON_ARRIVAL = """() => void (window.outcome = new Promise((resolve) =>
     const click = new MouseEvent("click", { bubbles: true, cancelable: true, detail: 1 });
     if (target.ariaDisabled === "true") resolve(target.dispatchEvent(click) ? "clicked" : "held");
 }).observe(document.body, { subtree: true, attributeFilter: ["aria-disabled"] })))"""
+CUT_OFF = "getComputedStyle(document.querySelector('.hs-heading'), '::after').content.includes('Nothing')"
 
 
 def test_a_study_starts_without_a_terminal(browser, tmp_path):
@@ -276,6 +277,13 @@ def test_two_researchers_at_once_lose_nothing_unseen(page, browser, server):
         assert study.settings().guide == "Mine."
         click(other, "Save guide")
         wait_for(lambda: study.settings().guide == "Theirs.")
+
+        assert not other.evaluate(CUT_OFF)
+        study.revoke("second")
+        other.get_by_label("Guide, in Markdown").fill("Too late.")
+        click(other, "Save guide")
+        other.wait_for_function(CUT_OFF)
+        assert study.settings().guide == "Theirs."
     study.unsettle(2)
 
 

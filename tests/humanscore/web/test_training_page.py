@@ -37,12 +37,19 @@ def twin(server):
     fields = ("pair_id", "key", "motion", "family", "start_frame", "end_frame", "tracker_a", "tracker_b")
     mistake = {name: getattr(pair, name) for name in fields} | {"label": verdict, "confidence": 0.9}
     shutil.copyfile(model_path(workspace, report.model), model_path(workspace, "twin"))
-    write_json(
-        report_path(workspace, "twin"), report.to_json() | {"model": "twin", "seed": 7, "mistakes": [mistake]}
-    )
+    changes = {"model": "twin", "seed": 7, "mistakes": [mistake], "label_origin": "scripted+unknown"}
+    write_json(report_path(workspace, "twin"), report.to_json() | changes)
     with workspace.write() as connection:
         add_model(connection, "twin", "fast", "scripted", False)
     return "twin"
+
+
+def upload_latest_model(page, server):
+    click(page, "Upload a model")
+    content = Study(server.workspace).models().models[0].file.read_bytes()
+    file = {"name": "their model.safetensors", "mimeType": "application/octet-stream", "buffer": content}
+    page.locator("input[type=file]").set_input_files(file)
+    see(page, "Delete upload")
 
 
 def test_the_report_and_ablations(page, server, cli):
@@ -94,6 +101,7 @@ def test_a_model_is_explained_compared_named_downloaded_and_deleted(page, server
     visit(page, "Training")
     click(page, "Compare", "tab")
     assert page.get_by_role("row").filter(has_text="Seed").text_content() == "Seed70"
+    assert not page.get_by_text("tested on different labels").count(), "a parent's labels do not test it"
     click(page, "Manage", "tab")
     assert (
         download(page, "Download model", "link").read_bytes()
@@ -128,10 +136,7 @@ def test_a_model_is_exported_as_a_reward(page, server, kind):
 def test_an_uploaded_model_is_audited(page, server):
     report = load_report(server.workspace)
     page.goto(f"{server.url}/training?tab=Audit")
-    click(page, "Upload a model")
-    content = model_path(server.workspace, report.model).read_bytes()
-    file = {"name": "their model.safetensors", "mimeType": "application/octet-stream", "buffer": content}
-    page.locator("input[type=file]").set_input_files(file)
+    upload_latest_model(page, server)
     see(page, "their_model on spoiled copies")
     see(page, report.audit.verdict)
 
@@ -139,7 +144,7 @@ def test_an_uploaded_model_is_audited(page, server):
 def test_a_run_outlives_its_page_and_can_be_stopped_and_resumed(page, server):
     workspace = server.workspace
     page.goto(f"{server.url}/training?tab=Train")
-    choose(page, "Go on from", load_report(workspace).model)
+    upload_latest_model(page, server)
     page.get_by_role("combobox", name="Preset").wait_for(state="detached")
     choose(page, "Labels", "Scripted labels")
     page.get_by_text("More options").click()
@@ -150,7 +155,7 @@ def test_a_run_outlives_its_page_and_can_be_stopped_and_resumed(page, server):
     see(page, "left at most")
     click(page, "Stop")
     see(page, "Training was stopped")
-    see(page, f"--from={load_report(workspace).model} --labels=scripted --seed=0 --set=min_steps=100000")
+    see(page, "/their_model.safetensors --labels=scripted --seed=0 --set=min_steps=100000")
     assert len(list_models(workspace)) == 1
 
     click(page, "Resume")
@@ -166,3 +171,6 @@ def test_a_run_outlives_its_page_and_can_be_stopped_and_resumed(page, server):
     second, first = runs(server, "train")
     assert (first.arguments, first.state) == (second.arguments, "interrupted")
     Study(workspace).delete_model("late")
+    click(page, "Delete upload")
+    page.get_by_role("combobox", name="Preset").wait_for()
+    assert not list((workspace.models / "uploaded").iterdir())
