@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
 from db.pairs import check_pairs
-from db.retirement import retire_pairs, retire_rollouts, retired_pairs, retired_rollouts, rollouts_named
+from db.retirement import (
+    retire_pairs,
+    retire_rollouts,
+    retired_pairs,
+    retired_rollouts,
+    rollouts_named,
+    search_rollouts,
+)
 from humanscore.results.result import Result, TextTable
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.limits import check_range
@@ -49,6 +56,20 @@ class Retired(Result):
         return self.to_json()["items"]
 
 
+class FoundRollout(NamedTuple):
+    """A rollout in use. `retire` takes its `id` or its `name`."""
+
+    id: int
+    name: str
+    success: bool
+
+
+def find_in_use(connection: Connection, words: str, most: int) -> list[FoundRollout]:
+    """Those that have every word in their name."""
+    rows = search_rollouts(connection, words.split(), most)
+    return [FoundRollout(row.id, _name(row), row.success) for row in rows]
+
+
 def retire(
     connection: Connection, pairs: Sequence[int], rollouts: Sequence[str | int], reason: str, undo: bool
 ) -> Retired:
@@ -66,15 +87,13 @@ def retire(
 def list_retired(connection: Connection, wanted_back: Sequence[int] = ()) -> Retired:
     """What researchers have retired, with a warning for each pair that is `wanted_back` and is not."""
     pairs = retired_pairs(connection)
-    items = [
-        RetiredItem("rollout", r.id, rollout_name(r), r.retirement) for r in retired_rollouts(connection)
-    ]
+    items = [RetiredItem("rollout", r.id, _name(r), r.retirement) for r in retired_rollouts(connection)]
     items += [RetiredItem("pair", n, str(n), why) for n, why in sorted(pairs.items()) if why is not None]
     held = [f"Pair {n} stays out, since one of its rollouts is retired." for n in wanted_back if n in pairs]
     return Retired(items, len(pairs), held)
 
 
-def rollout_name(row: Any) -> str:
+def _name(row: Any) -> str:
     """`tracker/family/motion`."""
     return f"{row.tracker}/{row.family}/{row.motion}"
 
@@ -84,7 +103,7 @@ def _meant(connection: Connection, name: str | int, undo: bool) -> list[int]:
     found = rollouts_named(connection, name if isinstance(name, int) else name.removesuffix(".npz"))
     if not found:
         raise HumanScoreError(f"No rollout here is {name!r}. Name one as TRACKER/MOTION, such as wbc/jog.")
-    if len(names := sorted(set(map(rollout_name, found)))) > 1:
+    if len(names := sorted(set(map(_name, found)))) > 1:
         raise HumanScoreError(f"{name!r} fits several rollouts. Choose from: {some(names)}.")
     in_use = [row for row in found if row.current and not undo]
     return [row.id for row in in_use or found]

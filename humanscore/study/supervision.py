@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from sqlalchemy import Connection
 
 from annotate import people
+from annotate.progress import label_counts
 from db.counts import count_action
 from db.pairs import check_pairs
 from db.workspace import Workspace
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from humanscore.study.models import Models
     from humanscore.study.monitoring import ProgressResult, QualityResult
     from humanscore.study.people import People
-    from humanscore.study.retirement import Retired
+    from humanscore.study.retirement import FoundRollout, Retired
     from humanscore.study.review import PairList, PairReview
     from humanscore.study.settings import StudySettings
 
@@ -47,6 +48,12 @@ class Supervision:
 
         with self.workspace.read() as connection:
             return study_quality(connection, labels)
+
+    @public
+    def origins(self) -> list[str]:
+        """Which of `human` and `scripted` labels the study has."""
+        with self.workspace.read() as connection:
+            return list(label_counts(connection))
 
     # Pairs
 
@@ -128,6 +135,14 @@ class Supervision:
 
         with self._acting() as connection:
             return retire(connection, list(map(int, one_or_more(pair))), one_or_more(rollout), reason, undo)
+
+    @public
+    def find_rollouts(self, words: str, most: int = 100) -> list[FoundRollout]:
+        """The rollouts in use that have every word in their `tracker/family/motion`."""
+        from humanscore.study.retirement import find_in_use
+
+        with self.workspace.read() as connection:
+            return find_in_use(connection, words, most)
 
     @public
     def retired(self) -> Retired:

@@ -5,14 +5,12 @@ from typing import Any
 import streamlit as st
 from rich.filesize import decimal
 
-from annotate.people import Person, list_people
-from annotate.progress import label_counts
-from db.counts import list_families
-from db.selection import recruit_names
+from annotate.people import Person
 from db.workspace import Workspace
 from humanscore.datasets.options import FORMATS, TABLE_FORMATS
 from humanscore.jobs.runs import call
 from humanscore.study.downloads import list_downloads, remove_unfinished, write_download
+from humanscore.study.study import Study
 from humanscore.web.files import file_url
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.figures import Figures
@@ -36,24 +34,22 @@ _PEOPLE = {True: "Holds names and notes", False: "Pseudonyms only", None: "May h
 def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
     heading("Export", "Preference datasets, without undone labels, retired pairs or excluded people.")
-    figures = Figures(workspace)
-    counts = figures.read(label_counts)
-    if not counts:
+    study, figures = Study(workspace), Figures(workspace)
+    present = figures.get("origins", study.origins)
+    if not present:
         note("There are no labels to export yet.")
     left, right = st.columns(2)
     with left.card("New export", height="content"):
         file_format = st.selectbox(
             "Format", FORMATS, format_func=_FORMATS.__getitem__, **kept("format", FORMATS[0], FORMATS)
         )
-        origins = selections(counts)
+        origins = selections(present)
         labels = st.selectbox(
             "Labels", origins, format_func=SELECTIONS.__getitem__, **kept("labels", origins[0], origins)
         )
-        options = (
-            {"format": file_format, "labels": labels} | _filters(figures) | _contents(file_format, figures)
-        )
-        work = call(write_download, options)
-        if st.button("Export", type="primary", disabled=not counts or is_running(workspace, work[0])):
+        options = _filters(study, figures) | _contents(study, file_format)
+        work = call(write_download, {"format": file_format, "labels": labels} | options)
+        if st.button("Export", type="primary", disabled=not present or is_running(workspace, work[0])):
             launch(workspace, work)
             st.rerun()
     with right.card("Downloads"):
@@ -63,22 +59,23 @@ def show(workspace: Workspace, person: Person) -> None:
         _downloads(workspace)
 
 
-def _filters(figures: Figures) -> dict[str, Any]:
+def _filters(study: Study, figures: Figures) -> dict[str, Any]:
     def some(label: str, name: str, options: Any, link: bool = True) -> dict[str, Any]:
         return {name: st.multiselect(label, options, placeholder="All", **kept(name, [], options, link=link))}
 
-    names = [person.name for person in figures.read(list_people) if not person.excluded]
+    names = [member.name for member in study.people().members if not member.excluded]
+    families = sorted(figures.get("progress", study.progress).families)
     with st.container(horizontal=True):
-        chosen = some("Families", "family", figures.read(list_families)) | some("Splits", "split", SPLITS)
+        chosen = some("Families", "family", families) | some("Splits", "split", SPLITS)
     return chosen | some("Annotators", "annotator", names, link=False)
 
 
-def _contents(file_format: str, figures: Figures) -> dict[str, Any]:
+def _contents(study: Study, file_format: str) -> dict[str, Any]:
     def switch(label: str, name: str, default: bool = False, link: bool = True) -> bool:
         return st.toggle(label, **kept(name, default, link=link))
 
     is_table = file_format in TABLE_FORMATS
-    named = is_table and not figures.read(recruit_names)  # Worker ids are personal.
+    named = is_table and not study.recruit_links()  # Worker ids are personal.
     return {
         # No link may turn names on for the person who opens it.
         "names": switch("Annotators' names and notes, in place of pseudonyms", "names", named, link=False),

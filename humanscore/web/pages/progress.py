@@ -4,7 +4,6 @@ import streamlit as st
 
 from annotate.people import Person
 from annotate.progress import STAGES
-from db.models import latest_model
 from db.workspace import Workspace
 from humanscore.study.monitoring import ProgressResult
 from humanscore.study.outlook import Outlook
@@ -28,8 +27,7 @@ _STRATEGIES = {
 def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
     corner = heading("Progress", "How much of the pool is labelled.")
-    figures = Figures(workspace)
-    study = Study(workspace)
+    study, figures = Study(workspace), Figures(workspace)
     progress = figures.get("progress", study.progress)
     if progress.overall:
         _headlines(progress, study.settings())
@@ -42,7 +40,7 @@ def show(workspace: Workspace, person: Person) -> None:
         with left.card("Labels over time"):
             plots.growth(progress.history)
     with (right if progress.history else left).card("Add pairs"):
-        _add_pairs(workspace)
+        _add_pairs(study)
     figures.offer_refresh(corner)
 
 
@@ -99,8 +97,8 @@ def _breakdown(progress: ProgressResult) -> None:
             aside(f"The {TRACKER_PAIRS_SHOWN} that are furthest behind, of {len(behind):,}.")
 
 
-def _add_pairs(workspace: Workspace) -> None:
-    strategies = list(_STRATEGIES) if latest_model(workspace) else ["balanced"]
+def _add_pairs(study: Study) -> None:
+    workspace, strategies = study.workspace, list(_STRATEGIES) if study.models().models else ["balanced"]
     with st.container(horizontal=True):
         count = st.number_input(
             "How many", 1, 1_000_000, step=100, width=160, **kept("count", 500, link=False)

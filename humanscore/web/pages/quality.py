@@ -6,7 +6,6 @@ import streamlit as st
 
 from annotate.alpha import Alpha
 from annotate.people import Person
-from annotate.progress import label_counts
 from annotate.quality import Quality, Record, Share
 from db.workspace import Workspace
 from humanscore.results.colours import OURS, WARNING
@@ -43,9 +42,9 @@ _ORDERS = {
 def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
     corner = heading("Quality", "Whether annotators agree, and who needs a closer look.")
-    figures = Figures(workspace)
-    origin = choose_origin(corner, figures.read(label_counts))
-    quality = figures.get(("quality", origin), lambda: Study(workspace).quality(origin))
+    study, figures = Study(workspace), Figures(workspace)
+    origin = choose_origin(corner, figures.get("origins", study.origins))
+    quality = figures.get(("quality", origin), lambda: study.quality(origin))
     if quality.annotators:
         _headlines(quality, origin)
         shown = _annotators(quality.annotators, origin)

@@ -10,7 +10,8 @@ from humanscore.results.interval_chart import Estimate
 from humanscore.results.rates import Rate
 from humanscore.results.report import Report, TrackerPair
 from humanscore.study.models import differences
-from humanscore.study.reports import load_ablation, load_report
+from humanscore.study.reports import load_ablation
+from humanscore.study.study import Study
 from humanscore.web.pages.audit import show_verdict
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.actions import doing
@@ -122,7 +123,7 @@ def ablations(workspace: Workspace, report: Report) -> None:
     aside("Align rates, over their 95 % intervals.")
 
 
-def compare(workspace: Workspace, titles: Mapping[str, str]) -> None:
+def compare(study: Study, titles: Mapping[str, str]) -> None:
     """Several models' align rates side by side, and what differs in how they were made."""
     latest = list(titles)[:MODELS_COMPARED]
     chosen = st.multiselect(
@@ -131,7 +132,7 @@ def compare(workspace: Workspace, titles: Mapping[str, str]) -> None:
     found = []
     for name in chosen:
         try:
-            found.append(load_report(workspace, name))
+            found.append(study.report(name))
         except HumanScoreError as error:
             note(str(error), tone="error")
     if not found:

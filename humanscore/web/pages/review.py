@@ -7,7 +7,6 @@ import streamlit as st
 
 from annotate.answers import MAX_NOTE
 from annotate.people import Person
-from annotate.progress import label_counts
 from annotate.review import LISTS
 from db.workspace import Workspace
 from humanscore.study.retirement import MAX_REASON, RETIRED_ROLLOUT
@@ -32,7 +31,7 @@ def show(workspace: Workspace, person: Person) -> None:
     """Draw the page."""
     corner = heading("Review", "Settle disputes, choose gold pairs, read skips and notes, and retire pairs.")
     study, figures = Study(workspace), Figures(workspace)
-    origin = choose_origin(corner, figures.read(label_counts))
+    origin = choose_origin(corner, figures.get("origins", study.origins))
     left, right = st.columns([1, 3], gap="medium")
     with left:
         names = [*LISTS, ANY]

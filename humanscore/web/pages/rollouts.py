@@ -6,11 +6,10 @@ from typing import Any
 import streamlit as st
 
 from annotate.people import Person
-from db.retirement import search_rollouts
 from db.workspace import Workspace
 from humanscore.jobs.runs import call
 from humanscore.study import uploads
-from humanscore.study.retirement import MAX_REASON, RETIRED_ROLLOUT, RetiredItem, rollout_name
+from humanscore.study.retirement import MAX_REASON, RETIRED_ROLLOUT, RetiredItem
 from humanscore.study.study import Study
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.figures import Figures
@@ -49,7 +48,7 @@ def show(workspace: Workspace, person: Person) -> None:
 
 def _add(workspace: Workspace) -> None:
     aside(
-        "A rollout is an NPZ file with qpos, ref_qpos and fps. In a folder or a ZIP file, "
+        "A rollout is a file, usually NPZ, with qpos, ref_qpos and fps. In a folder or a ZIP file, "
         "tracker/family/motion.npz names it. For loose files, give the names below."
     )
     source = st.segmented_control(
@@ -107,7 +106,7 @@ def _send(workspace: Workspace, files: Sequence[Any]) -> None:
 
 def _search(study: Study) -> None:
     with st.container(horizontal=True):
-        words = st.text_input("Find", placeholder="Tracker or motion", **kept("find", "")).split()
+        words = st.text_input("Find", placeholder="Tracker or motion", **kept("find", "")).strip()
         st.text_input("Reason", max_chars=MAX_REASON, key="reason", placeholder="Optional")
     if not words:
         aside(
@@ -115,16 +114,17 @@ def _search(study: Study) -> None:
             + RETIRED_ROLLOUT
         )
         return
-    with study.workspace.read() as connection:
-        found = search_rollouts(connection, words, ROWS + 1)
+    found = study.find_rollouts(words, ROWS + 1)
 
     def retire(rollout: int) -> None:
         study.retire(rollout=rollout, reason=st.session_state["reason"])
 
-    for row in found[:ROWS]:
+    for rollout, name, success in found[:ROWS]:
         with st.container(horizontal=True, vertical_alignment="center"):
-            row_text(rollout_name(row), "Completes" if row.success else "Fails")
-            st.button("Retire", f"retire-{row.id}", on_click=doing("The rollout is retired.", retire, row.id))
+            row_text(name, "Completes" if success else "Fails")
+            st.button(
+                "Retire", f"retire-{rollout}", on_click=doing("The rollout is retired.", retire, rollout)
+            )
     if not 0 < len(found) <= ROWS:
         aside("There are more. Add a word to narrow them." if found else "No rollout in use matches.")
 

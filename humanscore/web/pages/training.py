@@ -8,7 +8,6 @@ from typing import Any, get_args
 import streamlit as st
 
 from annotate.people import Person
-from annotate.progress import label_counts
 from db.workspace import Workspace
 from humanscore.jobs.runs import Run
 from humanscore.results.charts import history_chart
@@ -60,7 +59,7 @@ def show(workspace: Workspace, person: Person) -> None:
         elif not models:
             note("There is no model yet. Train one first.")
         elif view == "Compare":
-            reports.compare(workspace, titles)
+            reports.compare(study, titles)
         elif view == "Manage":
             manage(workspace, models[name])
         else:
@@ -69,19 +68,23 @@ def show(workspace: Workspace, person: Person) -> None:
 
 def _train(study: Study, models: Sequence[ModelEntry], titles: Mapping[str, str]) -> None:
     workspace = study.workspace
-    counts = Figures(workspace).read(label_counts)
+    present = Figures(workspace).get("origins", study.origins)
     left, right = st.columns([2, 3])
     with left.card("New run", height="content"):
         parent = choose_model(workspace, "Go on from", "parent", "Nothing: start afresh", titles)
-        arguments = ["train", *_options(parent, selections(counts))]
-        if st.button("Start training", type="primary", disabled=not counts or is_running(workspace, "train")):
+        arguments = ["train", *_options(parent, selections(present))]
+        if st.button(
+            "Start training", type="primary", disabled=not present or is_running(workspace, "train")
+        ):
             _start(workspace, arguments)
             st.rerun()
     with right.card("Latest run"):
         if run := follow(workspace, ["train"], "Training", lambda run: _course(workspace, run)):
             _ending(study, run, models)
         elif not is_running(workspace, "train"):
-            aside("No run has been started here." if counts else "Training needs labels, and there are none.")
+            aside(
+                "No run has been started here." if present else "Training needs labels, and there are none."
+            )
 
 
 def _options(parent: str | None, origins: Sequence[str]) -> list[str]:
