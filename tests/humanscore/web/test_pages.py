@@ -278,10 +278,11 @@ def test_two_researchers_at_once_lose_nothing_unseen(page, browser, server):
         click(other, "Save guide")
         wait_for(lambda: study.settings().guide == "Theirs.")
 
+        see(other, "The guide is saved")
+        other.get_by_label("Guide, in Markdown").fill("Too late.")
         assert not other.evaluate(CUT_OFF)
         study.revoke("second")
-        other.get_by_label("Guide, in Markdown").fill("Too late.")
-        click(other, "Save guide")
+        other.get_by_role("button", name="Save guide").click(force=True)
         other.wait_for_function(CUT_OFF)
         assert study.settings().guide == "Theirs."
     study.unsettle(2)
