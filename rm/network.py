@@ -56,7 +56,7 @@ class RewardNetwork(nn.Module):
         """Windows x tokens: each token's share of its window's real frames."""
         step = self.settings.token_frames
         starts = torch.arange(tokens, device=frames.device) * step
-        return (frames[:, None] - starts).clamp(0, step) / frames[:, None]
+        return (frames[:, None] - starts).clamp(0, step).float() / frames[:, None]
 
 
 class _Member(nn.Module):

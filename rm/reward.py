@@ -23,6 +23,8 @@ _DEVICE_FRAMES_A_PASS = 1024 * WINDOW
 _LARGEST_POSE = 1e7
 """A frame whose numbers add up to more counts as not finite, since its derivatives could overflow."""
 _SMALLEST_QUATERNION = 1e-3
+FRAMES_TO_JUDGE = 10
+"""A shorter row shows little jitter or drift, and would earn a bonus for every reset."""
 
 
 class Scale(NamedTuple):
@@ -42,7 +44,7 @@ class Reward(nn.Module):
         self.encoder, self.network, self.scale = encoder, network, scale
         self.robot, self.joints = encoder.skeleton.robot, tuple(encoder.skeleton.joints)
         self.reads_forces = "foot_force" in encoder.signals
-        self.requires_grad_(False).eval()
+        self.requires_grad_(False).float().eval()
 
     def train(self, mode: bool = True) -> "Reward":
         """Stay in evaluation mode, also as part of a module that is being trained."""
@@ -56,12 +58,15 @@ class Reward(nn.Module):
         *,
         raw: bool = False,
         caution: float = 0.0,
+        strict: bool = False,
         foot_force: Tensor | None = None,
     ) -> Tensor:
         """A HumanScore from 0 to 100 for each of batch x frames x pose, or with `raw` the reward behind it.
 
         Frames past a row's length are ignored. A row that has no frame, or one that is not finite, gets the
         lowest reward. `caution` takes that many standard deviations of the ensemble off the reward.
+        With `strict` it does not pay to be short: the guard is not lenient with a row under a second, and the
+        result rises from the lowest over a row's first 0.2 s.
         `foot_force` is batch x frames x 2 in N, for a model that reads it.
         """
         arrays = self._checked(qpos, ref_qpos, foot_force)
@@ -83,9 +88,13 @@ class Reward(nn.Module):
             chosen, spans = slice(first, first + step), []
             for start in range(0, frames, budget):
                 part = [array[chosen, start : start + budget] for array in arrays]
-                spans.append(windows(part, lengths[chosen] - start, longest))
+                spans.append(windows(part, lengths[chosen] - start, longest, strict))
             rewards, weights, broken = (torch.cat(each, dim=1) for each in zip(*spans, strict=True))
-            return self.pooled(rewards, weights, broken, raw, caution)
+            judged = self.pooled(rewards, weights, broken, raw, caution)
+            if not strict:
+                return judged
+            least = self.scale.lowest if raw else 0
+            return least + (judged - least) * (lengths[chosen] / FRAMES_TO_JUDGE).clamp(0, 1)
 
         passes = range(0, rows, step)
         if learning or qpos.device.type != "cpu":
@@ -94,7 +103,9 @@ class Reward(nn.Module):
 
     @torch.autocast("cpu", enabled=False)
     @torch.autocast("cuda", enabled=False)  # Jerk overflows in half precision.
-    def windows(self, arrays: list[Tensor], lengths: Tensor, longest: int) -> tuple[Tensor, Tensor, Tensor]:
+    def windows(
+        self, arrays: list[Tensor], lengths: Tensor, longest: int, strict: bool = False
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """For rows x consecutive windows: each member's reward, the real frames, and whether it is broken."""
         (rows, frames), device = arrays[0].shape[:2], lengths.device
         starts = torch.arange(0, frames, WINDOW, device=device)
@@ -112,7 +123,7 @@ class Reward(nn.Module):
         checks += [poses.detach()[..., 3:7].abs().sum(dim=2) > _SMALLEST_QUATERNION for poses in arrays[:2]]
         sound = torch.cat(checks, dim=1).all(dim=1)
         qpos, ref_qpos, *force = (torch.where(sound[:, None, None], array, 1.0) for array in arrays)
-        rewards = self.network(self.encoder(qpos, ref_qpos, real, *force), real)
+        rewards = self.network(self.encoder(qpos, ref_qpos, real, *force, strict=strict), real)
         return rewards.view(rows, -1, rewards.shape[1]), weights, ~sound.view(rows, -1) & (weights > 0)
 
     def pooled(self, rewards: Tensor, weights: Tensor, broken: Tensor, raw: bool, caution: float) -> Tensor:
@@ -144,6 +155,8 @@ class Reward(nn.Module):
             )
         if qpos.device != self.network.centre.device:
             raise ValueError(f'The poses are on {qpos.device}. Move the reward there: .to("{qpos.device}").')
+        if self.network.centre.dtype != torch.float32:
+            raise ValueError("The reward takes poses of any precision, but must itself stay .float().")
         if not self.reads_forces:
             return [qpos, ref_qpos]
         if foot_force is None or foot_force.shape != (*qpos.shape[:2], 2):

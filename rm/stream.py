@@ -7,11 +7,9 @@ import torch
 from torch import Tensor
 
 from .features.frames import FPS, WINDOW
-from .reward import Reward
+from .reward import FRAMES_TO_JUDGE, Reward
 
 _ENVIRONMENTS_A_PASS = 1024
-_FRAMES_TO_JUDGE = 10
-"""A shorter past shows little jitter or drift, and would earn a bonus for every reset."""
 
 
 class RewardStream:
@@ -24,6 +22,7 @@ class RewardStream:
     `caution` is how many standard deviations of the ensemble are charged.
     """
 
+    @torch.inference_mode(False)  # A trainer may leave that mode, and its tensors could then not be written.
     def __init__(
         self,
         reward: Reward,
@@ -39,12 +38,14 @@ class RewardStream:
     ) -> None:
         if quat not in ("wxyz", "xyzw"):
             raise ValueError(f"quat must be wxyz or xyzw, not {quat!r}.")
-        if not (0.1 <= seconds <= WINDOW / FPS and 10 <= fps <= 2000 and caution >= 0):
-            raise ValueError("seconds must be from 0.1 to 5, fps from 10 to 2,000, and caution at least 0.")
+        if not (FRAMES_TO_JUDGE / FPS <= seconds <= WINDOW / FPS and 10 <= fps <= 2000):
+            raise ValueError("seconds must be from 0.2 to 5, and fps from 10 to 2,000.")
+        if not (environments >= 1 and caution >= 0):
+            raise ValueError("environments must be at least 1, and caution at least 0.")
         if origins is not None and origins.shape != (environments, 3):
             raise ValueError(f"origins must be {environments} x 3, and is {tuple(origins.shape)}.")
-        names = [name.rpartition("/")[2].removesuffix("_joint") for name in joint_names or reward.joints]
-        known = [name.rpartition("/")[2] for name in reward.joints]
+        known = list(map(_plain_name, reward.joints))
+        names = known if joint_names is None else list(map(_plain_name, joint_names))
         if wrong := [name for name in known if names.count(name) != 1]:
             raise ValueError(f"joint_names must hold each of the {reward.robot}'s once: {', '.join(wrong)}.")
         self.module, self.origins, self.local_reference = reward, origins, local_reference
@@ -54,7 +55,7 @@ class RewardStream:
         self._order = torch.tensor(order, device=device)
         self._widths = [len(order)] * 2 + [2] * reward.reads_forces
         steps = math.ceil((self._frames - 1) * self._stride) + 1
-        self._ring = torch.zeros(environments, steps, sum(self._widths), device=device)
+        self._ring = torch.zeros(environments, steps, sum(self._widths), dtype=torch.float32, device=device)
         self._newest, self._steps = 0, torch.zeros(environments, dtype=torch.long, device=device)
 
     @torch.no_grad()
@@ -62,6 +63,8 @@ class RewardStream:
         self, qpos: Tensor, ref_qpos: Tensor, reset: Tensor | None = None, foot_force: Tensor | None = None
     ) -> None:
         """Take in one step. `reset` is true for each environment whose poses start a new episode."""
+        if not all(isinstance(each, Tensor | None) for each in (qpos, ref_qpos, reset, foot_force)):
+            raise ValueError("A step takes tensors. Convert arrays with torch.as_tensor.")
         if qpos.shape != self.shape or ref_qpos.shape != self.shape:
             raise ValueError(f"Poses must be {self.shape}, not {tuple(qpos.shape)}, {tuple(ref_qpos.shape)}.")
         if self.module.reads_forces and foot_force is None:
@@ -94,14 +97,15 @@ class RewardStream:
         It rises from the lowest reward over an episode's first 0.2 s, and is never negative unless `raw`. So
         ending an episode early does not pay.
         """
-        found, least = [], self.module.scale.lowest if raw else 0
+        found = []
         passes = zip(*(each.split(_ENVIRONMENTS_A_PASS) for each in (self._ring, self._steps)), strict=True)
         for ring, steps in passes:
             lengths = ((steps - 1) / self._stride + 1e-4).floor().long().clamp(-1, self._frames - 1) + 1
             qpos, ref_qpos, *force = self._history(ring, lengths).split(self._widths, dim=2)
             options = {"foot_force": force[0]} if force else {}
-            judged = self.module(qpos, ref_qpos, lengths, raw=raw, caution=self.caution, **options)
-            found.append(least + (judged - least) * (lengths / _FRAMES_TO_JUDGE).clamp(max=1))
+            found.append(
+                self.module(qpos, ref_qpos, lengths, raw=raw, caution=self.caution, strict=True, **options)
+            )
         return torch.cat(found) / (1 if raw else 100)
 
     def _history(self, ring: Tensor, lengths: Tensor) -> Tensor:
@@ -116,4 +120,8 @@ class RewardStream:
 
         if self._stride == int(self._stride):
             return poses(ago)
-        return poses((ago + 1e-3).floor()).lerp(poses((ago - 1e-3).ceil()), (ago % 1)[..., None])
+        return poses((ago + 1e-3).floor()).lerp(poses((ago - 1e-3).ceil()), (ago % 1).float()[..., None])
+
+
+def _plain_name(joint: str) -> str:
+    return joint.rpartition("/")[2].removesuffix("_joint")

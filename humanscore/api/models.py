@@ -1,6 +1,8 @@
 """New files from a model file: one with another scale, or a reward that stands alone."""
 
+import sys
 from dataclasses import dataclass, replace
+from keyword import iskeyword
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from rm.model import Model
 
 FilePath = str | PathLike[str]
+_TAKEN_NAMES = {*sys.stdlib_module_names, "torch", "safetensors", "numpy"}
 
 
 @dataclass
@@ -96,7 +99,7 @@ def write_reward(model: Path, out: Path, robot: RobotLike, notes: list[str]) -> 
     """`export_model`, with the notes that the export is to carry."""
     _require_free(out)
     is_onnx = out.suffix.lower() == ".onnx"
-    if not is_onnx and not out.name.isidentifier():
+    if not is_onnx and (not out.name.isidentifier() or iskeyword(out.name) or out.name in _TAKEN_NAMES):
         raise HumanScoreError(
             f"{out}: Python could not import a folder of this name. Choose one such as humanscore_reward, or "
             "a file that ends in .onnx."

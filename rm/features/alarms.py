@@ -21,11 +21,11 @@ _LAGS = (13, 22, 36)
 """In frames."""
 
 
-def alarm_blocks(robot: Body, reference: Body) -> Iterator[Block]:
+def alarm_blocks(robot: Body, reference: Body, strict: bool) -> Iterator[Block]:
     """What no physics allows, and then what does not follow the reference."""
     yield from _impossible(robot, reference)
-    # Under a second, an honest tracker's delay looks like not following.
-    long_enough = (robot.frames.lengths / FPS).clamp(max=1) ** 2
+    # Under a second, an honest tracker's delay looks like not following. Only `strict` charges for it.
+    long_enough = 1 if strict else (robot.frames.lengths / FPS).clamp(max=1) ** 2
     for values, unit in _too_little(robot, reference):
         yield _alarm("reference", values * long_enough, unit)
     # On the floor, limbs are held up and pushed about, and honest trackers stray several times as far.

@@ -55,13 +55,21 @@ class Encoder(nn.Module):
         for name, values in zip(names, zip(*columns, strict=True), strict=True):
             self.register_buffer(name, torch.tensor(values), persistent=False)
 
-    def forward(self, qpos: Tensor, ref_qpos: Tensor, lengths: Tensor, force: Tensor | None = None) -> Tensor:
+    def forward(
+        self,
+        qpos: Tensor,
+        ref_qpos: Tensor,
+        lengths: Tensor,
+        force: Tensor | None = None,
+        strict: bool = False,
+    ) -> Tensor:
         """Windows x tokens x columns, from windows x frames x pose, and x 2 for each foot's force in N.
 
         The frames number `padded_count`, and each window holds its last values past its length.
+        With `strict`, a window under a second raises alarms as readily as a longer one.
         """
         frames = Frames(lengths, qpos.shape[1])
-        blocks = self._blocks(qpos, ref_qpos, frames, force)
+        blocks = self._blocks(qpos, ref_qpos, frames, force, strict)
         values = [block.values.flatten(0, -3).expand(-1, -1, frames.count) for block in blocks]
         means = frames.token_means(torch.cat(values), self.token_frames).permute(2, 0, 1).contiguous()
         left, right = means.index_select(0, self.left), means.index_select(0, self.right)
@@ -69,13 +77,15 @@ class Encoder(nn.Module):
         tokens = torch.where(self.is_difference[:, None, None], difference, self._scaled((left + right) / 2))
         return tokens.permute(1, 2, 0).contiguous()
 
-    def _blocks(self, qpos: Tensor, ref_qpos: Tensor, frames: Frames, force: Tensor | None) -> list[Block]:
+    def _blocks(
+        self, qpos: Tensor, ref_qpos: Tensor, frames: Frames, force: Tensor | None, strict: bool = False
+    ) -> list[Block]:
         robot, reference = (Body(poses, self.skeleton, self.parts, frames) for poses in (qpos, ref_qpos))
         if force is not None:
             force = force.permute(2, 0, 1).float().abs()
         blocks = list(fast_blocks(robot, reference, force, self.signals))
         if self.version >= 2:
-            blocks += [*finer_blocks(robot, reference), *alarm_blocks(robot, reference)]
+            blocks += [*finer_blocks(robot, reference), *alarm_blocks(robot, reference, strict)]
         return [block for block in blocks if self.signals.issuperset(block.signal.split())]
 
     def _scaled(self, values: Tensor) -> Tensor:

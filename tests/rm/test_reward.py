@@ -157,6 +157,22 @@ def test_a_trainers_threads_and_mixed_precision_change_nothing(monkeypatch):
     torch.set_num_threads(threads)
 
 
+def test_a_stream_works_whatever_torchs_default_precision_and_mode():
+    def rewarded(stream):
+        for qpos, ref_qpos in zip(*(each[0, :20, None] for each in batch(make_rollout())[:2]), strict=True):
+            stream.step(qpos, ref_qpos)
+        return stream.reward(raw=True).item()
+
+    module, expected = scorer().module, rewarded(RewardStream(reward(), 1, fps=60))
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.inference_mode():
+            stream = RewardStream(module(), 1, fps=60, joint_names=np.array(G1.joints))
+        assert rewarded(stream) == pytest.approx(expected, abs=0.01)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_misuse_is_explained():
     qpos, ref_qpos, _ = batch(make_rollout())
     for call, message in [
@@ -164,6 +180,9 @@ def test_misuse_is_explained():
         (lambda: reward()(qpos, ref_qpos[:, 1:]), "like qpos"),
         (lambda: reward()(qpos.numpy(), ref_qpos), "tensors"),
         (lambda: reward()(qpos, ref_qpos, [5, 5]), "each of the 1 rows"),
+        (lambda: scorer().module().half()(qpos, ref_qpos), "must itself stay"),
+        (lambda: RewardStream(reward(), 2, joint_names=[]), "left_hip_pitch"),
+        (lambda: RewardStream(reward(), 2).step(qpos[0, :2].numpy(), ref_qpos[0, :2]), "tensors"),
         (lambda: RewardStream(reward(), 2, joint_names=G1.joints[1:]), "left_hip_pitch"),
         (
             lambda: RewardStream(reward(), 2).step(qpos[0, :2], ref_qpos[0, :2], torch.tensor([0, 1])),
@@ -190,7 +209,8 @@ def test_a_stream_scores_each_environments_past_since_its_reset():
     for frame in range(80):
         stream.step(*(as_a_trainer_has_it(poses[:, frame]) for poses in (qpos, ref_qpos)), starts == frame)
     recent = [(qpos[[row], start:], ref_qpos[[row], start:]) for row, start in enumerate([30, 79, 45, 60])]
-    expected = np.array([reward()(*each).item() / 100 for each in recent]) * [1, 0.1, 1, 1]
+    expected = np.array([reward()(*each, strict=True).item() / 100 for each in recent])
+    assert expected[0] == pytest.approx(reward()(*recent[0]).item() / 100) and 0 < expected[1] < 0.1
     assert stream.reward().tolist() == pytest.approx(expected, abs=1e-3)
     stream.reset([1])
     assert (stream.reward(raw=True) == LOWEST).tolist() == [False, True, False, False]

@@ -117,9 +117,11 @@ def test_onnx_gives_the_scores_for_any_batch_and_length(forces, tmp_path, cli):
 
 
 def test_an_export_replaces_nothing_and_can_be_imported(model, folder):
-    for out, message in [(folder, "already there"), (folder.with_name("my-reward"), "could not import")]:
-        with pytest.raises(HumanScoreError, match=message):
-            humanscore.export_model(model, out)
+    with pytest.raises(HumanScoreError, match="already there"):
+        humanscore.export_model(model, folder)
+    for name in ("my-reward", "class", "torch", "json"):
+        with pytest.raises(HumanScoreError, match="could not import"):
+            humanscore.export_model(model, folder.with_name(name))
 
 
 def test_the_folder_stands_alone_beside_numpy_1(model, folder, tmp_path):
@@ -182,7 +184,8 @@ def test_the_gymnasium_example_adds_the_score_of_the_episode(model, folder, monk
         for pose in reference[1:]:
             qpos, reward, *_, info = env.step(pose[7:])
             poses.append(qpos)
-        expected = humanscore.load_model(model).score(Rollout(np.float32(poses), reference)).humanscore / 100
+        episode = torch.tensor(np.float32([[poses], [reference]]))
+        expected = humanscore.load_model(model).module()(*episode, strict=True).item() / 100
         assert (reward, info["humanscore"]) == pytest.approx((1 + 2 * expected, expected), abs=1e-3)
 
 
@@ -202,6 +205,3 @@ def test_the_mjlab_example_runs_in_an_environment_of_its_own(folder, real_data, 
     )
     assert rewards.shape == (30, 4) and (rewards >= 0).all() and (rewards <= 1).all()
     assert np.ptp(rewards[3]) > 0
-
-
-test_the_mjlab_example_runs_in_an_environment_of_its_own.__test__ = SOAK

@@ -92,6 +92,16 @@ def test_copies_come_from_the_train_split_and_are_never_stored(study, monkeypatc
     assert replace(study.status(), models=1) == before
 
 
+def test_standing_still_does_not_pay_at_the_start_of_an_episode(study):
+    stream = humanscore.RewardStream(humanscore.load_model(latest_model(study.workspace)).module(), 2)
+    honest, rewards = make_rollout(100, 30), []
+    for qpos, ref_qpos in zip(honest.qpos, honest.ref_qpos, strict=True):
+        stream.step(torch.tensor(np.stack([qpos, honest.qpos[0]])), torch.tensor(ref_qpos).expand(2, -1))
+        rewards.append(stream.reward())
+    moving, still = torch.stack(rewards).sum(dim=0)
+    assert still < moving / 4
+
+
 def test_someone_who_clicks_at_random_counts_for_little(study):
     rng, pairs = Random(0), all_pairs(study.workspace)
     label_pairs(study.workspace, smoother_wins(pairs[::2]), "second")
