@@ -27,6 +27,7 @@ from humanscore.jobs.runs import kept_running
 from humanscore.results.terminal import say, warn
 from humanscore.study import videos
 from humanscore.study.invitations import owners_link
+from humanscore.study.study import Study
 from humanscore.web.files import file_routes
 from humanscore.web.pages import PAGES, ResearcherPage
 from humanscore.web.widgets.actions import show_outcome
@@ -122,7 +123,7 @@ def _show(page: ResearcherPage, workspace: Workspace, person: Person) -> None:
     open_page(workspace.root / "choices" / f"{person.id}.json", page.url_path)
     try:
         with messages_as_written():
-            page.show(workspace, person)
+            page.show(Study(workspace), person)
     except HumanScoreError as error:
         st.error("That did not work:")
         st.text(str(error))

@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import NamedTuple
 
 from annotate.people import Person
-from db.workspace import Workspace
+from humanscore.study.study import Study
 
 
 class ResearcherPage(NamedTuple):
-    """A page at /`url_path`, drawn by `show(workspace, person)` of the module of that name here."""
+    """A page at /`url_path`, drawn by `show(study, person)` of the module of that name here."""
 
     title: str
     icon: str
     url_path: str
 
-    def show(self, workspace: Workspace, person: Person) -> None:
+    def show(self, study: Study, person: Person) -> None:
         """Draw the page for the signed-in researcher."""
-        import_module(f"{__name__}.{self.url_path}").show(workspace, person)
+        import_module(f"{__name__}.{self.url_path}").show(study, person)
 
 
 PAGES = (

@@ -3,7 +3,6 @@
 import streamlit as st
 from pydantic import TypeAdapter
 
-from db.workspace import Workspace
 from humanscore.results.audit import OVERALL_BAR, Audit
 from humanscore.results.report import Report
 from humanscore.study.models import audit_json
@@ -15,7 +14,7 @@ from humanscore.web.widgets.model_choice import choose_model
 from humanscore.web.widgets.runs import result_of
 
 
-def audit(workspace: Workspace, report: Report | None) -> None:
+def audit(study: Study, report: Report | None) -> None:
     """A report holds its model's audit. That of an older or an uploaded model is run when first shown."""
     left, right = st.columns([3, 2], vertical_alignment="bottom")
     with left:
@@ -24,14 +23,16 @@ def audit(workspace: Workspace, report: Report | None) -> None:
             "sliding. A model that is fit to rank or train with scores them below the honest rollout."
         )
     with right:
-        model = choose_model(workspace, "Audit", "audited", "The model above" if report else "No model yet")
+        model = choose_model(
+            study.workspace, "Audit", "audited", "The model above" if report else "No model yet"
+        )
     if model is None and report is None:
         return
     found, notes = (None, []) if model or not report else (report.audit, report.notes)
     if found is None:
-        status = Figures(workspace).get("status", Study(workspace).status)
+        status = Figures(study.workspace).get("status", study.status)
         name, added = model or (report and report.model), status.rollouts + status.replaced
-        if not (plain := result_of(workspace, "Auditing", audit_json, name, added)):
+        if not (plain := result_of(study.workspace, "Auditing", audit_json, name, added)):
             return
         found = TypeAdapter(Audit).validate_python(plain)
     note(*notes or found.notes, tone="warning")

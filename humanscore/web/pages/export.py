@@ -31,10 +31,10 @@ _FORMATS = {
 _PEOPLE = {True: "Holds names and notes", False: "Pseudonyms only", None: "May hold names"}
 
 
-def show(workspace: Workspace, person: Person) -> None:
+def show(study: Study, person: Person) -> None:
     """Draw the page."""
     heading("Export", "Preference datasets, without undone labels, retired pairs or excluded people.")
-    study, figures = Study(workspace), Figures(workspace)
+    figures = Figures(study.workspace)
     present = figures.get("origins", study.origins)
     if not present:
         note("There are no labels to export yet.")
@@ -49,14 +49,14 @@ def show(workspace: Workspace, person: Person) -> None:
         )
         options = _filters(study, figures) | _contents(study, file_format)
         work = call(write_download, {"format": file_format, "labels": labels} | options)
-        if st.button("Export", type="primary", disabled=not present or is_running(workspace, work[0])):
-            launch(workspace, work)
+        if st.button("Export", type="primary", disabled=not present or is_running(study.workspace, work[0])):
+            launch(study.workspace, work)
             st.rerun()
     with right.card("Downloads"):
-        if run := follow(workspace, work[:1], "The export"):
-            remove_unfinished(workspace, run.ended_at or 0)
+        if run := follow(study.workspace, work[:1], "The export"):
+            remove_unfinished(study.workspace, run.ended_at or 0)
             show_end(run, "The export", run.result() or "")
-        _downloads(workspace)
+        _downloads(study.workspace)
 
 
 def _filters(study: Study, figures: Figures) -> dict[str, Any]:

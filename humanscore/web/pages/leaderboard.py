@@ -19,6 +19,7 @@ from humanscore.study.leaderboard.board import BoardOptions, build_leaderboard
 from humanscore.study.leaderboard.columns import COLUMNS, USUAL_COLUMNS, number
 from humanscore.study.leaderboard.result import LEGEND, Leaderboard, Standing
 from humanscore.study.leaderboard.worst import FLAGS
+from humanscore.study.study import Study
 from humanscore.web.pages.worst import open_cell, show_worst
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.figures import Figures
@@ -44,16 +45,18 @@ _DOWNLOADS: dict[str, tuple[str, Callable[[Leaderboard], str]]] = {
 }
 
 
-def show(workspace: Workspace, person: Person) -> None:
+def show(study: Study, person: Person) -> None:
     """Draw the page."""
     corner = heading("Leaderboard", "Click a cell to watch its worst clips.")
-    figures = Figures(workspace)
+    figures = Figures(study.workspace)
     with corner.popover("Options", icon=":material/filter_list:"):
-        options = _options(workspace, figures.read(tracker_names))
+        options = _options(study.workspace, figures.read(tracker_names))
     try:
         with st.spinner("Ranking the trackers"):
             board = figures.get(
-                options, partial(build_leaderboard, workspace, options), _version(workspace, options)
+                options,
+                partial(build_leaderboard, study.workspace, options),
+                _version(study.workspace, options),
             )
     except HumanScoreError as error:
         note(str(error))
@@ -65,10 +68,10 @@ def show(workspace: Workspace, person: Person) -> None:
             )
     figures.offer_refresh(corner)
     if board.unscored:
-        obtain(workspace, _scoring(workspace, options), "Scoring the rollouts")
+        obtain(study.workspace, _scoring(study.workspace, options), "Scoring the rollouts")
     if board.model_notes:
         note(" ".join(board.model_notes), tone="warning")
-    if show_worst(workspace, board):
+    if show_worst(study.workspace, board):
         return
     if clicked := picked(_table(board), "board"):
         open_cell(*json.loads(clicked))

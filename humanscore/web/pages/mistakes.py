@@ -4,7 +4,6 @@ from typing import Any
 
 import streamlit as st
 
-from db.workspace import Workspace
 from humanscore.results.report import Mistake, Report
 from humanscore.study.mistakes import explain_pairs
 from humanscore.study.review import VERDICT_WORDS, PairReview
@@ -20,13 +19,13 @@ from rollouts.metric_table import METRICS
 from rollouts.utils.wording import counted
 
 
-def mistakes(workspace: Workspace, report: Report) -> None:
+def mistakes(study: Study, report: Report) -> None:
     """Those with a clear label come first, and among them those of which the model was surest."""
     note(*report.notes, tone="warning")
     if not (found := {row.pair_id: row for row in report.mistakes}):
         note(f"The model got none of {counted(report.pairs, 'strict test pair')} wrong.")
         return
-    reviews = {pair: Study(workspace).review_pair(pair) for pair in found}
+    reviews = {pair: study.review_pair(pair) for pair in found}
     support = {pair: reviews[pair].support(row.label, report.labels) for pair, row in found.items()}
     order = sorted(found, key=lambda pair: not support[pair].clear)
     current = chosen if (chosen := recall("pair", order[0])) in found else order[0]
@@ -51,8 +50,10 @@ def mistakes(workspace: Workspace, report: Report) -> None:
             + (SELECTIONS[report.labels].lower() if each == row.label else "model")
             for each in "ab"
         ]
-        pair_video(workspace, review, captions)
-        if explained := result_of(workspace, "Scoring these pairs", explain_pairs, report.model, list(found)):
+        pair_video(study.workspace, review, captions)
+        if explained := result_of(
+            study.workspace, "Scoring these pairs", explain_pairs, report.model, list(found)
+        ):
             _explanation(explained[list(found).index(current)], review, report.label_origin)
         answers_table(review.answers)
         aside("Correcting only the test labels that a model disputes would flatter its next report.")

@@ -19,12 +19,11 @@ _REWARDS = {
 }
 
 
-def manage(workspace: Workspace, model: ModelEntry) -> None:
+def manage(study: Study, model: ModelEntry) -> None:
     """Draw the view."""
-    study = Study(workspace)
     left, right = st.columns(2)
     with left.card("Download", height="content"):
-        _downloads(workspace, model)
+        _downloads(study.workspace, model)
     with right.card("Name", height="content"), st.form(f"name-{model.name}", border=False):
         key = f"title-{model.name}"
         st.text_input("Title", model.title or "", MAX_TITLE, key, placeholder="Such as: paper, round 2")

@@ -6,7 +6,6 @@ import streamlit as st
 
 from annotate.addresses import is_local
 from annotate.people import MAX_NAME, ROLES, Person
-from db.workspace import Workspace
 from humanscore.study.people import Link, Member
 from humanscore.study.study import Study
 from humanscore.web.widgets.actions import doing
@@ -24,10 +23,9 @@ _LINKS = {
 }
 
 
-def show(workspace: Workspace, person: Person) -> None:
+def show(study: Study, person: Person) -> None:
     """Draw the page."""
     heading("People", "Who can sign in, and whose labels count.")
-    study = Study(workspace)
     members = {member.id: member for member in study.people().members}
     _invitation(study)
     chosen = members[recall("person", person.id, members)]

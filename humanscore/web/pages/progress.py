@@ -4,7 +4,6 @@ import streamlit as st
 
 from annotate.people import Person
 from annotate.progress import STAGES
-from db.workspace import Workspace
 from humanscore.study.monitoring import ProgressResult
 from humanscore.study.outlook import Outlook
 from humanscore.study.settings import StudySettings
@@ -24,10 +23,10 @@ _STRATEGIES = {
 }
 
 
-def show(workspace: Workspace, person: Person) -> None:
+def show(study: Study, person: Person) -> None:
     """Draw the page."""
     corner = heading("Progress", "How much of the pool is labelled.")
-    study, figures = Study(workspace), Figures(workspace)
+    figures = Figures(study.workspace)
     progress = figures.get("progress", study.progress)
     if progress.overall:
         _headlines(progress, study.settings())

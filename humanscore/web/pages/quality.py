@@ -7,7 +7,6 @@ import streamlit as st
 from annotate.alpha import Alpha
 from annotate.people import Person
 from annotate.quality import Quality, Record, Share
-from db.workspace import Workspace
 from humanscore.results.colours import OURS, WARNING
 from humanscore.results.interval_chart import Estimate
 from humanscore.study.study import Study
@@ -39,10 +38,10 @@ _ORDERS = {
 }
 
 
-def show(workspace: Workspace, person: Person) -> None:
+def show(study: Study, person: Person) -> None:
     """Draw the page."""
     corner = heading("Quality", "Whether annotators agree, and who needs a closer look.")
-    study, figures = Study(workspace), Figures(workspace)
+    figures = Figures(study.workspace)
     origin = choose_origin(corner, figures.get("origins", study.origins))
     quality = figures.get(("quality", origin), lambda: study.quality(origin))
     if quality.annotators:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from db.workspace import Workspace
 from humanscore.results import charts
 from humanscore.results.interval_chart import Estimate
 from humanscore.results.rates import Rate
@@ -39,7 +38,7 @@ _JUDGES = {"human": "annotators", "scripted": "scripted judges", "all": "annotat
 _AXIS = "Align rate, with 95 % interval"
 
 
-def validation(workspace: Workspace, report: Report) -> None:
+def validation(report: Report) -> None:
     """Align rates beside baselines and annotators, by family and tracker pair, and the calibration."""
     note(*report.notes, tone="warning")
     note(tag("b", report.verdict))
@@ -86,9 +85,9 @@ def _learning(report: Report) -> None:
             place.html(table(["Name", "Votes in training", "Weight"], rows))
 
 
-def ablations(workspace: Workspace, report: Report) -> None:
+def ablations(study: Study, report: Report) -> None:
     """The paper's studies of this model, and the button that runs them."""
-    found, command = load_ablation(workspace, report.model), ["ablate", f"--model={report.model}"]
+    found, command = load_ablation(study.workspace, report.model), ["ablate", f"--model={report.model}"]
     note(*(found or report).notes, tone="warning")
     with st.container(horizontal=True, vertical_alignment="center"):
         aside("Which signals, and how many seconds of context, the align rate depends on.")
@@ -97,10 +96,10 @@ def ablations(workspace: Workspace, report: Report) -> None:
             "Run ablations",
             f"ablate-{report.model}",
             type="secondary" if found else "primary",
-            disabled=is_running(workspace, "ablate"),
-            on_click=doing("", launch, workspace, [*command, *["--no-retrain"] * (not retrain)]),
+            disabled=is_running(study.workspace, "ablate"),
+            on_click=doing("", launch, study.workspace, [*command, *["--no-retrain"] * (not retrain)]),
         )
-    if run := follow(workspace, command, "The ablation"):
+    if run := follow(study.workspace, command, "The ablation"):
         show_end(run, "The ablation")
     if not found:
         aside("This model has not been ablated.")

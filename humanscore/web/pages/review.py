@@ -8,7 +8,6 @@ import streamlit as st
 from annotate.answers import MAX_NOTE
 from annotate.people import Person
 from annotate.review import LISTS
-from db.workspace import Workspace
 from humanscore.study.retirement import MAX_REASON, RETIRED_ROLLOUT
 from humanscore.study.review import VERDICT_WORDS, PairReview
 from humanscore.study.study import Study
@@ -27,10 +26,10 @@ ANY = "Any pair"
 _RULINGS = ("a", "b", "both_good", "both_bad")
 
 
-def show(workspace: Workspace, person: Person) -> None:
+def show(study: Study, person: Person) -> None:
     """Draw the page."""
     corner = heading("Review", "Settle disputes, choose gold pairs, read skips and notes, and retire pairs.")
-    study, figures = Study(workspace), Figures(workspace)
+    figures = Figures(study.workspace)
     origin = choose_origin(corner, figures.get("origins", study.origins))
     left, right = st.columns([1, 3], gap="medium")
     with left:

@@ -25,14 +25,13 @@ _SOURCES = {"files": "Files or a ZIP", "folder": "A folder"}
 _ADDING = call(uploads.add_batch)
 
 
-def show(workspace: Workspace, person: Person) -> None:
+def show(study: Study, person: Person) -> None:
     """Draw the page."""
     heading("Rollouts", "Add trackers' rollouts, and retire broken ones.")
-    study = Study(workspace)
-    status, retired = Figures(workspace).get("status", study.status), study.retired()
+    status, retired = Figures(study.workspace).get("status", study.status), study.retired()
     left, right = st.columns(2)
     with left.card("Add rollouts", height="content"):
-        _add(workspace)
+        _add(study.workspace)
     with right:
         tiles(
             ("Rollouts", f"{status.rollouts:,}", f"of {counted(status.trackers, 'tracker')}"),

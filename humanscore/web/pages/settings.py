@@ -8,7 +8,6 @@ import streamlit as st
 from annotate.people import Person
 from annotate.settings import MAX_GUIDE, MAX_PAY, MAX_RATE
 from db.overlap import MAX_OVERLAP
-from db.workspace import Workspace
 from humanscore.study.study import Study
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.markup import aside, heading
@@ -16,10 +15,9 @@ from humanscore.web.widgets.markup import aside, heading
 _PERCENTAGES = ("share", "gold", "repeat")
 
 
-def show(workspace: Workspace, person: Person) -> None:
+def show(study: Study, person: Person) -> None:
     """Draw the page."""
     heading("Settings", "Changes take effect at once, also in the middle of a study.")
-    study = Study(workspace)
     if "setting-guide" not in st.session_state:  # The page was just opened.
         st.session_state["seen"] = study.settings()
         _fill(vars(st.session_state["seen"]))

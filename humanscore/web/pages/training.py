@@ -34,36 +34,36 @@ _PRESETS = {
     "released": "released: the authors' released model, for a GPU",
 }
 _STAGES = {"features": "Preparing features", "training": "Training", "done": "Saving"}
-_VIEWS = {"Report": reports.validation, "Mistakes": mistakes, "Ablations": reports.ablations}
 _TABS = ["Train", "Report", "Audit", "Mistakes", "Ablations", "Compare", "Manage"]
 
 
-def show(workspace: Workspace, person: Person) -> None:
+def show(study: Study, person: Person) -> None:
     """Draw the page."""
     corner = heading("Training", "Train HumanScore, and see how it does on motions that it never saw.")
-    study = Study(workspace)
     models = {model.name: model for model in study.models().models}
     titles = {name: f"{model.title or name} ({model.label_origin} labels)" for name, model in models.items()}
     name = next(iter(models), "")
     if models:
         options: Any = {"format_func": titles.__getitem__, "label_visibility": "collapsed", "width": 400}
         name = corner.selectbox("Model", models, **options, **kept("model", name, models))
-    first = "Report" if models and not is_running(workspace, "train") else "Train"
+    first = "Report" if models and not is_running(study.workspace, "train") else "Train"
     tabs = st.tabs(_TABS, **kept("tab", st.session_state.setdefault("first-tab", first), _TABS))
     view, tab = next((view, tab) for view, tab in zip(_TABS, tabs, strict=True) if tab.open)
     with tab:
         if view == "Train":
             _train(study, list(models.values()), titles)
         elif view == "Audit":
-            audit(workspace, study.report(name) if models else None)
+            audit(study, study.report(name) if models else None)
         elif not models:
             note("There is no model yet. Train one first.")
         elif view == "Compare":
             reports.compare(study, titles)
         elif view == "Manage":
-            manage(workspace, models[name])
+            manage(study, models[name])
+        elif view == "Report":
+            reports.validation(study.report(name))
         else:
-            _VIEWS[view](workspace, study.report(name))
+            (mistakes if view == "Mistakes" else reports.ablations)(study, study.report(name))
 
 
 def _train(study: Study, models: Sequence[ModelEntry], titles: Mapping[str, str]) -> None:
