@@ -17,7 +17,6 @@ from db.label_tables import annotators, answers, checks, pairs, tasks
 from db.labels import NewLabel, add_labels, restore_label, retract_label
 from db.overlap import get_overlap, rewind
 from db.verdicts import verdict_of
-from db.workspace import Workspace
 from rollouts.g1 import FPS
 from rollouts.utils.errors import HumanScoreError
 
@@ -127,10 +126,9 @@ def find_task(connection: Connection, person_id: int, token: str) -> Row[Any]:
     return task
 
 
-def mark_sent(workspace: Workspace, task: Row[Any]) -> None:
+def mark_sent(task: Row[Any], connection: Connection) -> None:
     """Note that the task's video is being sent, unless it was before."""
-    with workspace.write() as connection:
-        connection.execute(_FIRST_SENT, {"task": task.id, "sent_at": time.time()})
+    connection.execute(_FIRST_SENT, {"task": task.id, "sent_at": time.time()})
 
 
 def record(

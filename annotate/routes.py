@@ -1,11 +1,13 @@
 """The routes that the player talks to. They run behind `Guard`, and never wait for a Streamlit rerun."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from anyio import CapacityLimiter, to_thread
+from anyio import to_thread
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from sqlalchemy import Connection
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Route
@@ -17,6 +19,7 @@ from annotate.leaving import withdraw
 from annotate.recruiting.consent import ConsentRoutes
 from annotate.recruiting.links import NotAdmitted, find_recruit
 from annotate.settings import get_guide, to_html
+from annotate.writer import Writer
 from rollouts.utils.errors import HumanScoreError
 
 MAX_REQUEST_BYTES = 16_384
@@ -47,21 +50,19 @@ class VideoResponse(FileResponse):
         super().__init__(path, media_type="video/mp4", headers=PRIVATE | {"Last-Modified": "", "ETag": ""})
 
 
-def exchange(desk: Desk, person_id: int, answer: answers.Answer | Withdrawal | None) -> dict[str, Any]:
-    """Store an answer and lease the next pair, in one transaction that is on disk when this returns.
-
-    The reply has a `refusal` if the answer changed nothing.
-    """
+def exchange(
+    desk: Desk, person_id: int, answer: answers.Answer | Withdrawal | None, connection: Connection
+) -> dict[str, Any]:
+    """Store an answer and lease the next pair. The reply has a `refusal` if the answer changed nothing."""
     refused = {}
-    with desk.workspace.write() as connection:
-        try:
-            if isinstance(answer, Withdrawal):
-                withdraw(connection, person_id)
-            elif answer:
-                answers.record(connection, person_id, answer, desk.render_settings(), desk.min_watch)
-        except answers.Refused as reason:
-            refused = {"refusal": str(reason)}
-        return views.desk_view(connection, person_id, stages.advance(connection, person_id)) | refused
+    try:
+        if isinstance(answer, Withdrawal):
+            withdraw(connection, person_id)
+        elif answer:
+            answers.record(connection, person_id, answer, desk.render_settings(), desk.min_watch)
+    except answers.Refused as reason:
+        refused = {"refusal": str(reason)}
+    return views.desk_view(connection, person_id, stages.advance(connection, person_id)) | refused
 
 
 class DeskRoutes:
@@ -69,7 +70,7 @@ class DeskRoutes:
 
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
-        self._writer = CapacityLimiter(1)  # Votes wait their turn here, and leave the threads to videos.
+        self._writer = Writer(desk.workspace)
         self.routes: list[BaseRoute] = [
             Route("/desk/sync", self.sync, methods=["POST"], max_body_size=MAX_REQUEST_BYTES),
             Route("/desk/video/{task}", self.video),
@@ -86,9 +87,7 @@ class DeskRoutes:
         sync = Sync.model_validate_json(await request.body())
         if sync.seat != self.desk.seat(request.user):
             return refusal(request, 401, "This browser is now signed in as someone else", "Reload the page.")
-        view = await to_thread.run_sync(
-            exchange, self.desk, request.user.id, sync.answer, limiter=self._writer
-        )
+        view = await self._writer.write(partial(exchange, self.desk, request.user.id, sync.answer))
         return JSONResponse(view, headers=PRIVATE)
 
     async def video(self, request: Request) -> Response:
@@ -96,7 +95,7 @@ class DeskRoutes:
         token = _TASK_ID.validate_python(request.path_params["task"])
         task, response = await to_thread.run_sync(self._find_video, request, token)
         if response.status_code != 202 and task.sent_at is None:
-            await to_thread.run_sync(answers.mark_sent, self.desk.workspace, task, limiter=self._writer)
+            await self._writer.write(partial(answers.mark_sent, task))
         return response
 
     def _find_video(self, request: Request, token: str) -> tuple[Any, Response]:

@@ -101,11 +101,13 @@ def crowded_study(folder, count, overlap):
 
 def vote_cpu_ms(workspace, person):
     desk = open_desk(workspace, min_watch=0)
-    view = exchange(desk, person, None)
+    with workspace.write() as connection:
+        view = exchange(desk, person, None, connection)
     began = time.process_time()
     for _ in range(VOTES):
         task = next(task for task in view["tasks"] if task["state"] == "open")
-        view = exchange(desk, person, Vote(**vote(task)))
+        with workspace.write() as connection:
+            view = exchange(desk, person, Vote(**vote(task)), connection)
     assert view["labelled"] == VOTES
     return (time.process_time() - began) / VOTES * 1000
 

@@ -11,8 +11,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from anyio import CapacityLimiter, to_thread
-from sqlalchemy import Row
+from sqlalchemy import Connection, Row
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -24,6 +23,7 @@ from annotate.guard import BROWSER_COOKIE, PRIVATE, refusal, set_cookie, sign_in
 from annotate.people import redeem
 from annotate.recruiting import links
 from annotate.settings import get_guide, to_html
+from annotate.writer import Writer
 
 JOINS_A_MINUTE = 240
 """From one address. A class behind one router, or everyone behind a proxy, shares it."""
@@ -63,9 +63,9 @@ class RateLimit:
 
 
 class ConsentRoutes:
-    """The only routes that answer a stranger. `writer` is the line that writes wait in."""
+    """The only routes that answer a stranger."""
 
-    def __init__(self, desk: Desk, writer: CapacityLimiter) -> None:
+    def __init__(self, desk: Desk, writer: Writer) -> None:
         self.desk, self._writer, self._limit = desk, writer, RateLimit()
         self.routes = [
             Route(JOIN + "{token}", self.read),
@@ -94,15 +94,12 @@ class ConsentRoutes:
         if not (browser := request.cookies.get(BROWSER_COOKIE)):
             return refusal(request, *_NO_COOKIES)
         worker = _worker_id(request.query_params) or _worker_id(QueryParams(await request.body()))
-        arguments = request.path_params["token"], worker, browser
-        return sign_in(
-            request, self.desk, await to_thread.run_sync(self._join, *arguments, limiter=self._writer)
-        )
 
-    def _join(self, token: str, worker: str, browser: str) -> str | None:
-        with self.desk.workspace.write() as connection:
-            link = links.find_link(connection, token)
+        def join(connection: Connection) -> str | None:
+            link = links.find_link(connection, request.path_params["token"])
             return redeem(connection, links.join(connection, link, worker, browser))
+
+        return sign_in(request, self.desk, await self._writer.write(join))
 
 
 def _worker_id(query: QueryParams) -> str:

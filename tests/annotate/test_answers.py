@@ -1,4 +1,5 @@
 import time
+from functools import partial
 from itertools import count
 from random import Random
 from types import SimpleNamespace
@@ -147,7 +148,8 @@ def test_votes_keep_to_the_servers_clock_but_may_come_late_and_all_at_once(study
     with pytest.raises(Refused, match="never sent"):
         record(one, 0)
     for task in (one, two, three):
-        answers.mark_sent(study, change(study, answers.find_task, ann.id, task["id"]))
+        found = change(study, answers.find_task, ann.id, task["id"])
+        change(study, partial(answers.mark_sent, found))
     with pytest.raises(answers.TooEarly):
         record(one, 0.59)
     record(one, 0.61)

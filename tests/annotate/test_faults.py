@@ -154,12 +154,17 @@ def test_a_deleted_or_truncated_video_takes_no_vote_and_is_rendered_again(browse
         assert "Traceback" not in server.output
 
 
-def test_a_video_that_is_whole_but_garbled_takes_no_vote(browser, tmp_path):
+def test_a_video_that_hangs_is_fetched_again_and_a_garbled_one_takes_no_vote(browser, tmp_path):
     study = numbered_study(tmp_path, motions=1)
     path = video_path(study, all_pairs(study)[0].key)
     start, mark, frames = path.read_bytes().partition(b"mdat")
     path.write_bytes(start + mark + bytes(len(frames)))
-    with serving(study) as server, signed_in_page(browser, server.link("ann")) as page:
+    with serving(study) as server, signed_in_page(browser, "about:blank") as page:
+        page.clock.install()
+        page.route("**/desk/video/*", lambda route: None, times=1)
+        with page.expect_request("**/desk/video/*"):
+            page.goto(server.link("ann"))
+        page.clock.fast_forward(20_000)
         task = wait_until(page, state="broken")
         press(page, "1", "s", "1")
         assert wait_until(page, state="ready", unsent=0) != task

@@ -10,7 +10,9 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from annotate import people, queue
+from annotate.assets import PLAYER
 from annotate.settings import set_guide
+from humanscore import Study
 from humanscore.study.videos import render_settings, video_path
 from humanscore.web.files import exports_folder, file_url
 from tests.annotate.desk_support import change, standing
@@ -54,6 +56,16 @@ def test_nothing_but_the_health_check_answers_a_stranger(server, ann, stranger):
     assert stranger.get("/_stcore/health").status_code == 200
     with pytest.raises(InvalidStatus):
         stream(server, stranger)
+
+
+def test_the_players_files_come_whole_until_a_link_is_revoked(server):
+    reader, path = Client(server.link("reader")).http, "/desk/player/player.js"
+    for encoding in ("gzip", "identity"):
+        response = reader.get(path, headers={"Accept-Encoding": encoding})
+        assert response.content == (PLAYER / "player.js").read_bytes()
+        assert response.headers.get("content-encoding", "identity") == encoding
+    Study(server.workspace).revoke("reader")
+    assert [reader.get(each).status_code for each in ("/desk/guide", path)] == [401, 401]
 
 
 def test_a_preview_does_not_use_up_a_link_and_its_cookie_is_out_of_scripts_reach(server, stranger):
