@@ -27,6 +27,7 @@ class Person(NamedTuple):
     name: str
     role: str
     excluded: bool
+    withdrawn_at: float | None = None
 
     @property
     def is_researcher(self) -> bool:

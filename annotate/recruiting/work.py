@@ -103,6 +103,8 @@ def _work(
     concerns = ["misses attention checks"] * (attentive < _LOW_ATTENTION * checked)
     concerns += ["skips many pairs"] * (skips >= 5 and skips > MOST_SKIPS * (skips + person.labelled))
     joined = person.consented_at
+    if joined and last and seconds > last - joined + LONGEST_ANSWER:
+        concerns.append("reports more time than has passed")
     return Work(
         person.name,
         person.recruitment_id,

@@ -26,7 +26,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Member:
-    """One person. `labels` counts their answers by origin, rulings aside."""
+    """One person. `labels` counts their answers by origin, rulings aside. `withdrawn` implies `excluded`."""
 
     id: int
     name: str
@@ -34,6 +34,12 @@ class Member:
     excluded: bool
     labels: dict[str, int]
     links: list[Link]
+    withdrawn: bool
+
+    @property
+    def absence(self) -> str:
+        """Why their labels do not count, to follow their role."""
+        return ", withdrawn" if self.withdrawn else ", excluded" * self.excluded
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,7 @@ class People(Result):
 
     def sections(self) -> Iterator[TextTable]:
         rows = [
-            [m.name, m.role + ", excluded" * m.excluded, labels_by_origin(m.labels), str(len(m.links))]
-            for m in self.members
+            [m.name, m.role + m.absence, labels_by_origin(m.labels), str(len(m.links))] for m in self.members
         ]
         yield TextTable("People", ["Name", "Role", "Labels", "Links"], rows, names=3)
 
@@ -63,7 +68,8 @@ def study_people(connection: Connection) -> People:
     members = []
     for person in list_people(connection):
         labels = {origin: each[person.id] for origin, each in counts.items() if each[person.id]}
-        members.append(Member(person.id, person.name, person.role, person.excluded, labels, links[person.id]))
+        about = person.id, person.name, person.role, person.excluded
+        members.append(Member(*about, labels, links[person.id], person.withdrawn_at is not None))
     return People(members)
 
 

@@ -25,7 +25,7 @@ def test_a_link_signs_in_until_it_is_revoked_and_is_stored_hashed(tmp_path, data
     study = make_study(tmp_path, url=database_url, motions=1)
     token, other = (change(study, people.invite, "ann") for _ in range(2))
     cookie = change(study, people.redeem, token)
-    assert change(study, people.signed_in, cookie)[1:] == ("ann", "annotator", False)
+    assert change(study, people.signed_in, cookie)[1:4] == ("ann", "annotator", False)
     stored = table_rows(study, links)
     assert token not in str(stored) and cookie not in str(stored)
     for not_a_cookie in (token, stored[0].digest, ""):

@@ -150,6 +150,7 @@ def test_places_are_never_exceeded_and_come_back(study):
     assert gone.sync() == [] and (gone.view["stage"], gone.view["ending"]) == ("withdrawn", None)
     assert Study(study).close_recruiting() == 1 and try_to_join("last") == "This study is closed"
     assert len(away.label()) == 3 and away.view["stage"] == "finished"
+    assert "annotator, withdrawn" in str(Study(study).people())
     assert Study(study).export_labels(study.root.parent / "out.csv").labels == {"human": 8}
 
 
@@ -166,6 +167,16 @@ def test_an_id_opens_nobody_elses_work(study):
     Study(study).revoke("Ann")
     with pytest.raises(links.NotAdmitted):
         join(study, link, "Ann")
+
+
+def test_a_browser_cannot_claim_time_that_never_passed_unnoticed(study):
+    link = recruit(without_checks(study), attention=0)
+    for name, seconds in (("honest", 1), ("greedy", 100)):
+        seat = join(study, link, name)
+        while held := seat.sync():
+            seat.sync(vote(held[0], seconds=seconds))
+    claims = ["reports more time than has passed" in work.concerns for work in Study(study).recruits().people]
+    assert claims == [False, True]
 
 
 def test_a_pool_that_runs_out_ends_with_a_code_of_its_own(study):

@@ -50,7 +50,7 @@ def show(study: Study, person: Person) -> None:
 
 
 def _about(member: Member) -> str:
-    return f"{member.role.capitalize()}, {labels_by_origin(member.labels)}{', excluded' * member.excluded}"
+    return f"{member.role.capitalize()}, {labels_by_origin(member.labels)}{member.absence}"
 
 
 def _invitation(study: Study) -> None:
@@ -104,6 +104,8 @@ def _standing(study: Study, member: Member, own: bool) -> None:
                 aside("Downloads with names are deleted from Export. Copies elsewhere are yours to delete.")
                 erase = doing("Their id and notes are erased.", study.erase, member.name)
                 st.button("Erase for good", f"erase-{member.id}-{member.name}", on_click=erase)
+    if member.withdrawn:
+        note("They withdrew, and were told that their answers are not used. Count them only if they ask.")
     aside(
         "Researchers see tracker names and every page. An excluded person gets no pairs. Their labels are "
         "kept, but left out of agreement, training, rankings and exports, and their pairs go to others."
