@@ -83,12 +83,14 @@ class _Windows(NamedTuple):
 class Scorer:
     """A model in use. `signals` are those that it reads, and `robot` names the robot that it learnt from.
 
-    It refuses rollouts of another robot unless `any_robot`. See `Model` for `label_origin` and `trained_on`.
+    `notes` say how far to trust it. It refuses rollouts of another robot unless `any_robot`.
+    See `Model` for `label_origin` and `trained_on`.
     """
 
     def __init__(self, model: Model, any_robot: bool = False) -> None:
         self.model, self.any_robot = model, any_robot
         self.label_origin, self.trained_on = model.label_origin, model.trained_on
+        self.notes = model.trust.notes(model.label_origin)
         self.signals, self.robot = model.recipe.signals, model.skeleton.robot
 
     @public

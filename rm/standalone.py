@@ -14,6 +14,7 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from warnings import warn
 
 import torch
 from safetensors import safe_open
@@ -30,10 +31,12 @@ WEIGHTS = "reward.safetensors"
 
 
 def load(device: str | torch.device = "cpu") -> Reward:
-    """The reward whose weights lie beside this file."""
+    """The reward whose weights lie beside this file. It warns of whatever limits trust in the model."""
     with safe_open(str(Path(__file__).with_name(WEIGHTS)), framework="pt") as file:
         about = json.loads(file.metadata()["reward"])
         tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+    for note in about["notes"]:
+        warn(note, stacklevel=2)
     settings: Any = SimpleNamespace(**about["settings"])
     encoder = Encoder(
         Skeleton(**about["skeleton"]), about["signals"], settings.token_frames, about["version"]

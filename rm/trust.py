@@ -23,7 +23,7 @@ NO_MODEL = (
 class Trust:
     """What validation found. `pairs` is None for a model whose file does not say.
 
-    Guessing reaches the align rate `guessing` once in a hundred tests.
+    Guessing reaches the align rate `guessing` once in a hundred tests. `pooled` is the rate over all pairs.
     `lost_to` has the align rate of each baseline that did better. `labels` has a digest of each label that
     the model learnt from, by which a study can tell that one no longer counts.
     """
@@ -33,6 +33,7 @@ class Trust:
     guessing: float = 0.5
     lost_to: dict[str, float] = field(default_factory=dict)
     labels: list[str] = field(default_factory=list, repr=False)
+    pooled: float | None = None
 
     @classmethod
     def of(cls, report: Mapping[str, Any], labels: list[str]) -> "Trust":
@@ -45,17 +46,19 @@ class Trust:
         lost_to = dict(sorted(ahead.items(), key=lambda item: -item[1]))
         sizes = [cell["pairs"] for cell in report["families"].values() if cell["pairs"]]
         guessing = 0.5 + _ONE_IN_A_HUNDRED * 0.5 * sum(1 / size for size in sizes) ** 0.5 / max(len(sizes), 1)
-        return cls(report["pairs"], report["align_rate"], guessing, lost_to, labels)
+        return cls(report["pairs"], report["align_rate"], guessing, lost_to, labels, report["pooled"])
 
     @property
     def at_chance(self) -> bool:
-        """Whether guessing could have given its align rate."""
+        """Whether guessing could have given both its align rate and the pooled one."""
+        if self.pairs and (self.pooled or 0) > 0.5 + _ONE_IN_A_HUNDRED * 0.5 / self.pairs**0.5:
+            return False
         return self.align_rate is not None and self.align_rate <= self.guessing
 
     @property
     def too_few_pairs(self) -> bool:
-        """Whether its align rate looks good, and yet guessing could have given it."""
-        return self.at_chance and (self.align_rate or 0) >= _LOOKS_GOOD
+        """Whether it is ahead of guessing, on a test that even a good model could not have passed."""
+        return self.at_chance and (self.align_rate or 0) > 0.5 and self.guessing >= _LOOKS_GOOD
 
     def notes(self, label_origin: str) -> list[str]:
         """What must be said wherever this model's scores appear."""
@@ -65,7 +68,7 @@ class Trust:
         if self.pairs and self.too_few_pairs:
             notes.append(
                 f"With only {counted(self.pairs, 'test pair')}, this model may be no better than chance, "
-                f"though its align rate is {self.align_rate:.2f}. Label more pairs."
+                f"though its align rate is {self.align_rate:.2f}."
             )
         elif self.pairs and self.at_chance:
             notes.append(

@@ -92,7 +92,7 @@ def _verdict(report: Report) -> str:
         )
     trust = Trust.of(report.to_json(), [])
     if trust.too_few_pairs:
-        return "The test is too small to tell HumanScore from guessing."
+        return "The test is too small to tell HumanScore from guessing. Label pairs of more motions."
     if trust.at_chance:
         return f"HumanScore ({report.align_rate:.3f}) is no better than chance."
     baselines = report.baselines

@@ -178,7 +178,8 @@ def test_the_gymnasium_example_adds_the_score_of_the_episode(model, folder, monk
     monkeypatch.syspath_prepend(EXAMPLES)
     from gymnasium_reward import HumanScoreReward
 
-    env = HumanScoreReward(Waving(), lambda env: (env.data.qpos, env.reference[env.frame]), 2, caution=0)
+    with pytest.warns(UserWarning, match="scripted labels"):
+        env = HumanScoreReward(Waving(), lambda env: (env.data.qpos, env.reference[env.frame]), 2, caution=0)
     for _ in range(2):
         poses, reference = [env.reset()[0]], env.unwrapped.reference[:15]
         for pose in reference[1:]:
