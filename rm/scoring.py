@@ -1,25 +1,23 @@
-"""HumanScores of rollouts, one by one or over many processes."""
+"""A model in use: it reads and checks rollouts, and gives each its HumanScore."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 from warnings import warn
 
 import numpy as np
 
-from rm.calibration import TREND_FRAMES, nearly_whole
 from rm.features.encoder import Encoder
 from rm.features.signals import normal_force
 from rm.features.skeleton import skeleton_of
-from rm.features.tokens import encode, encode_all
-from rm.inference import window_rewards
+from rm.features.tokens import encode
 from rm.model import Model, read_model
 from rm.reward import Reward, Scale
-from rm.timeline import describe_moments, moments
+from rm.timeline import timeline_of
+from rm.windows import WINDOWS_AT_ONCE, Windows, counted_rewards, cut_windows
 from rollouts.clips import Clip
 from rollouts.files import AS_FOUND, ReadOptions, RolloutSource, read_source
 from rollouts.flag_kinds import Flag
@@ -29,20 +27,14 @@ from rollouts.g1 import FULL_FPS, SLOWEST_FPS
 from rollouts.rates import describe_rate
 from rollouts.robots import Robot, RobotLike, load_robot
 from rollouts.robots.loading import BUILT_IN
-from rollouts.robots.rotations import Array
 from rollouts.rollout import Rollout
 from rollouts.unseen_jitter import with_unseen_jitter
 from rollouts.utils.errors import HumanScoreError
-from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_batches
 from rollouts.utils.public import public
 from rollouts.windows import windows
 
 Source = RolloutSource | Clip
 """A rollout file, arrays named as in one, a rollout that was read already, or a stored clip."""
-Item = TypeVar("Item", bound=Source)
-
-_ITEMS_A_TASK = 32
-_WINDOWS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -51,7 +43,7 @@ class Score:
 
     `uncertainty` is the standard deviation of the ensemble's scores, or None for a single network. `coverage`
     is the share of the reference that was recorded, `worst_start` the first frame of the worst window, and
-    `reward` the frame-weighted mean before scaling. `timeline`, when asked for, is `describe_moments`.
+    `reward` the frame-weighted mean before scaling. `timeline`, when asked for, is `timeline_of`.
     `flags` are the frames in which it floats, sinks, jumps or does not move. Stored clips get none here.
     """
 
@@ -64,20 +56,6 @@ class Score:
     warnings: tuple[str, ...] = ()
     timeline: dict[str, Any] | None = None
     flags: tuple[Flag, ...] = ()
-
-
-class _Windows(NamedTuple):
-    """A rollout's windows: each one's start, length and recorded frames, and the parts that have any.
-
-    If a window stops a few frames short, that part's last few frames are left out of one more part.
-    Of several `versions` of the rollout, each window counts at its lowest.
-    """
-
-    starts: Array
-    frames: Array
-    recorded: Array
-    parts: list[Rollout]
-    versions: int
 
 
 class Scorer:
@@ -138,18 +116,18 @@ class Scorer:
         """Each source's score, or why it was refused. Windows of different rollouts share batches."""
         if options.robot is None and not self.any_robot and self.robot in set(BUILT_IN) - {"g1"}:
             options = replace(options, robot=load_robot(self.robot))
-        waiting: list[tuple[_Windows, dict[str, Any]]] = []
+        waiting: list[tuple[Windows, dict[str, Any]]] = []
         for source in sources:
             try:
                 waiting.append(self._read(source, options, timelines))
             except HumanScoreError as error:
                 yield from self._flush(waiting)
                 yield error
-            if sum(len(each.starts) for each, _ in waiting) >= _WINDOWS_AT_ONCE:
+            if sum(len(each.starts) for each, _ in waiting) >= WINDOWS_AT_ONCE:
                 yield from self._flush(waiting)
         yield from self._flush(waiting)
 
-    def _read(self, source: Source, options: ReadOptions, timeline: bool) -> tuple[_Windows, dict[str, Any]]:
+    def _read(self, source: Source, options: ReadOptions, timeline: bool) -> tuple[Windows, dict[str, Any]]:
         """The source's windows, and the fields of its score that need the rollout itself."""
         if isinstance(source, Mapping) and "fps" not in source and options.fps is None:
             raise HumanScoreError('The arrays do not state their frame rate. Add it, as in "fps": 50.')
@@ -173,9 +151,9 @@ class Scorer:
             notes += (f"{name}: {describe_rate(rollout.fps)}",)
         # Added jitter can mask a slower tremor, so the rollout is also scored as it is.
         versions = [rollout, with_unseen_jitter(rollout)] if rollout.fps < FULL_FPS else [rollout]
-        return _cut(versions, windows(rollout.frames)), {
+        return cut_windows(versions, windows(rollout.frames)), {
             "warnings": tuple(dict.fromkeys(rollout.warnings + notes)),
-            "timeline": self._timeline(versions) if timeline else None,
+            "timeline": timeline_of(self.model, versions) if timeline else None,
             "flags": flags,
         }
 
@@ -202,38 +180,10 @@ class Scorer:
         elif "foot_force" in recipe.signals:
             normal_force(rollout)
 
-    def _rewards(self, batch: Sequence[_Windows]) -> Iterator[Array]:
-        """For each of `batch`, windows x members, with missing frames counted by the model's rule."""
-        network, calibration = self.model.network, self.model.calibration
-        parts, rows = [part for each in batch for part in each.parts], list[Array]()
-        for start in range(0, len(parts), _WINDOWS_AT_ONCE):
-            some = parts[start : start + _WINDOWS_AT_ONCE]
-            rows.extend(
-                window_rewards(network, encode_all(some, self.model.recipe), [p.recorded for p in some])
-            )
-        found, nothing = iter(rows), np.full(network.settings.members, np.nan)
-        for each in batch:
-            shown = [[next(found) if n else nothing for n in each.recorded] for _ in range(each.versions)]
-            lowest = np.mean(shown, axis=2).argmin(axis=0)
-            rewards = np.array(shown)[lowest, np.arange(len(lowest))]
-            for index in np.flatnonzero(nearly_whole(each.recorded, each.frames)):
-                missing = each.frames[index] - each.recorded[index]
-                rewards[index] -= calibration.further_decline(next(found), rewards[index], missing)
-            yield calibration.penalize_missing_frames(rewards, each.recorded, each.frames)
-
-    def _timeline(self, versions: Sequence[Rollout]) -> dict[str, Any]:
-        bounds = moments((rollout := versions[0]).frames)
-        rewards: list[Array] = []
-        for start in range(0, len(bounds), _WINDOWS_AT_ONCE):
-            rewards += self._rewards([_cut(versions, bounds[start : start + _WINDOWS_AT_ONCE])])
-        found = describe_moments(
-            bounds, np.concatenate(rewards).mean(1), rollout.recorded, self.model.calibration
-        )
-        return {"label_origin": self.label_origin, **found}
-
-    def _flush(self, waiting: list[tuple[_Windows, dict[str, Any]]]) -> Iterator[Score]:
+    def _flush(self, waiting: list[tuple[Windows, dict[str, Any]]]) -> Iterator[Score]:
         calibration = self.model.calibration
-        for rewards, (cut, fields) in zip(self._rewards([each for each, _ in waiting]), waiting, strict=True):
+        found = counted_rewards(self.model, [each for each, _ in waiting])
+        for rewards, (cut, fields) in zip(found, waiting, strict=True):
             weights = cut.recorded if calibration.lowest is None else cut.frames
             rewards, weights = rewards[weights > 0], weights[weights > 0]
             mean, members = rewards.mean(axis=1), [calibration.score(own, weights) for own in rewards.T]
@@ -249,51 +199,7 @@ class Scorer:
         waiting.clear()
 
 
-def _cut(versions: Sequence[Rollout], bounds: Sequence[tuple[int, int]]) -> _Windows:
-    rollout, (starts, ends) = versions[-1], np.array(bounds).T
-    recorded = np.clip(rollout.recorded, starts, ends) - starts
-    parts = [
-        each.window(start, start + n)
-        for each in versions
-        for start, n in zip(starts, recorded, strict=True)
-        if n
-    ]
-    for index in np.flatnonzero(nearly_whole(recorded, ends - starts)):
-        parts.append(rollout.window(starts[index], starts[index] + recorded[index] - TREND_FRAMES))
-    return _Windows(starts, ends - starts, recorded, parts, len(versions))
-
-
 @public
 def load_model(path: str | PathLike[str], *, any_robot: bool = False) -> Scorer:
     """A scorer for one of our model files or one of the authors' checkpoints."""
     return Scorer(read_model(Path(path)), any_robot)
-
-
-def score_all(
-    model_path: Path,
-    items: Sequence[Item],
-    workers: Workers = EVERY_CORE,
-    options: ReadOptions = AS_FOUND,
-    *,
-    timelines: bool = False,
-    any_robot: bool = False,
-) -> Iterator[tuple[Item, Score | HumanScoreError]]:
-    """Yield each rollout, in order, with its score or why it was refused."""
-    model = model_path.absolute(), model_path.stat().st_mtime_ns if model_path.exists() else 0, any_robot
-    _cached_model(*model)
-    sources = [item.absolute() if workers.ray and isinstance(item, Path) else item for item in items]
-    results = parallel_batches(
-        partial(_score_task, model, options, timelines), sources, _ITEMS_A_TASK, workers
-    )
-    yield from zip(items, (result for _, result in results), strict=True)
-
-
-@lru_cache(maxsize=1)
-def _cached_model(path: Path, modified: int, any_robot: bool) -> Scorer:
-    return load_model(path, any_robot=any_robot)
-
-
-def _score_task(
-    model: tuple[Path, int, bool], options: ReadOptions, timelines: bool, sources: Sequence[Source]
-) -> list[Score | HumanScoreError]:
-    return list(_cached_model(*model).attempt(sources, options, timelines))

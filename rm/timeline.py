@@ -1,12 +1,15 @@
 """Which moments of a rollout cost it the most."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from rm.calibration import Calibration
+from rm.model import Model
+from rm.windows import WINDOWS_AT_ONCE, counted_rewards, cut_windows
 from rollouts.g1 import FPS
 from rollouts.robots.rotations import Array
+from rollouts.rollout import Rollout
 
 MOMENT_FRAMES = FPS
 STEP_FRAMES = FPS // 5
@@ -19,19 +22,21 @@ def moments(frames: int) -> list[tuple[int, int]]:
     return [(start, start + length) for start in (*range(0, frames - length, STEP_FRAMES), frames - length)]
 
 
-def describe_moments(
-    bounds: list[tuple[int, int]], rewards: Array, recorded: int, calibration: Calibration
-) -> dict[str, Any]:
+def timeline_of(model: Model, versions: Sequence[Rollout]) -> dict[str, Any]:
     """`moments`, and the `worst`: up to three of their lower half that do not overlap, lowest first.
 
     Each has a `start` and `end` in seconds, its `humanscore` as a clip alone, and whether all was `recorded`.
     """
+    bounds, parts = moments(versions[0].frames), list[Array]()
+    for start in range(0, len(bounds), WINDOWS_AT_ONCE):
+        parts += counted_rewards(model, [cut_windows(versions, bounds[start : start + WINDOWS_AT_ONCE])])
+    rewards = np.concatenate(parts).mean(axis=1)
     found = [
         {
             "start": start / FPS,
             "end": end / FPS,
-            "humanscore": calibration.score(np.array([reward]), np.ones(1)),
-            "recorded": end <= recorded,
+            "humanscore": model.calibration.score(np.array([reward]), np.ones(1)),
+            "recorded": end <= versions[0].recorded,
         }
         for (start, end), reward in zip(bounds, rewards, strict=True)
     ]
@@ -40,4 +45,4 @@ def describe_moments(
         apart = all(abs(bounds[index][0] - bounds[other][0]) >= MOMENT_FRAMES for other in worst)
         if apart and len(worst) < WORST_MOMENTS:
             worst.append(int(index))
-    return {"moments": found, "worst": [found[index] for index in worst]}
+    return {"label_origin": model.label_origin, "moments": found, "worst": [found[index] for index in worst]}

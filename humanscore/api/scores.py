@@ -90,7 +90,7 @@ def score(
         check_plot_path(Path(plot))
         if len(sources) != 1:
             raise HumanScoreError(f"A plot shows one rollout's timeline, and {len(sources):,} were named.")
-    from rm.scoring import score_all
+    from rm.parallel_scoring import score_all
 
     found = Scores(notes=file_notes(Path(model)) if notes is None else notes)
     timelines = timeline or bool(plot)

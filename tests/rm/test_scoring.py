@@ -16,7 +16,8 @@ from rm.evaluation.ablation import ablations
 from rm.features.cache import Features, View
 from rm.features.tokens import encode, layout
 from rm.model import save_model
-from rm.scoring import Scorer, load_model, score_all
+from rm.parallel_scoring import score_all
+from rm.scoring import Scorer, load_model
 from rm.training.comparisons import Comparison
 from rollouts.clips import Clip, store
 from rollouts.robots.rotations import mirror_qpos
@@ -131,7 +132,7 @@ def test_a_dropped_last_frame_costs_about_one_frame():
 def test_misuse_of_the_api_is_explained():
     rollout = make_rollout()
     for call, source, message in [
-        (scorer().score, rollout.qpos, "A ndarray is not a rollout"),
+        (scorer().score, rollout.qpos, "ndarray is not a rollout"),
         (scorer().score, rollout.arrays, '"fps": 50'),
         (scorer().score_batch, "walk.npz", "takes a list"),
         (scorer().score_batch, arrays(rollout), "takes a list"),

@@ -73,7 +73,7 @@ def score_entries(
     workspace: Workspace, model: ModelFile, entries: Entries, wanted: Array, workers: Workers
 ) -> list[HumanScoreError]:
     """Score the `wanted` entries, saving as it goes. Return the model's refusals."""
-    from rm.scoring import score_all
+    from rm.parallel_scoring import score_all
 
     rollouts, lengths = entries.rollouts[wanted], entries.length[wanted]
     ends, ids = lengths, rollouts["id"].tolist()
