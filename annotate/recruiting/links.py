@@ -179,7 +179,7 @@ def join(connection: Connection, link: Row[Any], worker: str, browser: str) -> s
         raise NotAdmitted(*_ID_IN_USE)
     name, now = worker or f"recruit-{secrets.token_hex(6)}", time.time()
     token = people.add_link(connection, name, None)[1]
-    person_id = connection.execute(select(annotators.c.id).where(annotators.c.name == name)).scalar_one()
+    person_id = people.find_person(connection, name).id
     recruit = {
         "annotator_id": person_id,
         "recruitment_id": link.id,

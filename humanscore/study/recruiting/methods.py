@@ -68,10 +68,11 @@ class Recruiting:
     @public
     def recruits(self) -> Payroll:
         """Each annotator's work, time, checks and concerns, to pay and approve from."""
-        from humanscore.study.recruiting.payroll import payroll
+        from annotate.recruiting.work import list_work
+        from humanscore.study.recruiting.payroll import Payroll
 
         with self.workspace.read() as connection:
-            return payroll(connection)
+            return Payroll(list_work(connection))
 
     @public
     def erase(self, name: str) -> str:

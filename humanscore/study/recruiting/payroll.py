@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection
-
-from annotate.recruiting.work import Work, list_work
+from annotate.recruiting.work import Work
 from humanscore.results.result import Result, TextTable
 
 HEADER = ("Name", "Status", "Code", "Concerns", "Pairs", "Skips", "Minutes", "Qualification", "Attention")
@@ -47,11 +45,6 @@ class Payroll(Result):
             name = "'" * row["name"].startswith(tuple("=+-@")) + row["name"]
             writer.writerow(row | {"name": name, "concerns": "; ".join(row["concerns"])})
         return text.getvalue().encode("utf-8-sig")
-
-
-def payroll(connection: Connection) -> Payroll:
-    """The table as it stands."""
-    return Payroll(list_work(connection))
 
 
 def _marks(right: int, given: int) -> str:
