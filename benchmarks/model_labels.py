@@ -1,10 +1,10 @@
 """What labels buy, on scripted judges. No figure here says anything about people.
 
-    python benchmarks/model_labels.py [few] [many] [careless] [uncertain] [--seeds N] [--judges NAME...]
+    python benchmarks/model_labels.py [PART...] [--seeds N] [--judges NAME...]
 
 `few` and `many` are the align rate from 400 and 1,600 labels, beside the logistic baseline. `careless` has
 two of six annotators click at random. `uncertain` doubles 100 labels twice with that strategy of `pair`. The
-counts include validation and test labels.
+counts include validation and test labels. `crowd` is `careless` with 1,600 labels.
 """
 
 import argparse
@@ -45,6 +45,16 @@ def careless(judge: str, seed: int) -> Rates:
         yield name, model_rate(trained(pairs, seed, weigh_annotators=weigh, spoiled_pairs=0), judge)
 
 
+def crowd(judge: str, seed: int) -> Rates:
+    """`careless` with many labels, and with few where the careless ones are known and left out."""
+    pairs = judged(offered(seed)[:FEW], judge, seed, people=6)
+    kept = [pair for pair in pairs if int(pair.voters[0]) >= 2]
+    yield f"left out {FEW}", model_rate(trained(kept, seed, spoiled_pairs=0), judge)
+    for name, clickers in (("careful", 0), ("weighed", 2)):
+        pairs = judged(offered(seed)[:MANY], judge, seed, people=6, careless=clickers)
+        yield f"{name} {MANY}", model_rate(trained(pairs, seed, spoiled_pairs=0), judge)
+
+
 def uncertain(judge: str, seed: int) -> Rates:
     known = {frozenset((pair.a.key, pair.b.key)): pair for pair in offered(seed)}
     with scratch_study() as workspace:
@@ -64,7 +74,7 @@ def uncertain(judge: str, seed: int) -> Rates:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (few, many, careless, uncertain)}
+    parts = {part.__name__: part for part in (few, many, careless, crowd, uncertain)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seeds", type=int, default=3)

@@ -63,17 +63,13 @@ def _too_little(robot: Body, reference: Body) -> Iterator[tuple[Tensor, float]]:
 
 
 def _astray(robot: Body, reference: Body) -> Iterator[tuple[Tensor, float]]:
-    """Late, with one limb or joint further off than the others, on one leg, or trembling."""
+    """Late, with one limb further off than the others, on one leg, or trembling."""
     frames, mean = robot.frames, robot.frames.mean
     own, due = robot.swing[1::2], reference.swing[1::2]
     now, *earlier = (mean(size(own - frames.shifted(due, -lag)).mean(0)) for lag in (0, *_LAGS))
     yield _shortfall(stack(earlier).amin(0), now, 0.005), 0.08
     apart = mean(size(robot.ends[1::2] - reference.ends[1::2]))
     yield (apart.amax(0) - 1.5 * apart.amin(0)).relu(), 0.12
-    # A wrist's angles hardly show, and some trackers do not drive them.
-    wrists = robot.parts[2:].unflatten(0, (2, 4))[:, 3].sum(0)
-    errors = mean((robot.joints - reference.joints).abs()) * (wrists == 0)[:, None, None]
-    yield (errors.amax(0) - 3 * errors.mean(0)).relu(), 0.16
     # A foot that is held in the air cannot slip.
     planted = -frames.most_nearby(-reference.contact, FPS // 5)
     yield (
