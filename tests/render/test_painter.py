@@ -127,12 +127,12 @@ def test_a_pane_says_when_its_rollout_has_ended(recorded):
         assert pane.mean() < full[0].mean() - 20
 
 
-def test_markers_follow_the_recorded_contacts_or_else_the_feet():
+def test_markers_follow_the_feet_whatever_contacts_a_file_records():
     look = replace(BARE, contacts=True)
     hop = moved(standing(2), [[0, 0, 0], [0, 0, 0.2]])
     recorded = replace(hop, signals={"foot_contact": np.array([[0, 0], [1, 0]], dtype=np.float32)})
     green = [(painted([clip], look)[:, 2] < 110).any(axis=(1, 2)).tolist() for clip in (hop, recorded)]
-    assert green == [[True, False], [False, True]]
+    assert green == [[True, False], [True, False]]
 
 
 @pytest.mark.parametrize("name", ["wbc", "a very long name " * 20, "two\nlines {x} %s"])
