@@ -9,10 +9,10 @@ import time
 import numpy as np
 from model_study import scratch_study, true_utilities
 
+from humanscore.study.labelling.scripted_labels import add_scripted_labels
+from humanscore.study.models.training import train_model
+from humanscore.study.models.training_data import training_data
 from humanscore.study.pairs import add_balanced_pairs
-from humanscore.study.scripted_labels import add_scripted_labels
-from humanscore.study.training import train_model
-from humanscore.study.training_data import training_data
 from rm.evaluation.align import Tally, hits
 from rm.evaluation.judges import JUDGES
 from rm.evaluation.validation import strict_test_pairs

@@ -24,9 +24,9 @@ from torch import nn
 from db.pairs import NewPair, candidates, ensure_pairs
 from db.workspace import Workspace
 from humanscore.jobs.runs import command
+from humanscore.study.labelling.scripted_labels import add_scripted_labels
+from humanscore.study.models.training_data import prepared_features, training_data
 from humanscore.study.pairs import add_balanced_pairs
-from humanscore.study.scripted_labels import add_scripted_labels
-from humanscore.study.training_data import prepared_features, training_data
 from rm.features.cache import View
 from rm.features.tokens import choose_recipe
 from rm.settings import PRESETS

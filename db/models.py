@@ -1,6 +1,7 @@
 """The study's trained models. Each has a file of weights and a validation report."""
 
 import time
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -63,3 +64,14 @@ def latest_model(workspace: Workspace) -> Path | None:
     """The file of the model that was trained last, or None before any was."""
     rows = list_models(workspace)
     return model_path(workspace, rows[0].name) if rows else None
+
+
+def find_model_file(workspace: Workspace, given: str | PathLike[str] | None) -> Path | None:
+    """A file, or one of the study's models by name or title. By default it is the latest."""
+    if given is None:
+        return latest_model(workspace)
+    if Path(given).is_file():
+        return Path(given)
+    if Path(given).suffix in (".safetensors", ".pt") or len(Path(given).parts) > 1:
+        raise HumanScoreError(f"{given}: no such model file. `humanscore train` makes one.")
+    return model_path(workspace, find_model(workspace, str(given)).name)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from db.models import model_path
 from db.workspace import Workspace
 from humanscore.datasets.options import TABLE_FORMATS
-from humanscore.study.models import rewards_folder
+from humanscore.study.models.listing import rewards_folder
+from humanscore.study.models.trust import model_notes
 from humanscore.study.study import Study
-from humanscore.study.trust import model_notes
 from rollouts.utils.atomic import PARTIAL_PREFIX, atomic_path
 
 _PREFIX = "preferences-"

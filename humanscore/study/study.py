@@ -33,12 +33,12 @@ if TYPE_CHECKING:
     from humanscore.results.report import Report
     from humanscore.study.benchmark import BenchmarkResult
     from humanscore.study.catalogue import AddResult
-    from humanscore.study.invitations import Invitation, Invitations
+    from humanscore.study.labelling.invitations import Invitation, Invitations
+    from humanscore.study.labelling.scripted_labels import JudgeResult
     from humanscore.study.leaderboard.board import Scope
     from humanscore.study.leaderboard.result import Leaderboard
     from humanscore.study.pairs import PairResult
     from humanscore.study.renders import RenderResult
-    from humanscore.study.scripted_labels import JudgeResult
     from humanscore.study.status import Status
     from rollouts.files import RolloutSources
     from rollouts.robots import RobotLike
@@ -202,7 +202,7 @@ class Study(Recruiting, Supervision):
 
         A known name signs in that same person, unless `new` is set, which refuses it.
         """
-        from humanscore.study.invitations import invite
+        from humanscore.study.labelling.invitations import invite
 
         made = invite(self.workspace, one_or_more(name), role, url, new)
         return made.invitations[0] if isinstance(name, str) else made
@@ -220,7 +220,7 @@ class Study(Recruiting, Supervision):
     @public
     def judge(self, judge: str = "smoothness", *, count: int | None = None, seed: int = 0) -> JudgeResult:
         """Label the pool's pairs with a noisy script. The labels are marked as scripted."""
-        from humanscore.study.scripted_labels import JudgeResult, add_scripted_labels
+        from humanscore.study.labelling.scripted_labels import JudgeResult, add_scripted_labels
 
         return JudgeResult(add_scripted_labels(self.workspace, judge, seed, count))
 
@@ -275,8 +275,8 @@ class Study(Recruiting, Supervision):
 
         `parent` is a model to go on from, as a name or a file. `preset` is its preset, or else `fast`.
         """
-        from humanscore.study.scoring import model_file
-        from humanscore.study.training import train_model
+        from humanscore.study.models.scoring import model_file
+        from humanscore.study.models.training import train_model
 
         return train_model(
             self.workspace,
@@ -295,7 +295,7 @@ class Study(Recruiting, Supervision):
     @public
     def report(self, model: str | None = None, *, plot: FilePath | None = None) -> Report:
         """The validation of one of the study's models, by default the latest. `plot` is a file to draw in."""
-        from humanscore.study.reports import load_report
+        from humanscore.study.models.reports import load_report
 
         report = load_report(self.workspace, model)
         if plot:
@@ -309,15 +309,15 @@ class Study(Recruiting, Supervision):
         self, model: str | None = None, *, retrain: bool = True, plot: FilePath | None = None
     ) -> Ablation:
         """Which signals, and how much context, a model's align rate depends on."""
-        from humanscore.study.ablations import ablate
+        from humanscore.study.models.ablations import ablate
 
         return ablate(self.workspace, model, retrain=retrain, plot=Path(plot) if plot else None)
 
     @public
     def audit(self, model: FilePath | None = None) -> Audit:
         """How a model scores spoiled copies of unseen rollouts. `model` is a name or a file."""
-        from humanscore.study.audits import audit_model
-        from humanscore.study.scoring import model_file
+        from humanscore.study.models.audits import audit_model
+        from humanscore.study.models.scoring import model_file
 
         return audit_model(self.workspace, model_file(self.workspace, model))
 
@@ -325,8 +325,8 @@ class Study(Recruiting, Supervision):
     def score(self, rollouts: RolloutSources, *, model: FilePath | None = None, **options: Any) -> Scores:
         """As `humanscore.score`, with the study's robot. `model` is a file or a name, or else the latest."""
         from humanscore.api.scores import score
-        from humanscore.study.scoring import model_file
-        from humanscore.study.trust import model_notes
+        from humanscore.study.models.scoring import model_file
+        from humanscore.study.models.trust import model_notes
 
         file = model_file(self.workspace, model)
         if self.workspace.robot != G1 and not (options.get("robot") or options.get("any_robot")):
@@ -344,7 +344,7 @@ class Study(Recruiting, Supervision):
     ) -> Calibrated:
         """As `humanscore.calibrate` for the latest model. Without `out`, the result is the new latest."""
         from humanscore.api.models import calibrate
-        from humanscore.study.scoring import add_recalibrated, model_file
+        from humanscore.study.models.scoring import add_recalibrated, model_file
 
         options["robot"] = options.get("robot") or self.workspace.robot
         if out is None:
@@ -357,8 +357,8 @@ class Study(Recruiting, Supervision):
     ) -> ExportedModel:
         """As `humanscore.export_model`. `model` is a file or a name, by default the latest."""
         from humanscore.api.models import write_reward
-        from humanscore.study.scoring import model_file
-        from humanscore.study.trust import model_notes
+        from humanscore.study.models.scoring import model_file
+        from humanscore.study.models.trust import model_notes
 
         file = model_file(self.workspace, model)
         return write_reward(file, Path(out), robot, model_notes(file, self.workspace))
@@ -379,10 +379,10 @@ class Study(Recruiting, Supervision):
         ray: str | None = None,
     ) -> Leaderboard:
         """Rank the trackers. `model` is a file, or the name of one of the study's, by default the latest."""
+        from db.models import find_model_file
         from humanscore.study.leaderboard.board import BoardOptions, build_leaderboard
         from humanscore.study.leaderboard.columns import column_names
-        from humanscore.study.leaderboard.scores import model_file
 
-        file = model_file(self.workspace, model)
+        file = find_model_file(self.workspace, model)
         options = BoardOptions(file, one_or_more(tracker), motions, labels, protocol, column_names(columns))
         return build_leaderboard(self.workspace, options, Workers(jobs, ray))

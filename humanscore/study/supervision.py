@@ -18,12 +18,12 @@ from rollouts.utils.public import public
 from rollouts.utils.wording import one_or_more
 
 if TYPE_CHECKING:
-    from humanscore.study.models import Models
-    from humanscore.study.monitoring import ProgressResult, QualityResult
-    from humanscore.study.people import People
+    from humanscore.study.labelling.monitoring import ProgressResult, QualityResult
+    from humanscore.study.labelling.people import People
+    from humanscore.study.labelling.review import PairList, PairReview
+    from humanscore.study.labelling.settings import StudySettings
+    from humanscore.study.models.listing import Models
     from humanscore.study.retirement import FoundRollout, Retired
-    from humanscore.study.review import PairList, PairReview
-    from humanscore.study.settings import StudySettings
 
 
 class Supervision:
@@ -36,7 +36,7 @@ class Supervision:
     @public
     def progress(self) -> ProgressResult:
         """How much of the pool is labelled: in all, by family and by tracker pair."""
-        from humanscore.study.monitoring import study_progress
+        from humanscore.study.labelling.monitoring import study_progress
 
         with self.workspace.read() as connection:
             return study_progress(connection)
@@ -44,7 +44,7 @@ class Supervision:
     @public
     def quality(self, labels: str = "human") -> QualityResult:
         """Agreement, and each annotator's record with any concerns."""
-        from humanscore.study.monitoring import study_quality
+        from humanscore.study.labelling.monitoring import study_quality
 
         with self.workspace.read() as connection:
             return study_quality(connection, labels)
@@ -60,7 +60,7 @@ class Supervision:
     @public
     def review(self, name: str = "disputed", *, labels: str = "human") -> PairList:
         """The pairs that are disputed, agreed, settled, gold, skipped, handled or retired, or have notes."""
-        from humanscore.study.review import pair_list
+        from humanscore.study.labelling.review import pair_list
 
         with self.workspace.read() as connection:
             return pair_list(connection, name, labels)
@@ -68,7 +68,7 @@ class Supervision:
     @public
     def review_pair(self, pair: int) -> PairReview:
         """One pair with its votes, skips and ruling."""
-        from humanscore.study.review import review_pair
+        from humanscore.study.labelling.review import review_pair
 
         with self.workspace.read() as connection:
             return review_pair(connection, int(pair))
@@ -88,7 +88,7 @@ class Supervision:
 
         A pair that has a ruling is refused, unless `replace` is True or that ruling's id.
         """
-        from humanscore.study.review import settle
+        from humanscore.study.labelling.review import settle
 
         with self._acting() as connection:
             settle(connection, int(pair), verdict, by, note, gold, replace)
@@ -96,7 +96,7 @@ class Supervision:
     @public
     def unsettle(self, pair: int, *, ruling: int | None = None) -> None:
         """Withdraw a pair's ruling, so that its votes count again. With `ruling`, only if that is its id."""
-        from humanscore.study.review import unsettle
+        from humanscore.study.labelling.review import unsettle
 
         with self._acting() as connection:
             unsettle(connection, int(pair), ruling)
@@ -104,7 +104,7 @@ class Supervision:
     @public
     def gold(self, pair: int, *, undo: bool = False) -> None:
         """Check annotators against a settled pair's ruling, or stop doing so."""
-        from humanscore.study.review import mark_gold
+        from humanscore.study.labelling.review import mark_gold
 
         with self._acting() as connection:
             mark_gold(connection, int(pair), not undo)
@@ -157,7 +157,7 @@ class Supervision:
     @public
     def people(self) -> People:
         """Everyone, with their role, their labels and their working links."""
-        from humanscore.study.people import study_people
+        from humanscore.study.labelling.people import study_people
 
         with self.workspace.read() as connection:
             return study_people(connection)
@@ -177,7 +177,7 @@ class Supervision:
     @public
     def revoke(self, name: str, *, link: int | None = None) -> None:
         """End all of a person's links, or the one with this id, and sign out whoever came in by them."""
-        from humanscore.study.people import revoke
+        from humanscore.study.labelling.people import revoke
 
         with self.workspace.write() as connection:
             revoke(connection, name, link)
@@ -185,7 +185,7 @@ class Supervision:
     @public
     def settings(self) -> StudySettings:
         """The overlap, the rates of checks and the annotators' guide."""
-        from humanscore.study.settings import read_settings
+        from humanscore.study.labelling.settings import read_settings
 
         with self.workspace.read() as connection:
             return read_settings(connection)
@@ -193,7 +193,7 @@ class Supervision:
     @public
     def configure(self, *, seen: StudySettings | None = None, **changes: float | str) -> StudySettings:
         """Change fields of `settings()`. Given the settings as `seen`, refuse to undo another's change."""
-        from humanscore.study.settings import configure
+        from humanscore.study.labelling.settings import configure
 
         with self._acting() as connection:
             return configure(connection, changes, seen)
@@ -203,21 +203,21 @@ class Supervision:
     @public
     def models(self) -> Models:
         """The study's models and their files, the latest first."""
-        from humanscore.study.models import study_models
+        from humanscore.study.models.listing import study_models
 
         return study_models(self.workspace)
 
     @public
     def name_model(self, title: str, model: str | None = None) -> None:
         """Give a model, by default the latest, a title by which it can be chosen from then on."""
-        from humanscore.study.models import name_model
+        from humanscore.study.models.listing import name_model
 
         name_model(self.workspace, model, title)
 
     @public
     def delete_model(self, model: str) -> None:
         """Delete a model with its reports, for good."""
-        from humanscore.study.models import delete_model
+        from humanscore.study.models.listing import delete_model
 
         delete_model(self.workspace, model)
 

@@ -26,7 +26,7 @@ from db.workspace import Workspace
 from humanscore.jobs.runs import kept_running
 from humanscore.results.terminal import say, warn
 from humanscore.study import videos
-from humanscore.study.invitations import owners_link
+from humanscore.study.labelling.invitations import owners_link
 from humanscore.study.study import Study
 from humanscore.web.files import file_routes
 from humanscore.web.pages import PAGES, ResearcherPage

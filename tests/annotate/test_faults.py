@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from db.judgments import judgments
-from humanscore.study.scripted_labels import add_scripted_labels
+from humanscore.study.labelling.scripted_labels import add_scripted_labels
 from humanscore.study.videos import video_path
 from tests.annotate.browsing import FRAMES, candidates_shown, numbered_study, press
 from tests.annotate.crowd import PROCESSES

@@ -13,7 +13,7 @@ from annotate import people
 from annotate.addresses import checked_url, server_url
 from db.label_tables import links
 from db.workspace import Workspace
-from humanscore.study.invitations import owners_link
+from humanscore.study.labelling.invitations import owners_link
 from rollouts.utils.errors import HumanScoreError
 from tests.annotate.desk_support import change
 from tests.labelling import label_pairs, table_rows

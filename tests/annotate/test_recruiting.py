@@ -20,7 +20,7 @@ from db.runs import add_run, end_run
 from humanscore import HumanScoreError, Study
 from humanscore.jobs.runs import call, recent_runs
 from humanscore.study.downloads import list_downloads, write_download
-from humanscore.study.reports import write_json
+from humanscore.study.models.reports import write_json
 from tests.annotate.desk_support import Seat, better_side, change, skip, standing, undo, without_checks
 from tests.labelling import all_pairs, prefer, table_rows
 from tests.serving import vote

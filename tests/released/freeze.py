@@ -19,8 +19,8 @@ from db.models import latest_model
 from db.overlap import set_overlap
 from db.schema import VERSIONS
 from db.workspace import Workspace
-from humanscore.study.scripted_labels import add_scripted_labels
-from humanscore.study.training import train_model
+from humanscore.study.labelling.scripted_labels import add_scripted_labels
+from humanscore.study.models.training import train_model
 from tests.labelling import label_pairs
 from tests.support import make_study
 

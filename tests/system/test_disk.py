@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from db.workspace import Workspace
-from humanscore.study.scripted_labels import add_scripted_labels
+from humanscore.study.labelling.scripted_labels import add_scripted_labels
 from tests.labelling import all_pairs, table_rows
 from tests.serving import Client, Server, vote
 from tests.support import SOAK, command, make_rollouts, make_study, unavailable

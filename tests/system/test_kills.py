@@ -16,8 +16,8 @@ import pytest
 from db.models import list_models
 from db.tables import rollouts
 from db.workspace import Workspace
-from humanscore.study.reports import load_report
-from humanscore.study.scripted_labels import add_scripted_labels
+from humanscore.study.labelling.scripted_labels import add_scripted_labels
+from humanscore.study.models.reports import load_report
 from humanscore.study.videos import video_path
 from rm.scoring import load_model
 from tests.labelling import all_pairs, table_rows

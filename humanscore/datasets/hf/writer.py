@@ -131,13 +131,13 @@ def _copy_rollout(copy: tuple[Clip, dict[str, Any], Path]) -> None:
 def _copy_videos(
     workspace: Workspace, connection: Connection, judged: Sequence[Judgment], folder: Path
 ) -> None:
-    from humanscore.study import renders as rendering
+    from humanscore.study import renders
     from humanscore.study.videos import video_path
 
     ids = [judgment.pair.pair_id for judgment in judged]
     for first in range(0, len(ids), _PAIRS_A_FILE):
-        jobs = rendering.missing_jobs(workspace, pairs_by_id(connection, ids[first : first + _PAIRS_A_FILE]))
-        if refused := rendering.render_all(jobs, EVERY_CORE).refused:
+        jobs = renders.missing_jobs(workspace, pairs_by_id(connection, ids[first : first + _PAIRS_A_FILE]))
+        if refused := renders.render_all(jobs, EVERY_CORE).refused:
             raise HumanScoreError(f"A video could not be rendered: {refused[0]}")
     folder.mkdir()
     for judgment in judged:

@@ -26,7 +26,7 @@ from humanscore.study.leaderboard.scores import (
     unscored,
 )
 from humanscore.study.leaderboard.standings import rank
-from humanscore.study.trust import model_notes
+from humanscore.study.models.trust import model_notes
 from rollouts.clips import stored_path, stored_reference
 from rollouts.metric_table import METRICS, Protocol, check_protocol
 from rollouts.robots.rotations import Array

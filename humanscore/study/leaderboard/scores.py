@@ -3,14 +3,12 @@
 import hashlib
 from dataclasses import dataclass
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from sqlalchemy import Connection
 
 from db.leaderboard import content_ids, save_scores, score_table
-from db.models import find_model, latest_model, model_path
 from db.workspace import Workspace
 from humanscore.study.leaderboard.entries import Entries
 from rm.trust import read_description
@@ -32,17 +30,6 @@ class ModelFile:
     label_origin: str
     trained_on: list[str]
     ignores_missing_frames: bool
-
-
-def model_file(workspace: Workspace, given: str | PathLike[str] | None) -> Path | None:
-    """A file, or one of the study's models by name or title. By default it is the latest."""
-    if given is None:
-        return latest_model(workspace)
-    if Path(given).is_file():
-        return Path(given)
-    if Path(given).suffix in (".safetensors", ".pt") or len(Path(given).parts) > 1:
-        raise HumanScoreError(f"{given}: no such model file. `humanscore train` makes one.")
-    return model_path(workspace, find_model(workspace, str(given)).name)
 
 
 def describe_model(path: Path) -> ModelFile:

@@ -10,7 +10,7 @@ from db.engine import Database
 from db.runs import delete_run, list_runs
 from db.workspace import Workspace
 from humanscore.study.downloads import list_downloads
-from humanscore.study.reports import write_json
+from humanscore.study.models.reports import write_json
 
 _EVERY_RUN = 2**31 - 1
 

@@ -8,7 +8,7 @@ from db.workspace import Workspace
 from rollouts.utils.public import public
 
 if TYPE_CHECKING:
-    from humanscore.study.outlook import Outlook
+    from humanscore.study.labelling.outlook import Outlook
     from humanscore.study.recruiting.links import RecruitLink
     from humanscore.study.recruiting.payroll import Payroll
 
@@ -84,6 +84,6 @@ class Recruiting:
     @public
     def outlook(self) -> Outlook:
         """Whether the ranking and the align rate have settled, and the hours and cost still to go."""
-        from humanscore.study.outlook import study_outlook
+        from humanscore.study.labelling.outlook import study_outlook
 
         return study_outlook(self.workspace)

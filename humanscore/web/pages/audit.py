@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 
 from humanscore.results.audit import OVERALL_BAR, Audit
 from humanscore.results.report import Report
-from humanscore.study.models import audit_json
+from humanscore.study.models.listing import audit_json
 from humanscore.study.study import Study
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.figures import Figures

@@ -5,8 +5,8 @@ from typing import Any
 import streamlit as st
 
 from humanscore.results.report import Mistake, Report
-from humanscore.study.mistakes import explain_pairs
-from humanscore.study.review import VERDICT_WORDS, PairReview
+from humanscore.study.labelling.review import VERDICT_WORDS, PairReview
+from humanscore.study.models.mistakes import explain_pairs
 from humanscore.study.study import Study
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.answers import answers_table, tally

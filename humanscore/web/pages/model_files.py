@@ -5,7 +5,7 @@ import streamlit as st
 from db.workspace import Workspace
 from humanscore.jobs.runs import call
 from humanscore.study.downloads import reward_path, write_reward
-from humanscore.study.models import MAX_TITLE, ModelEntry
+from humanscore.study.models.listing import MAX_TITLE, ModelEntry
 from humanscore.study.study import Study
 from humanscore.web.files import file_url
 from humanscore.web.widgets.actions import doing

@@ -6,7 +6,7 @@ import streamlit as st
 
 from annotate.addresses import is_local
 from annotate.people import MAX_NAME, ROLES, Person
-from humanscore.study.people import Link, Member
+from humanscore.study.labelling.people import Link, Member
 from humanscore.study.study import Study
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.markup import ago, aside, choices, heading, note, one_page, picked, row_text, tag

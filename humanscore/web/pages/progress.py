@@ -4,9 +4,9 @@ import streamlit as st
 
 from annotate.people import Person
 from annotate.progress import STAGES
-from humanscore.study.monitoring import ProgressResult
-from humanscore.study.outlook import Outlook
-from humanscore.study.settings import StudySettings
+from humanscore.study.labelling.monitoring import ProgressResult
+from humanscore.study.labelling.outlook import Outlook
+from humanscore.study.labelling.settings import StudySettings
 from humanscore.study.status import Status
 from humanscore.study.study import Study
 from humanscore.web.widgets import plots

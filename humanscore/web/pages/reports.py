@@ -8,8 +8,8 @@ from humanscore.results import charts
 from humanscore.results.interval_chart import Estimate
 from humanscore.results.rates import Rate
 from humanscore.results.report import Report, TrackerPair
-from humanscore.study.models import differences
-from humanscore.study.reports import load_ablation
+from humanscore.study.models.listing import differences
+from humanscore.study.models.reports import load_ablation
 from humanscore.study.study import Study
 from humanscore.web.pages.audit import show_verdict
 from humanscore.web.widgets import plots

@@ -8,8 +8,8 @@ import streamlit as st
 from annotate.answers import MAX_NOTE
 from annotate.people import Person
 from annotate.review import LISTS
+from humanscore.study.labelling.review import VERDICT_WORDS, PairReview
 from humanscore.study.retirement import MAX_REASON, RETIRED_ROLLOUT
-from humanscore.study.review import VERDICT_WORDS, PairReview
 from humanscore.study.study import Study
 from humanscore.web.widgets.actions import doing
 from humanscore.web.widgets.answers import answers_table, tally

@@ -11,8 +11,8 @@ from annotate.people import Person
 from db.workspace import Workspace
 from humanscore.jobs.runs import Run
 from humanscore.results.charts import history_chart
-from humanscore.study.models import ModelEntry
-from humanscore.study.reports import training_progress
+from humanscore.study.models.listing import ModelEntry
+from humanscore.study.models.reports import training_progress
 from humanscore.study.study import Study
 from humanscore.web.pages import reports
 from humanscore.web.pages.audit import audit

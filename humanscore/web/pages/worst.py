@@ -9,7 +9,7 @@ from humanscore.results.charts import timeline_chart
 from humanscore.study.leaderboard.columns import COLUMNS, number
 from humanscore.study.leaderboard.result import Leaderboard
 from humanscore.study.leaderboard.worst import FLAGS, WorstClip, worst_clips
-from humanscore.study.timelines import timelines
+from humanscore.study.models.timelines import timelines
 from humanscore.web.widgets import plots
 from humanscore.web.widgets.markup import aside, choices, note, picked, tag
 from humanscore.web.widgets.memory import kept, recall, remember

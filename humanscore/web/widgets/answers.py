@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from humanscore.study.review import VERDICT_WORDS, Answer
+from humanscore.study.labelling.review import VERDICT_WORDS, Answer
 from humanscore.web.widgets.markup import table
 
 

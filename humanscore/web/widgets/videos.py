@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from db.workspace import Workspace
-from humanscore.study.review import PairReview
+from humanscore.study.labelling.review import PairReview
 from humanscore.study.videos import clip_video_path, video_path
 from humanscore.web.files import file_url
 from humanscore.web.widgets.markup import script, tag

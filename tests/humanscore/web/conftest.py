@@ -17,7 +17,7 @@ from tests.support import make_study
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """Scripted labels, a tiny model that has scored nothing, two disputes, and markup in names."""
-    from humanscore.study.training import train_model
+    from humanscore.study.models.training import train_model
     from rollouts.utils.parallel import THIS_PROCESS
 
     workspace = make_study(tmp_path_factory.mktemp("pages"), pairs=33, motions=12, families=["Daily"])

@@ -8,7 +8,7 @@ from onnxruntime import InferenceSession
 
 from db.models import add_model, list_models, model_path, report_path
 from humanscore import Study, load_model
-from humanscore.study.reports import load_report, write_json
+from humanscore.study.models.reports import load_report, write_json
 from tests.humanscore.web.using import (
     MARKUP,
     SHAKY,

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from db.models import add_model, is_stale, latest_model, list_models, model_path, report_path
+from db.models import add_model, find_model_file, is_stale, model_path, report_path
 from db.workspace import Workspace
 from humanscore.api.models import Calibrated, FilePath, recalibrated
-from humanscore.study.trust import model_notes
+from humanscore.study.models.trust import model_notes
 from rm.trust import NO_MODEL
 from rollouts.files import RolloutSources
 from rollouts.utils.errors import HumanScoreError
@@ -15,21 +15,17 @@ from rollouts.utils.errors import HumanScoreError
 
 def model_file(workspace: Workspace, model: FilePath | None) -> Path:
     """The file of a model that is given by its path or its name in the study, by default the latest."""
-    if model is None:
-        if (latest := latest_model(workspace)) is None:
-            raise HumanScoreError(f"{workspace.root}: no model here. {NO_MODEL}")
-        return latest
-    titled = {row.title: row.name for row in list_models(workspace)}
-    own = model_path(workspace, titled.get(str(model), Path(model).name))
-    return own if not Path(model).exists() and own.exists() else Path(model)
+    if (file := find_model_file(workspace, model)) is None:
+        raise HumanScoreError(f"{workspace.root}: no model here. {NO_MODEL}")
+    return file
 
 
 def add_recalibrated(
     workspace: Workspace, rollouts: RolloutSources, name: str | None, reading: dict[str, Any]
 ) -> Calibrated:
     """Make a new latest model with the scale of these rollouts. No scale changes its parent's validation."""
-    from humanscore.study.reports import load_report, write_json
-    from humanscore.study.training import new_model_name
+    from humanscore.study.models.reports import load_report, write_json
+    from humanscore.study.models.training import new_model_name
     from rm.model import save_model
 
     parent = model_file(workspace, None)

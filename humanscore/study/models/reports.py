@@ -12,7 +12,7 @@ from db.models import find_model, model_path, report_path
 from db.workspace import Workspace
 from humanscore.results.ablation import Ablation
 from humanscore.results.report import Report
-from humanscore.study.trust import count_lapsed, model_notes
+from humanscore.study.models.trust import count_lapsed, model_notes
 from rm.trust import Trust, read_trust
 from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError

@@ -15,10 +15,10 @@ from db.groups import join_groups, source_groups
 from db.models import latest_model, list_models
 from db.workspace import Workspace
 from humanscore.study.additions import add_rollouts
+from humanscore.study.labelling.scripted_labels import add_scripted_labels
+from humanscore.study.models.reports import load_ablation, load_report, training_progress
+from humanscore.study.models.training import train_model
 from humanscore.study.pairs import add_balanced_pairs
-from humanscore.study.reports import load_ablation, load_report, training_progress
-from humanscore.study.scripted_labels import add_scripted_labels
-from humanscore.study.training import train_model
 from humanscore.study.uncertain_pairs import add_uncertain_pairs
 from rm.features import cache as features
 from rm.training import loop

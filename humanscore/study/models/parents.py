@@ -10,7 +10,7 @@ from typing import Any
 from db.models import model_path
 from db.verdicts import origin_of
 from db.workspace import Workspace
-from humanscore.study.reports import load_report
+from humanscore.study.models.reports import load_report
 from rm.features.tokens import FORMAT, Recipe
 from rm.model import Model, read_model
 from rm.settings import SHAPE, Settings, preset_settings

@@ -11,9 +11,9 @@ from db.verdicts import origin_of
 from db.workspace import Workspace
 from humanscore.results.ablation import Ablation
 from humanscore.results.charts import check_plot_path, save_chart
-from humanscore.study.reports import ablation_path, load_ablation, load_report, write_json
-from humanscore.study.training import fit_model
-from humanscore.study.training_data import TrainingData, prepared_features, training_data
+from humanscore.study.models.reports import ablation_path, load_ablation, load_report, write_json
+from humanscore.study.models.training import fit_model
+from humanscore.study.models.training_data import TrainingData, prepared_features, training_data
 from rm.evaluation.ablation import ablations
 from rm.evaluation.align import Tally, hits
 from rm.evaluation.validation import strict_test_pairs

@@ -14,7 +14,7 @@ import humanscore
 from annotate.people import set_excluded
 from db.labels import ensure_annotators, retract_label
 from db.models import latest_model
-from humanscore.study.trust import model_notes
+from humanscore.study.models.trust import model_notes
 from rm.model import read_model, save_model
 from rm.training import spoiled
 from rollouts.utils.errors import HumanScoreError
@@ -195,7 +195,7 @@ def test_a_child_is_never_validated_on_what_its_parent_learnt(study, tmp_path):
 
 
 def test_a_model_of_the_first_format_can_be_audited_and_go_on(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[2] / "released/format-0002.zip", tmp_path)
+    shutil.unpack_archive(Path(__file__).parents[3] / "released/format-0002.zip", tmp_path)
     with humanscore.Study(tmp_path / "workspace") as study:
         parent, old = study.report(), humanscore.load_model(latest_model(study.workspace))
         assert parent.audit is None

@@ -15,7 +15,7 @@ from db.overlap import votes_wanted
 from db.workspace import Workspace
 from humanscore.results.result import Result
 from humanscore.study.leaderboard.ranking import Ranking, Rating, judged_pairs, rank_by_labels
-from humanscore.study.reports import load_report
+from humanscore.study.models.reports import load_report
 from rollouts.utils.errors import HumanScoreError
 from rollouts.utils.wording import counted, some
 

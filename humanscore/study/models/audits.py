@@ -9,8 +9,8 @@ from db.groups import source_groups
 from db.pairs import rollouts_recording
 from db.workspace import Workspace
 from humanscore.results.audit import Audit
-from humanscore.study.training_data import groups_with
-from humanscore.study.trust import model_notes
+from humanscore.study.models.training_data import groups_with
+from humanscore.study.models.trust import model_notes
 from rm.evaluation.audit import audit
 from rm.features.tokens import RECORDED
 from rm.model import Model, read_model

@@ -19,10 +19,15 @@ from db.models import add_model, model_path, report_path
 from db.verdicts import LabelSelection
 from db.workspace import Workspace
 from humanscore.results.report import Report
-from humanscore.study.audits import audit_figures
-from humanscore.study.parents import Parent, read_parent
-from humanscore.study.reports import load_report, log_progress, write_json
-from humanscore.study.training_data import TrainingData, pairs_by_split, prepared_features, training_data
+from humanscore.study.models.audits import audit_figures
+from humanscore.study.models.parents import Parent, read_parent
+from humanscore.study.models.reports import load_report, log_progress, write_json
+from humanscore.study.models.training_data import (
+    TrainingData,
+    pairs_by_split,
+    prepared_features,
+    training_data,
+)
 from rm.evaluation.learning_curve import learning_curve
 from rm.evaluation.needs import still_needed
 from rm.evaluation.validation import strict_test_pairs, validate
