@@ -12,6 +12,7 @@ from sqlalchemy import MetaData, select
 
 import humanscore
 from annotate import people, queue, settings
+from annotate.recruiting import links
 from db.backup import copy_workspace
 from db.benchmark import change_benchmark
 from db.labels import retract_label
@@ -20,7 +21,7 @@ from db.overlap import set_overlap
 from db.schema import VERSIONS
 from db.workspace import Workspace
 from humanscore.study.labelling.scripted_labels import add_scripted_labels
-from humanscore.study.models.training import train_model
+from tests.annotate.desk_support import Seat, skip
 from tests.labelling import label_pairs
 from tests.support import make_study
 
@@ -57,7 +58,15 @@ def freeze(folder):
         set_overlap(connection, 2, 0.5)
         settings.set_guide(connection, "Watch the feet.")
         change_benchmark(connection, ["a motion still to come"])
-    train_model(study, labels="scripted")
+    seat = Seat(study, "annotator 1")
+    seat.sync(skip(seat.sync()[0], note="Too dark"))
+    api = humanscore.Study(study)
+    api.retire(pair=24, reason="A broken video")
+    api.recruit(2, 5, render=False)
+    with study.write() as connection:
+        links.join(connection, links.list_links(connection)[0], "worker1", "a browser")
+    api.train(labels="scripted")
+    api.name_model("first")
     copy_workspace(study, folder / "frozen/workspace")
     frozen = Workspace(folder / "frozen/workspace")
     (folder / "frozen/expected.json").write_text(

@@ -29,5 +29,7 @@ def test_a_released_workspace_and_its_model_open_whole(archive, tmp_path, cli):
     assert scores(study) == pytest.approx(expected["scores"], abs=0.05)
     assert "scripted" in cli("report", "-w", study.root).stdout
     said = cli("export", tmp_path / "labels.csv", "--labels", "all", "-w", study.root).stdout
-    standing = sum(label["retracted_at"] is None for label in expected["rows"]["labels"])
+    retired = {pair["id"] for pair in expected["rows"]["pairs"] if pair["retired"]}
+    labels = [label for label in expected["rows"]["labels"] if label["pair_id"] not in retired]
+    standing = sum(label["retracted_at"] is None for label in labels)
     assert f"{standing} scripted labels" in said
