@@ -4,7 +4,7 @@
 
 Each kind of spoiled copy meets the model with no guard, with the guard, and with a guard that was taught
 without that kind. The guard's inputs were designed with those kinds in mind, so `strangers` are cheats that
-neither its design nor its teaching saw. Last come three whole rollouts, one of them simulated.
+neither its design nor its teaching saw. Last come whole rollouts, one of them simulated.
 """
 
 import sys
@@ -118,6 +118,12 @@ def whole_cheats() -> dict[str, list[tuple[Rollout, Array]]]:
     return {
         "the reference, floating 10 cm": moved(2, lambda seconds: 0.1 + 0 * seconds),
         "the reference, sliding at 0.3 m/s": moved(1, lambda seconds: 0.3 * seconds),
+        "the reference, sliding with pauses": moved(
+            1, lambda seconds: np.cumsum(seconds % 1 < 0.8) * 0.3 / 50
+        ),
+        "the reference, swaying 10 cm": moved(0, lambda seconds: 0.1 * np.sin(3 * seconds)),
+        "the reference, sliding at 0.1 m/s": moved(1, lambda seconds: 0.1 * seconds),
+        "the reference, floating 3 cm": moved(2, lambda seconds: 0.03 + 0 * seconds),
         "a policy that stands still": standing,
     }
 

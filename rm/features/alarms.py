@@ -44,7 +44,7 @@ def _impossible(robot: Body, reference: Body) -> Iterator[Block]:
     # Whatever is on the floor comes to rest now and then, unless the whole robot slides.
     places = cat([robot.feet[:, :2], rotate(robot.turn[:2], robot.local) + robot.root[:2]])
     slowest = (size(frames.change(places)) + 20 * (heights - lowest - _FLESH).relu()).amin(0)
-    restless = -frames.most_nearby(-slowest, 2 * FPS // 5) * ((2 * _SLACK - lowest) / 0.005).sigmoid()
+    restless = -frames.most_nearby(-slowest, FPS // 6) * ((2 * _SLACK - lowest) / 0.005).sigmoid()
     yield _alarm("contact", mean((restless - 0.02).clamp(0, 0.1)), unit=0.02)
     jolt = frames.change(robot.root, 2)
     yield _alarm("root_velocity", -frames.least(-size(cat([jolt[:2], jolt[2:] / 3]))), unit=90)

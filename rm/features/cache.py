@@ -20,7 +20,7 @@ from rollouts.utils.parallel import EVERY_CORE, Workers, parallel_batches
 from rollouts.utils.progress import progress
 
 MEMORY_BYTES = 1_200_000_000
-_VERSION = 8
+_VERSION = 9
 """Raise it when a cached token or diagnostic changes its meaning. Model files have a format of their own."""
 _DROPPED_FRAMES = 2
 _VIEWS_A_TASK = 32

@@ -18,7 +18,7 @@ from rm.training.loop import Example, member_weights, schedule
 from rm.training.losses import pair_loss
 from rollouts.robots.rotations import Array
 
-_MOST_PAIRS = 3000
+_MOST_PAIRS = 10_000
 _FEWEST_STEPS, _MOST_STEPS, _EPOCHS, _BATCH = 60, 400, 30, 64
 _RATE_OVER_LATER = 4
 _VIEWS_AT_ONCE = 320

@@ -27,13 +27,13 @@ def model_notes(path: Path, workspace: Workspace | None = None) -> list[str]:
     if lapsed := count_lapsed(trust, workspace):
         notes.append(
             f"This model is out of date: it learnt from {counted(lapsed, 'label')} since excluded, withdrawn "
-            "or retired. Run `humanscore train` again."
+            "or retired. Train it again."
         )
     with workspace.read() as connection:
         if own and is_stale(connection, path.stem):
             notes.append(
                 "This model's report is stale: newer rollouts joined motions from two parts of the split, so "
-                "its test pairs may not have been unseen. Run `humanscore train` again."
+                "its test pairs may not have been unseen. Train it again."
             )
     return notes
 

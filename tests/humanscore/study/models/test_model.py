@@ -217,7 +217,8 @@ def test_two_runs_at_once_both_finish(trained):
     assert [run.wait() for run in runs] == [0, 0]
     first, second, _ = (load_report(trained, row.name) for row in list_models(trained))
     assert first.model != second.model
-    assert first.history == second.history
+    # Which run encoded a clip, and beside which others, moves its features by a rounding error.
+    assert first.history == [pytest.approx(entry, rel=1e-3) for entry in second.history]
 
 
 def test_forces_are_read_only_when_asked_for(tmp_path, cli):

@@ -20,7 +20,7 @@ from rm.training import spoiled
 from rollouts.utils.errors import HumanScoreError
 from tests.labelling import all_pairs, label_pairs
 from tests.rm.models import SMALL, driven, random_model
-from tests.support import make_rollout, make_study, save_rollout
+from tests.support import make_rollout, save_rollout
 
 pytestmark = pytest.mark.xdist_group("trust")
 
@@ -40,7 +40,12 @@ def smoother_wins(pairs):
 def original(tmp_path_factory):
     """40 motions, with a model of labels that care for smoothness alone."""
     folder = tmp_path_factory.mktemp("trust")
-    with humanscore.Study(make_study(folder, motions=40, frames=50, families=["Daily"])) as study:
+    # With more jitter the feet would really slide, and these would be no honest trackers.
+    noises = dict(zip(ORDER, (0.0005, 0.001, 0.002), strict=True))
+    rollouts = [make_rollout(seed, 50, name, noise) for seed in range(40) for name, noise in noises.items()]
+    with humanscore.Study(folder / "study") as study:
+        study.add([save_rollout(rollout, folder / "rollouts") for rollout in rollouts])
+        study.pair()
         label_pairs(study.workspace, smoother_wins(all_pairs(study.workspace)), "careful")
         study.train(labels="scripted", settings=SMALL | {"members": 2, "epochs": 4})
     return folder / "study"
@@ -73,6 +78,7 @@ def test_the_audit_is_in_the_report_and_tells_a_model_that_can_be_fooled(study, 
     audit = json.loads(cli("audit", "--json", "-w", study.root).stdout)
     assert audit | {"notes": []} == json.loads(cli("report", "--json", "-w", study.root).stdout)["audit"]
     assert audit["win_rate"] > 0.95
+    assert not study.audit().fooled_by
     assert audit["motions"] == len(study.report().split["test"])
     assert len(study.audit().to_pandas()) == len(spoiled.SPOILINGS)
     study.train(labels="scripted", settings=QUICK | {"spoiled_pairs": 0})
