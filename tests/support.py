@@ -91,7 +91,9 @@ def run(*arguments, ok=True, **options):
 
 
 def kill_tree(process):
+    """Each is stopped before its children are listed, so that none can start an orphan meanwhile."""
     with suppress(psutil.NoSuchProcess):
-        for member in (process, *process.children(recursive=True)):
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
+        process.suspend()
+        for child in process.children():
+            kill_tree(child)
+        process.kill()
