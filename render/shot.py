@@ -41,7 +41,7 @@ class Figure:
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """One pane's `recorded` frames. `eye` is the camera's position; `contact`, frames x 2, is boolean.
+    """One pane's `recorded` frames. `eye` is the camera's position; `contact`, frames x 2, marks feet.
 
     `ghost_shift` is how far the ghost was moved to stay in the picture, and `drift` its true distance in m.
     When nothing was recorded the arrays hold one frame, of the reference, for the camera to look at.
@@ -102,7 +102,7 @@ def _take(clip: Rollout, facing: float, look: Look, closeness: float) -> Take:
     drift = np.linalg.norm(ghost[:, :2] - poses[:, :2], axis=1)
     shift = ghost_shift(poses[:, :3] / scale, ghost[:, :3] / scale, closeness)
     ghost[:, :3] += shift * scale
-    contact = footing(poses, look.robot).contact
+    contact = footing(poses, look.robot).contact if look.contacts else np.zeros((len(poses), 2), bool)
     return Take(clip.recorded, robot, _figure(ghost, look), np.empty((0, 3)), contact, shift, drift)
 
 
