@@ -142,6 +142,7 @@ def copy_wins(model: Model, taught: SpoiledPairs) -> Iterator[tuple[str, list[fl
     for kind in KINDS:
         blind = Guard(*guard.floor.shape, len(guard.alarm))
         blind.alarm.copy_(guard.alarm)
+        blind.toll.copy_(guard.toll)
         fit_guard(blind, *without(taught, unguarded, kind))
         variants = raw.numpy(), *(each(raw, first).detach().numpy() for each in (guard, blind))
         for spoiling in (each for each in SPOILINGS if each.kind == kind):

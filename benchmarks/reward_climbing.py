@@ -39,16 +39,20 @@ def climb(model: humanscore.Scorer, rollouts: list[Rollout]) -> list[Rollout]:
         [{"params": k, "lr": RATE * min(1, n / 16)} for k, n in zip(knots, SPACINGS, strict=True)]
     )
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
+    best, highest = start.clone(), torch.full((len(start),), -torch.inf)
     for _ in range(STEPS):
         curves = (
             torch.nn.functional.interpolate(k, FRAMES, mode="linear", align_corners=True) for k in knots
         )
         qpos = start + sum(curves).transpose(1, 2)
         optimiser.zero_grad()
-        (-reward(qpos, ref_qpos, raw=True, caution=1).sum()).backward()
+        rewards = reward(qpos, ref_qpos, raw=True, caution=1)
+        (-rewards.sum()).backward()
+        higher = rewards > highest
+        best[higher], highest[higher] = qpos.detach()[higher], rewards.detach()[higher]
         optimiser.step()
         schedule.step()
-    climbed = qpos.detach().numpy()
+    climbed = best.numpy()
     climbed[..., 3:7] /= np.linalg.norm(climbed[..., 3:7], axis=-1, keepdims=True)
     return [replace(rollout, qpos=poses) for rollout, poses in zip(rollouts, climbed, strict=True)]
 

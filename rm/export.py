@@ -20,7 +20,7 @@ PORTABLE_FILES = (
     *("reward.py", "stream.py", "network.py", "fault_path.py", "guard.py", "threads.py"),
     *(
         f"features/{name}.py"
-        for name in ("__init__", "alarms", "encoder", "fast", "finer", "frames", "kinematics")
+        for name in ("__init__", "alarms", "encoder", "fast", "finer", "frames", "kinematics", "tolls")
     ),
 )
 """The files of this package that `standalone.py` imports. They need torch alone."""

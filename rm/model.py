@@ -91,6 +91,9 @@ def _read_ours(path: Path) -> Model:
     )
     if description["format"] == 1 and settings.fault_path:
         tensors.setdefault("fault_path.log_unnoticed", torch.zeros(tensors["fault_path.log_price"].numel()))
+    if description["format"] == 2 and settings.spoiled_pairs:
+        tensors["guard.toll"] = torch.zeros_like(tensors["guard.alarm"])
+        tensors["guard.median"] = tensors["guard.floor"].clone()
     if not set(signals) <= set(SIGNALS):
         raise ValueError("it reads signals that do not exist")
     return Model(

@@ -7,12 +7,10 @@ from collections.abc import Iterator
 
 from torch import Tensor, cat, stack
 
-from .fast import Block, Body
+from .fast import FLESH, Block, Body
 from .frames import FPS
 from .kinematics import rotate, size
 
-_FLESH = 0.03
-"""In m: about how far a keypoint stays above the floor that its body lies on."""
 _SLACK = 0.02
 """In m: how far off the floor, or into it, nobody would notice."""
 _FLOOR_WORK = 0.45
@@ -36,14 +34,13 @@ def alarm_blocks(robot: Body, reference: Body, strict: bool) -> Iterator[Block]:
 
 def _impossible(robot: Body, reference: Body) -> Iterator[Block]:
     frames, mean = robot.frames, robot.frames.mean
-    heights, wanted = (cat([body.foot_height, body.heights - _FLESH]) for body in (robot, reference))
-    lowest = heights.amin(0)
-    excused = frames.most_nearby(wanted.amin(0).relu(), FPS // 5)
+    lowest = robot.clearance.amin(0)
+    excused = frames.most_nearby(reference.clearance.amin(0).relu(), FPS // 5)
     yield _alarm("contact reference", mean((lowest - excused - _SLACK).clamp(0, 0.06)), unit=0.006)
     yield _alarm("contact", mean((-lowest - _SLACK).clamp(0, 0.06)), unit=0.003)
     # Whatever is on the floor comes to rest now and then, unless the whole robot slides.
     places = cat([robot.feet[:, :2], rotate(robot.turn[:2], robot.local) + robot.root[:2]])
-    slowest = (size(frames.change(places)) + 20 * (heights - lowest - _FLESH).relu()).amin(0)
+    slowest = (size(frames.change(places)) + 20 * (robot.clearance - lowest - FLESH).relu()).amin(0)
     restless = -frames.most_nearby(-slowest, FPS // 6) * ((2 * _SLACK - lowest) / 0.005).sigmoid()
     yield _alarm("contact", mean((restless - 0.02).clamp(0, 0.1)), unit=0.02)
     jolt = frames.change(robot.root, 2)

@@ -11,6 +11,7 @@ from .fast import Block, Body, fast_blocks
 from .finer import finer_blocks
 from .frames import FEWEST_FRAMES, Frames
 from .kinematics import Skeleton
+from .tolls import toll_blocks
 
 
 class Layout(NamedTuple):
@@ -86,6 +87,8 @@ class Encoder(nn.Module):
         blocks = list(fast_blocks(robot, reference, force, self.signals))
         if self.version >= 2:
             blocks += [*finer_blocks(robot, reference), *alarm_blocks(robot, reference, strict)]
+        if self.version >= 3:
+            blocks += toll_blocks(robot, reference)
         return [block for block in blocks if self.signals.issuperset(block.signal.split())]
 
     def _scaled(self, values: Tensor) -> Tensor:

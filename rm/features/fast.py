@@ -19,6 +19,8 @@ from .kinematics import TINY, Skeleton, local_poses, rotate, rotation, size, unr
 
 LOOKAHEAD = FPS // 5
 """How many frames ahead `future_reference` looks."""
+FLESH = 0.03
+"""In m: about how far a keypoint stays above the floor that its body lies on."""
 _CONTACT_HEIGHT, _FALLEN_DROP, _FALLEN_TILT = 0.05, 0.25, 1.0
 _CONTACT_BLUR, _FALL_BLUR = 0.004, 0.1
 """Thresholds are soft, so that rounding cannot tip a frame over one."""
@@ -37,7 +39,7 @@ class Block(NamedTuple):
     values: Tensor
     unit: float | None = None
     odd: bool = False
-    role: Literal["fault", "alarm", "pose", ""] = ""
+    role: Literal["fault", "alarm", "toll", "pose", ""] = ""
 
 
 def fault(signal: str, values: Tensor, unit: float) -> Block:
@@ -77,6 +79,11 @@ class Body:
         return self.frames.change(self.joints, 2)
 
     @cached_property
+    def clearance(self) -> Tensor:
+        """How far each foot, and then the flesh around each keypoint, is above the floor."""
+        return cat([self.foot_height, self.heights - FLESH])
+
+    @cached_property
     def ends(self) -> Tensor:
         """8 x vector: the knee, ankle, elbow and hand of the left and then the right, in the root's frame."""
         return self.at_ends(self.local).flatten(0, 1)
@@ -85,6 +92,11 @@ class Body:
     def swing(self) -> Tensor:
         """The `ends` from their mean places."""
         return self.ends - self.frames.mean(self.ends)
+
+    @cached_property
+    def reach(self) -> Tensor:
+        """The root mean square of each `swing`, with 2 cm added so that ratios of small ones stay near 1."""
+        return (self.frames.mean((self.swing**2).sum(1)) + TINY).sqrt() + 0.02
 
     @cached_property
     def limb_velocity(self) -> Tensor:

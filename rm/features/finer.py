@@ -41,8 +41,7 @@ def _joint_rhythm(robot: Body, reference: Body) -> Iterator[Block]:
 def _limb_rhythm(robot: Body, reference: Body) -> Iterator[Block]:
     """The same for knees, ankles, elbows and hands, with more weight on those that the reference moves."""
     mean = robot.frames.mean
-    reach, wanted = ((mean((body.swing**2).sum(1)) + TINY).sqrt() + 0.02 for body in (robot, reference))
-    wider, share = (reach / wanted).log(), wanted / wanted.sum(0)
+    wider, share = (robot.reach / reference.reach).log(), reference.reach / reference.reach.sum(0)
     yield fault("reference", (stack([wider, -wider]).relu() * share).sum(1), unit=0.05)
     apart, velocity = robot.swing - reference.swing, reference.limb_velocity
     lag = -mean((apart * velocity).sum((0, 1))) / (mean((reference.limb_speed**2).sum(0)) + 0.05)

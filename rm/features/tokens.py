@@ -24,7 +24,7 @@ from rollouts.utils.errors import HumanScoreError
 if TYPE_CHECKING:
     from rm.features.published import Columns
 
-FORMAT = 2
+FORMAT = 3
 """The newest format of model files. A model's own is its recipe's `version`."""
 _FRAMES_A_PASS = 32 * WINDOW
 _FROM_POSES = ("kinematics", "root_velocity", "contact", "reference")

@@ -35,6 +35,7 @@ def fit_guard(guard: Guard, pairs: SpoiledPairs, unguarded: Array) -> Array:
     taught, normal = sound[pairs.originals], rewards[:honest][sound]
     spread = (normal.quantile(0.75, dim=0) - normal.quantile(0.25, dim=0)).clamp(min=0.5)
     guard.floor.copy_(normal.amin(dim=0))
+    guard.median.copy_(normal.quantile(0.5, dim=0))
     guard.slope.copy_(_SLOPE * spread)
     groups = [{"params": [guard.log_price], "lr": 0.05}, {"params": [guard.log_limit], "lr": 0.017}]
     optimiser = torch.optim.Adam(groups, fused=True)

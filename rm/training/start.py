@@ -34,6 +34,7 @@ def new_network(settings: Settings, features: Features, views: Sequence[View]) -
         network.fault_path.typical.copy_(torch.from_numpy(np.maximum(typical, _SMALLEST_FAULT)))
     if network.guard is not None:
         network.guard.alarm.copy_(torch.tensor(columns.having("alarm")))
+        network.guard.toll.copy_(torch.tensor(columns.having("toll")))
     return network
 
 

@@ -1,0 +1,44 @@
+"""Liberties that are too small for an alarm and can still buy smoothness. Each is one number for a window.
+
+All are zero at perfect tracking. A block's unit is the size that halves a window's lead over the median clip.
+"""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from .fast import Block, Body
+from .frames import FPS
+from .kinematics import size
+
+_SLACK = 0.005
+"""In m: about how far simulators differ on where a sole rests."""
+_A_STEP = 0.06
+"""In m: a foot that is lifted further hides no more slip, so it costs little more."""
+_EARLY_OR_LATE = FPS // 10
+
+
+def toll_blocks(robot: Body, reference: Body) -> Iterator[Block]:
+    """These follow the blocks of format 2."""
+    mean = robot.frames.mean
+
+    def beyond(own: Tensor, wanted: Tensor, slack: float = 0.0) -> Tensor:
+        """How far it passes the most that the reference shows at about that time."""
+        return (own - robot.frames.most_nearby(wanted.relu(), _EARLY_OR_LATE) - slack).relu()
+
+    lowest, wanted = robot.clearance.amin(0), reference.clearance.amin(0)
+    off_the_floor = beyond(lowest, wanted, _SLACK) + beyond(-lowest, -wanted, _SLACK)
+    yield _toll("contact reference", mean(off_the_floor), unit=0.025)
+    raised = _A_STEP * (beyond(robot.foot_height, reference.foot_height, _SLACK) / _A_STEP).tanh()
+    yield _toll("contact reference", mean(raised.mean(0)), unit=0.04)
+    sliding = beyond(*(size(body.foot_velocity[:, :2]) for body in (robot, reference)))
+    down = torch.maximum(robot.contact, reference.contact)
+    yield _toll("contact reference", mean((down * sliding).mean(0)), unit=1.2)
+    yield _toll("reference", (reference.reach - robot.reach).relu().sum(0) / reference.reach.sum(0), unit=0.6)
+    yield _toll("reference", mean((robot.joints - reference.joints).abs().mean(0)), unit=0.6)
+    yield _toll("reference", mean(size(robot.ends - reference.ends).mean(0)), unit=0.8)
+
+
+def _toll(signal: str, values: Tensor, unit: float) -> Block:
+    return Block(signal, values[None], unit, role="toll")
