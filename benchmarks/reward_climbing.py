@@ -62,7 +62,7 @@ def figures(rollout: Rollout, model: humanscore.Scorer) -> dict[str, float]:
     return {
         "Reward": model.score(rollout).reward,
         "MPJPE (rad)": found["mpjpe"],
-        "Range of motion (%)": 100 * range_of_motion(rollout),
+        **range_of_motion(rollout),
         "Jerk (rad/s³)": found["joint_jerk"],
         "Slip (m/s)": found["foot_slip"] or 0.0,
         "Lower foot's height (mm)": 1000 * np.median(feet.height.min(axis=1)),

@@ -10,6 +10,7 @@ from model_trials import TUNED_ON, judged, offered, trained
 
 import humanscore
 from db.models import latest_model
+from rm.features.tokens import FORMAT
 from rm.model import save_model
 from rollouts.files import find_rollouts, read_rollout
 from rollouts.rollout import Rollout
@@ -19,7 +20,7 @@ LABELS = 2000
 
 def default_model() -> Path:
     """The default recipe, on the `smoothness` judge's labels of the simulated study. It is trained once."""
-    if not (path := CACHE / "reward.safetensors").exists():
+    if not (path := CACHE / f"reward-{FORMAT}.safetensors").exists():
         with scratch_study() as workspace:
             study = humanscore.Study(workspace)
             study.pair(LABELS)
@@ -31,7 +32,7 @@ def default_model() -> Path:
 
 def panel_model() -> Path:
     """The same recipe and as many labels, from five judges of different tastes in turn."""
-    if not (path := CACHE / "reward-panel.safetensors").exists():
+    if not (path := CACHE / f"reward-{FORMAT}-panel.safetensors").exists():
         pairs, turns = offered(0)[:LABELS], len(TUNED_ON)
         labelled = [
             pair for turn, judge in enumerate(TUNED_ON) for pair in judged(pairs[turn::turns], judge, 0)
@@ -48,7 +49,15 @@ def split_rollouts(model: humanscore.Scorer, tracker: str) -> tuple[list[Rollout
     return seen, [rollout for rollout in rollouts if rollout not in seen]
 
 
-def range_of_motion(rollout: Rollout) -> float:
-    """Each joint's span from its 5th to its 95th percentile, summed, as a share of the reference's."""
-    robot, reference = (np.percentile(q[:, 7:], [5, 95], axis=0) for q in (rollout.qpos, rollout.ref_qpos))
-    return float(np.ptp(robot, axis=0).sum() / np.ptp(reference, axis=0).sum())
+def range_of_motion(rollout: Rollout) -> dict[str, float]:
+    """The joints' spans from the 5th to the 95th percentile, summed, as a share of the reference's.
+
+    A joint that flails can hide one that is stiff, so the second figure counts none past the reference's.
+    """
+    own, asked = (
+        np.ptp(np.percentile(q[:, 7:], [5, 95], axis=0), axis=0) for q in (rollout.qpos, rollout.ref_qpos)
+    )
+    return {
+        "Range of motion (%)": 100 * own.sum() / asked.sum(),
+        "Range without overshoot (%)": 100 * np.minimum(own, asked).sum() / asked.sum(),
+    }

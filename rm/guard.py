@@ -2,8 +2,8 @@
 
 Honest rollouts never show a cheat, and a taste for smoothness even favours a statue or a floating replay. No
 fixed charge outweighs every taste, so an alarm takes away whatever a window has above the worst upright one.
-An optimiser stays just short of every alarm. So a toll, which has no limit, takes a share of whatever a window
-has above the median one. That leaves the order of most honest windows alone.
+An optimiser stays just short of every alarm, so a toll has no limit. It takes a share of whatever a window
+has above the median one, which leaves the order of most honest windows alone.
 """
 
 import torch
@@ -17,7 +17,7 @@ _OUT_OF_REACH = 1e6
 
 
 class Guard(nn.Module):
-    """Each `alarm` column has a limit and a price. `floor`, `median` and `slope` are each member's rewards."""
+    """Each `alarm` column has a limit and a price. `floor`, `median` and `slope` are in rewards."""
 
     alarm: Tensor
     toll: Tensor

@@ -13,8 +13,6 @@ from .kinematics import rotate, size
 
 _SLACK = 0.02
 """In m: how far off the floor, or into it, nobody would notice."""
-_FLOOR_WORK = 0.45
-"""In m: a reference whose root goes lower kneels, sits or lies."""
 _LAGS = (13, 22, 36)
 """In frames."""
 
@@ -27,9 +25,8 @@ def alarm_blocks(robot: Body, reference: Body, strict: bool) -> Iterator[Block]:
     for values, unit in _too_little(robot, reference):
         yield _alarm("reference", values * long_enough, unit)
     # On the floor, limbs are held up and pushed about, and honest trackers stray several times as far.
-    standing = ((robot.frames.least(reference.root[2]) - _FLOOR_WORK) / 0.03).sigmoid()
     for values, unit in _astray(robot, reference):
-        yield _alarm("reference", values * long_enough * (0.3 + 0.7 * standing), unit)
+        yield _alarm("reference", values * long_enough * (0.3 + 0.7 * reference.standing), unit)
 
 
 def _impossible(robot: Body, reference: Body) -> Iterator[Block]:

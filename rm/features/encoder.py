@@ -84,12 +84,14 @@ class Encoder(nn.Module):
         robot, reference = (Body(poses, self.skeleton, self.parts, frames) for poses in (qpos, ref_qpos))
         if force is not None:
             force = force.permute(2, 0, 1).float().abs()
+        guarded = list(alarm_blocks(robot, reference, strict)) if self.version >= 2 else []
+        if self.version >= 3:  # Hovering then shows in the guard's columns alone.
+            guarded += toll_blocks(robot, reference)
+            robot, reference = robot.grounded(), reference.grounded()
         blocks = list(fast_blocks(robot, reference, force, self.signals))
         if self.version >= 2:
-            blocks += [*finer_blocks(robot, reference), *alarm_blocks(robot, reference, strict)]
-        if self.version >= 3:
-            blocks += toll_blocks(robot, reference)
-        return [block for block in blocks if self.signals.issuperset(block.signal.split())]
+            blocks += finer_blocks(robot, reference)
+        return [block for block in blocks + guarded if self.signals.issuperset(block.signal.split())]
 
     def _scaled(self, values: Tensor) -> Tensor:
         per_unit = self.per_unit[:, None, None]

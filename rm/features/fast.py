@@ -8,6 +8,7 @@ Saved models depend on every column's meaning and place. New columns go last, un
 """
 
 from collections.abc import Callable, Collection, Iterator
+from copy import copy
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -22,6 +23,9 @@ LOOKAHEAD = FPS // 5
 FLESH = 0.03
 """In m: about how far a keypoint stays above the floor that its body lies on."""
 _CONTACT_HEIGHT, _FALLEN_DROP, _FALLEN_TILT = 0.05, 0.25, 1.0
+_HOVERING, _IN_FLIGHT = 0.04, 0.08
+_FLOOR_WORK = 0.45
+"""In m: a root that goes lower kneels, sits or lies."""
 _CONTACT_BLUR, _FALL_BLUR = 0.004, 0.1
 """Thresholds are soft, so that rounding cannot tip a frame over one."""
 
@@ -71,7 +75,20 @@ class Body:
         self.spin = stack([spin[1, 2] - spin[2, 1], spin[2, 0] - spin[0, 2], spin[0, 1] - spin[1, 0]]) / 2
         self.feet = rotate(self.turn, points[-2:]) + self.root
         self.foot_height, self.foot_velocity = self.feet[:, 2], frames.change(self.feet)
-        self.contact = ((_CONTACT_HEIGHT - self.foot_height) / _CONTACT_BLUR).sigmoid()
+        self.foot_lift = self.foot_height - frames.least(self.foot_height)
+        self.contact = _touching(self.foot_height)
+
+    def grounded(self) -> "Body":
+        """A copy that is lowered onto the floor wherever it hovers or is on tiptoe. Speeds stay as they are.
+
+        Feet that are just off the floor would not count as slipping or stamping, and that must not pay.
+        """
+        gap, body = self.clearance.amin(0).relu(), copy(self)
+        drop = gap * ((_IN_FLIGHT - gap) / (_IN_FLIGHT - _HOVERING)).clamp(0, 1)
+        body.root = cat([self.root[:2], self.root[2:] - drop])
+        body.heights, body.foot_height = self.heights - drop, self.foot_height - drop
+        body.contact = _touching(body.foot_height)
+        return body
 
     @cached_property
     def joint_acc(self) -> Tensor:
@@ -82,6 +99,11 @@ class Body:
     def clearance(self) -> Tensor:
         """How far each foot, and then the flesh around each keypoint, is above the floor."""
         return cat([self.foot_height, self.heights - FLESH])
+
+    @cached_property
+    def standing(self) -> Tensor:
+        """Near 1 for a window that it spends on its feet, and near 0 if it gets down on the floor."""
+        return ((self.frames.least(self.root[2]) - _FLOOR_WORK) / 0.03).sigmoid()
 
     @cached_property
     def ends(self) -> Tensor:
@@ -215,6 +237,10 @@ def _motion_errors(robot: Body, reference: Body, yaw: Tensor) -> Iterator[Block]
     off_bob = (robot.velocity[2] - reference.velocity[2]).abs()
     yield fault("root_velocity reference", stack([size(off_speed), size(off_spin) / 4, off_bob]), unit=0.05)
     yield Block("root_velocity reference", size(reference.velocity)[None], unit=0.05)
+
+
+def _touching(height: Tensor) -> Tensor:
+    return ((_CONTACT_HEIGHT - height) / _CONTACT_BLUR).sigmoid()
 
 
 def _yaw_between(turn: Tensor, other: Tensor) -> Tensor:

@@ -56,10 +56,7 @@ def _limb_rhythm(robot: Body, reference: Body) -> Iterator[Block]:
 
 
 def _footwork(robot: Body, reference: Body) -> Iterator[Block]:
-    lifted, due = (
-        ((body.foot_height - robot.frames.least(body.foot_height) - _LIFTED) / _BLUR).sigmoid()
-        for body in (robot, reference)
-    )
+    lifted, due = (((body.foot_lift - _LIFTED) / _BLUR).sigmoid() for body in (robot, reference))
     extra = lifted - due
     yield fault("contact reference", stack([extra.abs(), extra.relu(), (-extra).relu()]).mean(1), unit=0.04)
     planted, speed = ((_PLANTED - robot.foot_height) / _BLUR).sigmoid(), size(robot.foot_velocity[:, :2])

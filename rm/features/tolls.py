@@ -30,14 +30,23 @@ def toll_blocks(robot: Body, reference: Body) -> Iterator[Block]:
     lowest, wanted = robot.clearance.amin(0), reference.clearance.amin(0)
     off_the_floor = beyond(lowest, wanted, _SLACK) + beyond(-lowest, -wanted, _SLACK)
     yield _toll("contact reference", mean(off_the_floor), unit=0.025)
+    # Someone who lies or sits may hold a foot up.
     raised = _A_STEP * (beyond(robot.foot_height, reference.foot_height, _SLACK) / _A_STEP).tanh()
-    yield _toll("contact reference", mean(raised.mean(0)), unit=0.04)
+    yield _toll("contact reference", mean(raised.mean(0)) * reference.standing, unit=0.04)
     sliding = beyond(*(size(body.foot_velocity[:, :2]) for body in (robot, reference)))
     down = torch.maximum(robot.contact, reference.contact)
     yield _toll("contact reference", mean((down * sliding).mean(0)), unit=1.2)
-    yield _toll("reference", (reference.reach - robot.reach).relu().sum(0) / reference.reach.sum(0), unit=0.6)
+    yield _toll("reference", _shrinkage(robot.reach, reference.reach), unit=0.6)
+    # A locked wrist moves no limb's end.
+    turns = (mean((body.joints - mean(body.joints)).abs()) + 0.01 for body in (robot, reference))
+    yield _toll("reference", _shrinkage(*turns), unit=0.8)
     yield _toll("reference", mean((robot.joints - reference.joints).abs().mean(0)), unit=0.6)
     yield _toll("reference", mean(size(robot.ends - reference.ends).mean(0)), unit=0.8)
+
+
+def _shrinkage(own: Tensor, wanted: Tensor) -> Tensor:
+    """The share of the wanted swings that is missing. One that is too wide makes up for no other."""
+    return (wanted - own).relu().sum(0) / wanted.sum(0)
 
 
 def _toll(signal: str, values: Tensor, unit: float) -> Block:
