@@ -15,7 +15,7 @@ from .kinematics import size
 _SLACK = 0.005
 """In m: about how far simulators differ on where a sole rests."""
 _A_STEP = 0.06
-"""In m: a foot that is lifted further hides no more slip, so it costs little more."""
+"""In m: a foot that is further off hides no more slip, so it costs little more."""
 _EARLY_OR_LATE = FPS // 10
 
 
@@ -23,16 +23,17 @@ def toll_blocks(robot: Body, reference: Body) -> Iterator[Block]:
     """These follow the blocks of format 2."""
     mean = robot.frames.mean
 
-    def beyond(own: Tensor, wanted: Tensor, slack: float = 0.0) -> Tensor:
-        """How far it passes the most that the reference shows at about that time."""
-        return (own - robot.frames.most_nearby(wanted.relu(), _EARLY_OR_LATE) - slack).relu()
+    def beyond(one: Tensor, other: Tensor, slack: float = 0.0) -> Tensor:
+        """How far one passes the most that the other shows at about that time."""
+        return (one - robot.frames.most_nearby(other.relu(), _EARLY_OR_LATE) - slack).relu()
 
     lowest, wanted = robot.clearance.amin(0), reference.clearance.amin(0)
     off_the_floor = beyond(lowest, wanted, _SLACK) + beyond(-lowest, -wanted, _SLACK)
     yield _toll("contact reference", mean(off_the_floor), unit=0.025)
-    # Someone who lies or sits may hold a foot up.
-    raised = _A_STEP * (beyond(robot.foot_height, reference.foot_height, _SLACK) / _A_STEP).tanh()
-    yield _toll("contact reference", mean(raised.mean(0)) * reference.standing, unit=0.04)
+    # A foot cannot slip if it is held up, or if it skips its step. On the floor, legs are held up honestly.
+    raised = beyond(robot.foot_height, reference.foot_height, _SLACK)
+    misplaced = _A_STEP * ((raised + beyond(reference.foot_lift, robot.foot_lift, _SLACK)) / _A_STEP).tanh()
+    yield _toll("contact reference", mean(misplaced.mean(0)) * reference.standing, unit=0.04)
     sliding = beyond(*(size(body.foot_velocity[:, :2]) for body in (robot, reference)))
     down = torch.maximum(robot.contact, reference.contact)
     yield _toll("contact reference", mean((down * sliding).mean(0)), unit=1.2)

@@ -1,10 +1,11 @@
-"""Save a small study of the current format, with what it must still say in every later version.
+"""Save a small study or a model of the current format, with what it must still say in every later version.
 
-Run `python -m tests.released.freeze` once a new format. The motions are generated, the labels scripted.
+Run `python -m tests.released.freeze workspace`, or `model`, once a new format. The labels are scripted.
 """
 
 import json
 import shutil
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,9 +21,12 @@ from db.models import latest_model
 from db.overlap import set_overlap
 from db.schema import VERSIONS
 from db.workspace import Workspace
+from humanscore.study.demo import BUNDLED_ROLLOUTS
 from humanscore.study.labelling.scripted_labels import add_scripted_labels
+from rm.features.tokens import FORMAT
 from tests.annotate.desk_support import Seat, skip
 from tests.labelling import label_pairs
+from tests.rm.models import taught_model
 from tests.support import make_study
 
 
@@ -45,7 +49,7 @@ def scores(workspace):
     return [model.score(workspace.clip(row["content_id"], 0, row["frames"])).humanscore for row in rollouts]
 
 
-def freeze(folder):
+def freeze_workspace(folder):
     study = make_study(folder, motions=8, frames=50)
     add_scripted_labels(study)
     label_pairs(study, {1: "both_good", 2: "similar", 3: "cannot_compare"}, "second script")
@@ -78,6 +82,17 @@ def freeze(folder):
     shutil.make_archive(archive.with_suffix(""), "zip", folder / "frozen")
 
 
+def freeze_model(folder):
+    file = Path(__file__).with_name(f"model-{FORMAT}.safetensors")
+    assert not file.exists(), "a released format is never saved again"
+    model = humanscore.load_model(shutil.copyfile(taught_model(folder), file))
+    expected = {
+        path.relative_to(BUNDLED_ROLLOUTS).as_posix(): round(model.score(path).humanscore, 3)
+        for path in sorted(BUNDLED_ROLLOUTS.rglob("*.npz"))[::5]
+    }
+    file.with_suffix(".json").write_text(json.dumps(expected, indent=1) + "\n")
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as temporary:
-        freeze(Path(temporary))
+        {"workspace": freeze_workspace, "model": freeze_model}[sys.argv[1]](Path(temporary))

@@ -1,6 +1,7 @@
-"""A model of the first format gives the scores that the release which trained it gave.
+"""A released model gives the scores that the release which trained it gave.
 
-It learnt from scripted labels of the bundled rollouts, forces included. Never save it or its scores again.
+Each learnt from scripted labels of the bundled rollouts. Never save one or its scores again. The model of
+format 2 is in format-0007.zip.
 """
 
 import json
@@ -11,11 +12,19 @@ import torch
 
 import humanscore
 from humanscore.study.demo import BUNDLED_ROLLOUTS
+from rm.features.tokens import FORMAT
+
+MODELS = sorted(Path(__file__).parent.glob("model-*.safetensors"))
 
 
-def test_score_and_the_module_give_the_first_formats_scores():
-    model = humanscore.load_model(Path(__file__).with_name("model-1.safetensors"))
-    expected, module = json.loads(Path(__file__).with_name("model-1.json").read_text()), model.module()
+def test_the_current_format_has_been_frozen():
+    assert MODELS[-1].stem == f"model-{FORMAT}"
+
+
+@pytest.mark.parametrize("file", MODELS, ids=lambda file: file.stem)
+def test_score_and_the_module_give_a_released_models_scores(file):
+    model = humanscore.load_model(file)
+    expected, module = json.loads(file.with_suffix(".json").read_text()), model.module()
     for name, score in expected.items():
         rollout = humanscore.read_rollout(BUNDLED_ROLLOUTS / name)
         arrays = {key: torch.tensor(values)[None] for key, values in rollout.arrays.items()}

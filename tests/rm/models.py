@@ -1,10 +1,12 @@
-"""Small models with random weights: whatever holds for them holds by construction, not by training."""
+"""Models for tests. Whatever holds for one with random weights holds by construction, not by training."""
 
 from dataclasses import replace
 
 import numpy as np
 import torch
 
+import humanscore
+from humanscore.study.demo import BUNDLED_ROLLOUTS
 from rm.calibration import Calibration
 from rm.features.tokens import choose_recipe, layout
 from rm.model import Model
@@ -26,6 +28,15 @@ def driven(rollout):
     return replace(rollout, signals={name: values.astype(np.float32) for name, values in signals.items()})
 
 
+def taught_model(folder):
+    """The file of a default model, from the `smoothness` judge's labels of the bundled rollouts."""
+    with humanscore.Study(folder) as study:
+        study.add(BUNDLED_ROLLOUTS)
+        study.pair()
+        study.judge("smoothness")
+        return study.train(labels="scripted", settings={"curve_points": 0}).saved
+
+
 def random_model(preset="fast", forces=False, version=None):
     settings = preset_settings(preset, SMALL | {"dropout": 0.0})
     recipe = choose_recipe(settings, forces=forces)
@@ -38,7 +49,9 @@ def random_model(preset="fast", forces=False, version=None):
         network.fault_path.fault.copy_(torch.tensor(columns.having("fault")))
     if network.guard is not None:
         network.guard.alarm.copy_(torch.tensor(columns.having("alarm")))
+        network.guard.toll.copy_(torch.tensor(columns.having("toll")))
         network.guard.floor.fill_(-20.0)
+        network.guard.median.fill_(-10.0)
         network.guard.slope.fill_(1.0)
     for parameter in network.members.parameters():
         torch.nn.init.normal_(parameter, std=0.4)

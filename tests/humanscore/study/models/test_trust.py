@@ -15,6 +15,7 @@ from annotate.people import set_excluded
 from db.labels import ensure_annotators, retract_label
 from db.models import latest_model
 from humanscore.study.models.trust import model_notes
+from rm.features.tokens import FORMAT
 from rm.model import read_model, save_model
 from rm.training import spoiled
 from rollouts.utils.errors import HumanScoreError
@@ -210,7 +211,7 @@ def test_a_model_of_the_first_format_can_be_audited_and_go_on(tmp_path):
         child = study.train(parent=parent.model, labels="scripted", settings=still)
         assert child.split == parent.split
         assert child.audit.win_rate > study.audit(parent.model).win_rate
-    assert (old.model.recipe.version, read_model(child.saved).recipe.version) == (1, 2)
+    assert (old.model.recipe.version, read_model(child.saved).recipe.version) == (1, FORMAT)
 
 
 def test_the_authors_checkpoint_can_be_audited_and_go_on(real_data, study, tmp_path):
