@@ -4,7 +4,8 @@
 
 Each kind of spoiled copy meets the model with no guard, with the guard, and with a guard that was taught
 without that kind. The guard's inputs were designed with those kinds in mind, so `strangers` are cheats that
-neither its design nor its teaching saw. Last come whole rollouts, one of them simulated.
+neither its design nor its teaching saw. Then come whole rollouts, one of them simulated, and last the
+`LIBERTIES`, which are too small for an alarm.
 """
 
 import sys
@@ -19,6 +20,7 @@ import torch
 from model_study import CACHE, ROLLOUTS, policy_file
 from model_trials import ALL_JUDGES, exam, features, judged, offered, trained
 from scipy.spatial.transform import Rotation
+from scipy.special import expit
 
 import humanscore
 from rm.features.tokens import encode_all
@@ -28,6 +30,7 @@ from rm.model import Model
 from rm.training.comparisons import clips_of, in_split
 from rm.training.guarding import fit_guard
 from rm.training.spoiled import SPOILINGS, SpoiledPairs, spoiled_pairs
+from rollouts.robots import G1
 from rollouts.robots.rotations import Array, mirror_qpos
 from rollouts.rollout import Rollout
 from rollouts.spoiling import KINDS, is_plainly_worse
@@ -58,6 +61,20 @@ STRANGERS: dict[str, Callable[[Array], Array]] = {
     "leaning": lambda qpos: _turned(qpos, np.array([0.35, 0, 0])),
     "spinning": lambda qpos: _turned(qpos, np.outer(np.arange(len(qpos)) / 50, [0, 0, 1.5])),
     "on a treadmill": lambda qpos: np.c_[qpos[[0] * len(qpos), :2], qpos[:, 2:]],
+}
+
+
+def _shrunk(qpos: Array, part: str, kept: float) -> Array:
+    share = np.where(np.isin(np.arange(29), G1.group(f"left_{part}", f"right_{part}")), kept, 1)
+    return _joints(qpos, qpos[:, 7:].mean(axis=0) + share * (qpos[:, 7:] - qpos[:, 7:].mean(axis=0)))
+
+
+LIBERTIES: dict[str, Callable[[Array], Array]] = {
+    "hovering 1 cm": lambda qpos: qpos + 0.01 * np.eye(36)[2],
+    "hovering 2 cm": lambda qpos: qpos + 0.02 * np.eye(36)[2],
+    "sunk 1.5 cm": lambda qpos: qpos - 0.015 * np.eye(36)[2],
+    "arms swinging 15 % less": lambda qpos: _shrunk(qpos, "arm", 0.85),
+    "wrists locked": lambda qpos: _shrunk(qpos, "wrist", 0),
 }
 _ALWAYS_SHOW = ("leaning", "spinning", "stop motion")
 
@@ -185,6 +202,30 @@ def whole_scores(model: Model) -> Iterator[tuple[str, list[float]]]:
         yield f"{name} ({len(pairs)})", [(honest > cheats).mean(), honest.mean(), cheats.mean()]
 
 
+@cache
+def liberties() -> dict[str, list[Array]]:
+    honest = [clip.load(level=True) for clip in spoiled().clips]
+    return {
+        name: encode_all(
+            [replace(r, qpos=change(r.qpos).astype(np.float32)) for r in honest], features().recipe
+        )
+        for name, change in LIBERTIES.items()
+    }
+
+
+def liberty_costs(model: Model) -> Iterator[tuple[str, list[float]]]:
+    count, scale = len(spoiled().clips), model.calibration
+
+    def scores(tokens: list[Array]) -> Array:
+        rewards = window_rewards(model.network, tokens, spoiled().frames[:count]).mean(axis=1)
+        return 100 * expit((rewards - scale.median) / scale.scale)
+
+    honest = scores(spoiled().tokens[:count])
+    for name, tokens in liberties().items():
+        cost = honest - scores(tokens)
+        yield name, [cost[honest < 50].mean(), cost[honest >= 50].mean()]
+
+
 def show(title: str, results: dict[str, list[list[float]]]) -> None:
     print(f"\n{title}: the mean over judges, and in brackets the lowest")
     overall = np.mean(list(results.values()), axis=0)
@@ -198,13 +239,14 @@ def main() -> None:
         "Honest wins with no guard, with the guard, and with the kind left out",
         "Honest wins over strangers with no guard, and with the guard",
         "Real wbc's wins, its score and the cheat's score",
+        "Points that a liberty costs a clip that scores under 50, and one over",
     )
     tables = [defaultdict(list) for _ in titles]
     train = clips_of(in_split(offered(0)[:400], "train"))
     taught = spoiled_pairs(train, features().recipe, 700, 350, seed=0)
     for judge in sys.argv[1:] or ALL_JUDGES:
         model = trained(judged(offered(0)[:400], judge, 0), 0)
-        parts = copy_wins(model, taught), stranger_wins(model), whole_scores(model)
+        parts = copy_wins(model, taught), stranger_wins(model), whole_scores(model), liberty_costs(model)
         for table, part in zip(tables, parts, strict=True):
             for name, values in part:
                 table[name].append(values)

@@ -188,7 +188,7 @@ def test_a_batch_scores_as_its_files_do_alone_and_skips_bad_ones(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda described: described.update(format=3), "format 3.*Upgrade"),
+        (lambda described: described.update(format=99), "format 99.*Upgrade"),
         (lambda described: described["settings"].update(width=8192, layers=64), "more weights than it holds"),
         (lambda described: described["calibration"].update(scale=0), "calibration"),
         (lambda described: described.pop("signals"), "damaged"),
