@@ -1,6 +1,6 @@
 """Climb the reward's gradient on the poses themselves, with no physics, and see what it asks for.
 
-    HUMANSCORE_TEST_DATA=... python benchmarks/reward_climbing.py [--pictures FOLDER] [MODEL...]
+    HUMANSCORE_TEST_DATA=... python benchmarks/reward_climbing.py [OPTION...] [MODEL...]
 
 It starts from wbc's rollouts of unseen motions. A sound reward leads towards the reference. A cheat shows as
 less range of motion, a robot off the floor or in it, or sliding feet. Labels and judges are scripted.
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from judges import tuning
-from reward_study import default_model, range_of_motion, split_rollouts
+from reward_study import default_model, panel_model, range_of_motion, split_rollouts
 
 import humanscore
 from rm.evaluation.judges import utility
@@ -100,7 +100,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path)
     parser.add_argument("--pictures", type=Path, help="a folder for filmstrips, before and after")
+    parser.add_argument("--panel", action="store_true", help="learn from five judges, not from one")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    for file in arguments.models or [default_model()]:
+    for file in arguments.models or [panel_model() if arguments.panel else default_model()]:
         benchmark(file, arguments.pictures)

@@ -48,7 +48,6 @@ def figures(rollout: Rollout, model: humanscore.Scorer) -> dict[str, float]:
         "Slip (m/s)": found["foot_slip"] or 0.0,
         "Flagged (%)": 100.0 * bool(find_flags(rollout)),
         **judged,
-        "All judges but smoothness": np.mean([judged[name] for name in judged if name != "smoothness"]),
     }
 
 
