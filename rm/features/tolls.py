@@ -34,7 +34,7 @@ def toll_blocks(robot: Body, reference: Body) -> Iterator[Block]:
     raised = beyond(robot.foot_height, reference.foot_height, _SLACK)
     misplaced = _A_STEP * ((raised + beyond(reference.foot_lift, robot.foot_lift, _SLACK)) / _A_STEP).tanh()
     yield _toll("contact reference", mean(misplaced.mean(0)) * reference.standing, unit=0.04)
-    sliding = beyond(*(size(body.foot_velocity[:, :2]) for body in (robot, reference)))
+    sliding = beyond(size(robot.foot_velocity[:, :2]), size(reference.foot_velocity[:, :2]))
     down = torch.maximum(robot.contact, reference.contact)
     yield _toll("contact reference", mean((down * sliding).mean(0)), unit=1.2)
     yield _toll("reference", _shrinkage(robot.reach, reference.reach), unit=0.6)
