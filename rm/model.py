@@ -22,6 +22,7 @@ from rollouts.utils.atomic import atomic_path
 from rollouts.utils.errors import HumanScoreError
 
 _NOT_IN_FORMAT_1 = {"spoiled_pairs": 0, "weigh_annotators": False, "curve_points": 0}
+_NOT_IN_FORMAT_2 = ("guard.toll", "guard.median")
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ def save_model(model: Model, path: Path) -> None:
         "trust": asdict(model.trust),
     }
     tensors = {name: value.cpu().contiguous() for name, value in model.network.state_dict().items()}
+    if model.recipe.version == 2:  # Reading made these up, and its own release would refuse them.
+        tensors = {name: value for name, value in tensors.items() if name not in _NOT_IN_FORMAT_2}
     with atomic_path(path) as partial:
         partial.write_bytes(save(tensors, {METADATA_KEY: json.dumps(description)}))
 

@@ -5,20 +5,30 @@ format 2 is in format-0007.zip.
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 import humanscore
 from humanscore.study.demo import BUNDLED_ROLLOUTS
 from rm.features.tokens import FORMAT
+from rm.model import read_model, save_model
 
 MODELS = sorted(Path(__file__).parent.glob("model-*.safetensors"))
 
 
 def test_the_current_format_has_been_frozen():
     assert MODELS[-1].stem == f"model-{FORMAT}"
+
+
+def test_a_model_of_format_2_is_saved_again_with_the_same_tensors(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-0007.zip"), tmp_path)
+    (file,) = tmp_path.glob("workspace/models/*.safetensors")
+    save_model(read_model(file), again := tmp_path / "again.safetensors")
+    torch.testing.assert_close(load_file(again), load_file(file))
 
 
 @pytest.mark.parametrize("file", MODELS, ids=lambda file: file.stem)
