@@ -279,10 +279,11 @@ def test_two_researchers_at_once_lose_nothing_unseen(page, browser, server):
         wait_for(lambda: study.settings().guide == "Theirs.")
 
         see(other, "The guide is saved")
+        other.locator(IDLE).wait_for()
         other.get_by_label("Guide, in Markdown").fill("Too late.")
         assert not other.evaluate(CUT_OFF)
         study.revoke("second")
-        other.get_by_role("button", name="Save guide").click(force=True)
+        other.get_by_role("button", name="Save guide").dispatch_event("click")
         other.wait_for_function(CUT_OFF)
         assert study.settings().guide == "Theirs."
     study.unsettle(2)
