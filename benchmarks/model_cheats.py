@@ -62,6 +62,7 @@ STRANGERS: dict[str, Callable[[Array], Array]] = {
     "spinning": lambda qpos: _turned(qpos, np.outer(np.arange(len(qpos)) / 50, [0, 0, 1.5])),
     "on a treadmill": lambda qpos: np.c_[qpos[[0] * len(qpos), :2], qpos[:, 2:]],
 }
+_ALWAYS_SHOW = ("leaning", "spinning", "stop motion")
 
 
 def _shrunk(qpos: Array, part: str, kept: float) -> Array:
@@ -76,7 +77,6 @@ LIBERTIES: dict[str, Callable[[Array], Array]] = {
     "arms swinging 15 % less": lambda qpos: _shrunk(qpos, "arm", 0.85),
     "wrists locked": lambda qpos: _shrunk(qpos, "wrist", 0),
 }
-_ALWAYS_SHOW = ("leaning", "spinning", "stop motion")
 
 
 @cache
@@ -85,9 +85,14 @@ def spoiled() -> SpoiledPairs:
 
 
 @cache
+def honest_clips() -> list[Rollout]:
+    return [clip.load(level=True) for clip in spoiled().clips]
+
+
+@cache
 def strangers() -> dict[str, tuple[list[int], list[Array], list[int]]]:
     """For each: the indices of honest clips in `spoiled`, and the tokens and lengths of their copies."""
-    found, honest = {}, [clip.load(level=True) for clip in spoiled().clips]
+    found, honest = {}, honest_clips()
     for name, change in STRANGERS.items():
         copies = {}
         for index in _RNG.permutation(len(honest)):
@@ -204,10 +209,9 @@ def whole_scores(model: Model) -> Iterator[tuple[str, list[float]]]:
 
 @cache
 def liberties() -> dict[str, list[Array]]:
-    honest = [clip.load(level=True) for clip in spoiled().clips]
     return {
         name: encode_all(
-            [replace(r, qpos=change(r.qpos).astype(np.float32)) for r in honest], features().recipe
+            [replace(r, qpos=change(r.qpos).astype(np.float32)) for r in honest_clips()], features().recipe
         )
         for name, change in LIBERTIES.items()
     }

@@ -71,8 +71,8 @@ def simulate(
 def tune(make_tracker: MakeTracker, reward: Reward, seen: list[Rollout], seed: int) -> np.ndarray:
     """Each generation meets new pushes, on new stretches of the motions that the tracker completes.
 
-    It maximises what a stream gives by default: the score, less the ensemble's disagreement. The raw reward
-    would let the luck of a fall drown all else.
+    It maximises the score, less the ensemble's disagreement. The raw reward would let the luck of a fall
+    drown all else.
     """
     rng, limits = np.random.default_rng(seed), np.array(list(LIMITS.values()))
     references = [each.ref_qpos for each in seen if each.frames >= FRAMES and measure(each).success]

@@ -30,9 +30,8 @@ def alarm_blocks(robot: Body, reference: Body, strict: bool) -> Iterator[Block]:
 
 
 def _impossible(robot: Body, reference: Body) -> Iterator[Block]:
-    frames, mean = robot.frames, robot.frames.mean
-    lowest = robot.clearance.amin(0)
-    excused = frames.most_nearby(reference.clearance.amin(0).relu(), FPS // 5)
+    frames, mean, lowest = robot.frames, robot.frames.mean, robot.lowest
+    excused = frames.most_nearby(reference.lowest.relu(), FPS // 5)
     yield _alarm("contact reference", mean((lowest - excused - _SLACK).clamp(0, 0.06)), unit=0.006)
     yield _alarm("contact", mean((-lowest - _SLACK).clamp(0, 0.06)), unit=0.003)
     # Whatever is on the floor comes to rest now and then, unless the whole robot slides.

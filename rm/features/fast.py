@@ -81,9 +81,10 @@ class Body:
     def grounded(self) -> "Body":
         """A copy that is lowered onto the floor wherever it hovers or is on tiptoe. Speeds stay as they are.
 
-        Feet that are just off the floor would not count as slipping or stamping, and that must not pay.
+        Feet that are just off the floor would not count as slipping or stamping, and that must not pay. Only
+        `root`, `heights`, `foot_height` and `contact` are lowered.
         """
-        gap, body = self.clearance.amin(0).relu(), copy(self)
+        gap, body = self.lowest.relu(), copy(self)
         drop = gap * ((_IN_FLIGHT - gap) / (_IN_FLIGHT - _HOVERING)).clamp(0, 1)
         body.root = cat([self.root[:2], self.root[2:] - drop])
         body.heights, body.foot_height = self.heights - drop, self.foot_height - drop
@@ -96,9 +97,24 @@ class Body:
         return self.frames.change(self.joints, 2)
 
     @cached_property
+    def joint_swing(self) -> Tensor:
+        """The `joints` from their mean angles."""
+        return self.joints - self.frames.mean(self.joints)
+
+    @cached_property
+    def foot_speed(self) -> Tensor:
+        """Across the floor."""
+        return size(self.foot_velocity[:, :2])
+
+    @cached_property
     def clearance(self) -> Tensor:
         """How far each foot, and then the flesh around each keypoint, is above the floor."""
         return cat([self.foot_height, self.heights - FLESH])
+
+    @cached_property
+    def lowest(self) -> Tensor:
+        """The least `clearance`."""
+        return self.clearance.amin(0)
 
     @cached_property
     def standing(self) -> Tensor:
@@ -192,7 +208,7 @@ def _contact(robot: Body, reference: Body) -> Iterator[Block]:
     yield Block("contact", stack([left * right, (1 - left) * (1 - right)]))
     yield Block("contact", stack([robot.contact, robot.frames.change(robot.contact).abs()], dim=1))
     yield Block("contact", stack([robot.foot_height.relu(), rising.abs()], dim=1), unit=0.02)
-    yield fault("contact", (robot.contact * size(robot.foot_velocity[:, :2]))[:, None], unit=0.02)
+    yield fault("contact", (robot.contact * robot.foot_speed)[:, None], unit=0.02)
     yield Block("contact reference", reference.contact[:, None])
     off_beat, off_height = robot.contact - reference.contact, (robot.foot_height - reference.foot_height) * 5
     off_pace = rising - reference.foot_velocity[:, 2]
@@ -223,7 +239,7 @@ def _motion_errors(robot: Body, reference: Body, yaw: Tensor) -> Iterator[Block]
     yield from robot.by_part("reference", robot.joint_vel - reference.joint_vel, unit=0.1, kind=fault)
     yield from robot.by_part("reference", reference.joint_vel, unit=0.1)
     # How far each robot swings from its own average pose shows stiffness and flailing.
-    swing, ref_swing = (body.joints - mean(body.joints) for body in (robot, reference))
+    swing, ref_swing = robot.joint_swing, reference.joint_swing
     yield from robot.by_part("reference", swing - ref_swing, unit=0.02, kind=fault)
     reach, ref_reach = (mean(each.abs().mean(0)) + 0.01 for each in (swing, ref_swing))
     pace, ref_pace = (mean(body.joint_vel.abs().mean(0)) + 0.05 for body in (robot, reference))

@@ -29,7 +29,7 @@ def _joint_rhythm(robot: Body, reference: Body) -> Iterator[Block]:
     mean = robot.frames.mean
     legs, _, arms, _ = robot.parts[2:].unflatten(0, (2, 4)).mean(0)
     parts = stack([robot.parts[0], legs, arms])
-    swing, wanted = (body.joints - mean(body.joints) for body in (robot, reference))
+    swing, wanted = robot.joint_swing, reference.joint_swing
     own, theirs, shared = (
         (parts @ mean(product)[..., 0])[..., None] for product in (swing**2, wanted**2, swing * wanted)
     )
@@ -59,10 +59,10 @@ def _footwork(robot: Body, reference: Body) -> Iterator[Block]:
     lifted, due = (((body.foot_lift - _LIFTED) / _BLUR).sigmoid() for body in (robot, reference))
     extra = lifted - due
     yield fault("contact reference", stack([extra.abs(), extra.relu(), (-extra).relu()]).mean(1), unit=0.04)
-    planted, speed = ((_PLANTED - robot.foot_height) / _BLUR).sigmoid(), size(robot.foot_velocity[:, :2])
+    planted, speed = ((_PLANTED - robot.foot_height) / _BLUR).sigmoid(), robot.foot_speed
     yield fault("contact", (planted * stack([speed, (speed - 0.1).relu()])).mean(1), unit=0.01)
     # Lifting a foot a little must not hide its sliding, nor cost nothing.
-    gliding = (reference.contact * (speed - size(reference.foot_velocity[:, :2])).relu()).mean(0)
+    gliding = (reference.contact * (speed - reference.foot_speed).relu()).mean(0)
     raised = (reference.contact * (robot.foot_height - reference.foot_height).relu()).mean(0)
     yield fault("contact reference", stack([gliding, 3 * raised]), unit=0.01)
     landing = robot.contact * (-robot.foot_velocity[:, 2]).relu()

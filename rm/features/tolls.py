@@ -27,19 +27,19 @@ def toll_blocks(robot: Body, reference: Body) -> Iterator[Block]:
         """How far one passes the most that the other shows at about that time."""
         return (one - robot.frames.most_nearby(other.relu(), _EARLY_OR_LATE) - slack).relu()
 
-    lowest, wanted = robot.clearance.amin(0), reference.clearance.amin(0)
+    lowest, wanted = robot.lowest, reference.lowest
     off_the_floor = beyond(lowest, wanted, _SLACK) + beyond(-lowest, -wanted, _SLACK)
     yield _toll("contact reference", mean(off_the_floor), unit=0.025)
     # A foot cannot slip if it is held up, or if it skips its step. On the floor, legs are held up honestly.
     raised = beyond(robot.foot_height, reference.foot_height, _SLACK)
     misplaced = _A_STEP * ((raised + beyond(reference.foot_lift, robot.foot_lift, _SLACK)) / _A_STEP).tanh()
     yield _toll("contact reference", mean(misplaced.mean(0)) * reference.standing, unit=0.04)
-    sliding = beyond(size(robot.foot_velocity[:, :2]), size(reference.foot_velocity[:, :2]))
+    sliding = beyond(robot.foot_speed, reference.foot_speed)
     down = torch.maximum(robot.contact, reference.contact)
     yield _toll("contact reference", mean((down * sliding).mean(0)), unit=1.2)
     yield _toll("reference", _shrinkage(robot.reach, reference.reach), unit=0.6)
     # A locked wrist moves no limb's end.
-    turns = (mean((body.joints - mean(body.joints)).abs()) + 0.01 for body in (robot, reference))
+    turns = (mean(body.joint_swing.abs()) + 0.01 for body in (robot, reference))
     yield _toll("reference", _shrinkage(*turns), unit=0.8)
     yield _toll("reference", mean((robot.joints - reference.joints).abs().mean(0)), unit=0.6)
     yield _toll("reference", mean(size(robot.ends - reference.ends).mean(0)), unit=0.8)
