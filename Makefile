@@ -3,12 +3,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint soak
+.PHONY: demo test suite lint soak
 
 demo: $(VENV)/.installed
 	$(BIN)/humanscore demo
 
-test: lint
+test: lint suite
+
+suite: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: $(VENV)/.installed-dev

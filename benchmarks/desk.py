@@ -8,7 +8,6 @@ stand in for the rest.
 
 import os
 import secrets
-import shutil
 import sqlite3
 import sys
 import tempfile
@@ -20,7 +19,6 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from playwright.sync_api import sync_playwright
 from sqlalchemy import insert
 
 from annotate.answers import Vote
@@ -37,6 +35,7 @@ from humanscore.web.assembly import open_desk
 from rollouts.files import find_rollouts
 from rollouts.g1 import WINDOW
 from rollouts.utils.parallel import Workers
+from tests.browser import chromium
 from tests.labelling import all_pairs, table_rows
 from tests.serving import PLAYER, Client, label_in_browser, serving, signed_in_page, vote, wait_until
 from tests.support import make_study
@@ -148,20 +147,17 @@ def real_study(folder):
 
 
 def time_keys(server):
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
-        with signed_in_page(browser, "about:blank") as page:
-            page.add_init_script("addEventListener('keydown', (event) => window.onKey?.(event), true)")
-            page.goto(server.link("at the keys"))
-            wait_until(page, state="ready")
-            page.keyboard.press("Escape")
-            page.locator(PLAYER).evaluate(TIME_KEYS)
-            done = [label_in_browser(page) for _ in range(PRESSES)]
-            wait_until(page, state="ready")
-            ours = page.evaluate("waits")
-            page.goto(f"{server.url}/desk/guide")
-            plain = [page.evaluate(PLAIN_VIDEO, f"/desk/video/{task}") for task in done]
+    with chromium() as browser, signed_in_page(browser, "about:blank") as page:
+        page.add_init_script("addEventListener('keydown', (event) => window.onKey?.(event), true)")
+        page.goto(server.link("at the keys"))
+        wait_until(page, state="ready")
+        page.keyboard.press("Escape")
+        page.locator(PLAYER).evaluate(TIME_KEYS)
+        done = [label_in_browser(page) for _ in range(PRESSES)]
+        wait_until(page, state="ready")
+        ours = page.evaluate("waits")
+        page.goto(f"{server.url}/desk/guide")
+        plain = [page.evaluate(PLAIN_VIDEO, f"/desk/video/{task}") for task in done]
     assert len(ours) == PRESSES
     what = (
         f"Key press to the next pair playing, 95th percentile of {PRESSES} (median {np.median(ours):.0f} ms)"

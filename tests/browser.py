@@ -7,10 +7,14 @@ from playwright.sync_api import sync_playwright
 
 from tests.support import unavailable
 
+HEADLESS_SHELL = "chromium-headless-shell"
+"""The same engine with no window around it, which opens a profile for a fraction of the work."""
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", HEADLESS_SHELL)
+
 
 @contextmanager
-def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+def chromium(*preferred):
+    program = next(filter(None, map(shutil.which, (*preferred, *_PROGRAMS))), None)
     if not program:
         unavailable("no Chromium on PATH")
     quiet = [

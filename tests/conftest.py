@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import secrets
@@ -11,7 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from db.engine import Database
 from humanscore.cli import main
-from tests.browser import chromium
+from tests.browser import HEADLESS_SHELL, chromium
 from tests.support import SOAK, make_study, unavailable
 
 settings.register_profile(
@@ -22,6 +23,10 @@ settings.load_profile("quick")
 
 def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if SOAK or not item.get_closest_marker("soak_only")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection walks through all that was imported.
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +45,7 @@ def real_data():
 @pytest.fixture(scope="session")
 def browser():
     """Headless Chromium. Playwright's event loop stays up for the session, so do not call asyncio.run."""
-    with chromium() as launched:
+    with chromium(HEADLESS_SHELL) as launched:
         yield launched
 
 

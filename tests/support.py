@@ -5,12 +5,16 @@ import subprocess
 import sys
 import zlib
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
 import pytest
 
 from db.backup import create_workspace
+from db.workspace import DATABASE_FILE, Workspace
 from humanscore.study.additions import add_rollouts
 from humanscore.study.pairs import add_balanced_pairs
 from rollouts.files import find_rollouts, write_rollout
@@ -69,9 +73,23 @@ def make_rollouts(folder, motions=4, frames=60, trackers=TRACKERS, families=FAMI
     return folder
 
 
+@cache
+def _empty_database():
+    """The migrations take longer than most tests, so they run once."""
+    with TemporaryDirectory() as folder:
+        create_workspace(Path(folder, "study")).close()
+        return Path(folder, "study", DATABASE_FILE).read_bytes()
+
+
+def empty_workspace(root):
+    root.mkdir(parents=True, exist_ok=True)
+    (root / DATABASE_FILE).write_bytes(_empty_database())
+    return Workspace(root)
+
+
 def make_study(folder, pairs=1000, url=None, **rollouts):
     """A workspace in `folder`/study with pairs of the rollouts generated in `folder`/rollouts."""
-    workspace = create_workspace(folder / "study", url)
+    workspace = create_workspace(folder / "study", url) if url else empty_workspace(folder / "study")
     intake = add_rollouts(workspace, find_rollouts([make_rollouts(folder / "rollouts", **rollouts)]))
     assert not intake.refused
     add_balanced_pairs(workspace, pairs)

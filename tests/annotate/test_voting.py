@@ -12,6 +12,7 @@ from tests.annotate.browsing import button, candidates_shown, press
 from tests.annotate.desk_support import change, list_skips, standing
 from tests.labelling import all_pairs
 from tests.serving import PLAYER, label_in_browser, signed_in_page, wait_for, wait_until
+from tests.support import SOAK
 
 pytestmark = pytest.mark.xdist_group("voting")
 
@@ -41,8 +42,9 @@ def news(page):
     return page.locator(".news").inner_text()
 
 
-def test_twenty_pairs_by_keyboard_over_plain_http_with_nothing_given_away(browser, server, name):
-    requests, received, expected = [], [], []
+@pytest.mark.soak
+def test_pairs_by_keyboard_over_plain_http_with_nothing_given_away(browser, server, name):
+    count, requests, received, expected = 20 if SOAK else 8, [], [], []
     with signed_in_page(browser, "about:blank") as page:
         page.on("request", lambda request: requests.append(request.url))
         page.on("requestfinished", lambda request: "/desk/" in request.url and received.append(request))
@@ -50,7 +52,7 @@ def test_twenty_pairs_by_keyboard_over_plain_http_with_nothing_given_away(browse
         page.on("websocket", lambda stream: stream.on("framereceived", lambda frame: frames.append(frame)))
         page.goto(server.link(name).replace("127.0.0.1", "desk.test"))
         assert not page.evaluate("isSecureContext")
-        for number in range(20):
+        for number in range(count):
             wait_until(page, state="ready")
             if number == 3:
                 page.locator(".pane").first.click()
@@ -68,7 +70,7 @@ def test_twenty_pairs_by_keyboard_over_plain_http_with_nothing_given_away(browse
         assert page.evaluate("document.cookie").count("humanscore") == 0
     assert answers(server, name) == expected
     notes = [label.note for label in standing(server.workspace, name)]
-    assert notes == [None] * 5 + ["1 or 2, r u sure? c 34"] + [None] * 14
+    assert notes == [None] * 5 + ["1 or 2, r u sure? c 34"] + [None] * (count - 6)
     for pair in all_pairs(server.workspace):
         secrets = (pair.key, pair.content_a, pair.motion, "wobbly", "shaky")
         assert not any(secret in seen for secret in secrets)

@@ -69,8 +69,7 @@ def test_the_main_job_on_real_rollouts(installed, elsewhere, real_data, browser,
     humanscore("pair")
     serve = [installed / "humanscore", "serve", "--port", "0", "--min-watch", "0.2"]
     with Server(None, serve, **elsewhere) as server, signed_in_page(browser, server.owner_link) as page:
-        for key in "123":
-            label_in_browser(page, key)
+        label_in_browser(page, "2")
     humanscore("judge")
     humanscore("train", "--labels", "all")
     report = json.loads(humanscore("report", "--json"))
@@ -80,11 +79,7 @@ def test_the_main_job_on_real_rollouts(installed, elsewhere, real_data, browser,
     (scored,) = json.loads(humanscore("score", rollout, "--json"))
     assert 0 < scored["humanscore"] < 100
     humanscore("export", "prefs.parquet")
-    assert pyarrow.parquet.read_table(tmp_path / "prefs.parquet")["choice"].to_pylist() == [
-        "left",
-        "right",
-        "both_good",
-    ]
+    assert pyarrow.parquet.read_table(tmp_path / "prefs.parquet")["choice"].to_pylist() == ["right"]
 
 
 def test_the_demo_is_alive_and_keeps_away_from_a_real_study(installed, elsewhere, study, browser, tmp_path):

@@ -100,6 +100,7 @@ def test_import(labelled, tmp_path):
     survive(40, labelled, tmp_path, ["import", table, "--origin", "scripted"], check)
 
 
+@pytest.mark.soak_only  # test_videos.py kills a render in every run.
 def test_render(labelled, tmp_path):
     def check(study, finished):
         videos = [video_path(study, pair.key) for pair in all_pairs(study)[:3]]
