@@ -4,6 +4,7 @@ import os
 import secrets
 import sys
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from subprocess import CompletedProcess
 
@@ -12,8 +13,9 @@ from hypothesis import HealthCheck, settings
 
 from db.engine import Database
 from humanscore.cli import main
+from rm.settings import PRESETS
 from tests.browser import HEADLESS_SHELL, chromium
-from tests.support import SOAK, make_study, unavailable
+from tests.support import BRIEF, SOAK, make_study, unavailable
 
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
@@ -55,6 +57,14 @@ def study(tmp_path):
     workspace = make_study(tmp_path)
     yield workspace
     workspace.close()
+
+
+@pytest.fixture
+def brief_training(monkeypatch):
+    """In this process the default preset is `BRIEF` and the audit small, except under `make soak`."""
+    if not SOAK:
+        monkeypatch.setitem(PRESETS, "fast", replace(PRESETS["fast"], **BRIEF))
+        monkeypatch.setattr("rm.evaluation.audit._COPIES_A_KIND", 3)
 
 
 @pytest.fixture

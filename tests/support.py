@@ -22,6 +22,8 @@ from rollouts.g1 import FAMILIES, FPS
 from rollouts.rollout import Rollout
 
 SOAK = bool(os.environ.get("HUMANSCORE_SOAK"))
+BRIEF = {"epochs": 2, "min_steps": 0, "spoiled_pairs": 57, "curve_points": 1}
+"""Settings for a test that needs every stage of training, and no good model."""
 TRACKERS = {"steady": 0.002, "wobbly": 0.01, "shaky": 0.03}
 LEG, ARM = [-0.2, 0, 0, 0.4, -0.2, 0], [0.2, 0.3, 0, 1.0, 0, 0, 0]
 STANDING = np.array([0, 0, 0.778, 1, 0, 0, 0, *LEG, *LEG, 0, 0, 0, *ARM, 0.2, -0.3, *ARM[2:]])

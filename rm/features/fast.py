@@ -81,14 +81,14 @@ class Body:
     def grounded(self) -> "Body":
         """A copy that is lowered onto the floor wherever it hovers or is on tiptoe. Speeds stay as they are.
 
-        Feet that are just off the floor would not count as slipping or stamping, and that must not pay. Only
-        `root`, `heights`, `foot_height` and `contact` are lowered.
+        Feet that are just off the floor would not count as slipping or stamping, and that must not pay.
         """
         gap, body = self.lowest.relu(), copy(self)
         drop = gap * ((_IN_FLIGHT - gap) / (_IN_FLIGHT - _HOVERING)).clamp(0, 1)
         body.root = cat([self.root[:2], self.root[2:] - drop])
         body.heights, body.foot_height = self.heights - drop, self.foot_height - drop
         body.contact = _touching(body.foot_height)
+        del body.clearance, body.lowest
         return body
 
     @cached_property

@@ -31,6 +31,7 @@ from tests.serving import (
 from tests.support import SOAK, make_study
 
 
+@pytest.mark.usefixtures("brief_training")
 def test_sixteen_processes_label_during_an_import_an_export_and_a_training_run(tmp_path, cli):
     study = without_checks(make_study(tmp_path, motions=16), overlap=PROCESSES)
     scripted = add_scripted_labels(study)

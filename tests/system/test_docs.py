@@ -88,6 +88,8 @@ def restore_trained_study(shared, cli):
     cli("backup", shared / "study")
 
 
+@pytest.mark.soak
+@pytest.mark.usefixtures("brief_training")
 @each_page
 def test_commands_and_python_blocks_run_in_order(page, shared, tmp_path, monkeypatch, request, cli):
     monkeypatch.chdir(tmp_path)

@@ -61,6 +61,7 @@ def elsewhere(tmp_path):
     return {"cwd": tmp_path, "env": environment | {"MUJOCO_GL": "disable"}}
 
 
+@pytest.mark.soak_only
 def test_the_main_job_on_real_rollouts(installed, elsewhere, real_data, browser, tmp_path):
     def humanscore(*arguments):
         return output(installed / "humanscore", *arguments, **elsewhere)
@@ -69,7 +70,8 @@ def test_the_main_job_on_real_rollouts(installed, elsewhere, real_data, browser,
     humanscore("pair")
     serve = [installed / "humanscore", "serve", "--port", "0", "--min-watch", "0.2"]
     with Server(None, serve, **elsewhere) as server, signed_in_page(browser, server.owner_link) as page:
-        label_in_browser(page, "2")
+        for key in "123":
+            label_in_browser(page, key)
     humanscore("judge")
     humanscore("train", "--labels", "all")
     report = json.loads(humanscore("report", "--json"))
@@ -79,7 +81,11 @@ def test_the_main_job_on_real_rollouts(installed, elsewhere, real_data, browser,
     (scored,) = json.loads(humanscore("score", rollout, "--json"))
     assert 0 < scored["humanscore"] < 100
     humanscore("export", "prefs.parquet")
-    assert pyarrow.parquet.read_table(tmp_path / "prefs.parquet")["choice"].to_pylist() == ["right"]
+    assert pyarrow.parquet.read_table(tmp_path / "prefs.parquet")["choice"].to_pylist() == [
+        "left",
+        "right",
+        "both_good",
+    ]
 
 
 def test_the_demo_is_alive_and_keeps_away_from_a_real_study(installed, elsewhere, study, browser, tmp_path):
@@ -106,6 +112,8 @@ def test_the_demo_is_alive_and_keeps_away_from_a_real_study(installed, elsewhere
     assert (ask("status")["models"], ask("status")["pairs"]) == (1, first["pairs"])
     assert all(family["pairs"] for family in ask("report")["families"].values())
     assert all(row["overall"]["humanscore"] for row in ask("leaderboard")["trackers"])
+    output(installed / "humanscore", "export", "prefs.parquet", "-w", "humanscore-demo", **elsewhere)
+    assert pyarrow.parquet.read_table(tmp_path / "prefs.parquet")["choice"].to_pylist() == ["left"]
     assert {path: path.read_bytes() for path in study.root.rglob("*") if path.is_file()} == before
 
 

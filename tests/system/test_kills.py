@@ -42,7 +42,7 @@ def intact(root):
     return Workspace(root)
 
 
-def survive(kills, labelled, tmp_path, arguments, check):
+def survive(kills, labelled, tmp_path, cli, arguments, check):
     """Kill the command on fresh copies. `check(study, finished)` holds then, and after a rerun."""
     root, rng, before = tmp_path / "study", Random(0), table_rows(labelled)
     labelled.close()
@@ -70,11 +70,11 @@ def survive(kills, labelled, tmp_path, arguments, check):
         process.wait()
         done, span = done + alive, span * (1.02 if alive else 0.8)
         verify(finished=False)
-        run(*arguments)
+        cli(*arguments)
         verify(finished=True)
 
 
-def test_add(labelled, tmp_path):
+def test_add(labelled, tmp_path, cli):
     files = make_rollouts(tmp_path / "more", motions=40, frames=50)
 
     def check(study, finished):
@@ -82,10 +82,10 @@ def test_add(labelled, tmp_path):
         assert len(rows) in ((120,) if finished else (36, 120))
         assert all(study.clip(row.content_id, 0, 50).load().content_id == row.content_id for row in rows)
 
-    survive(40, labelled, tmp_path, ["add", files], check)
+    survive(40, labelled, tmp_path, cli, ["add", files], check)
 
 
-def test_import(labelled, tmp_path):
+def test_import(labelled, tmp_path, cli):
     with (table := tmp_path / "labels.csv").open("w", newline="") as file:
         rows = [
             [p.motion, 0, p.tracker_a, p.tracker_b, "left", f"script {n}"]
@@ -97,40 +97,41 @@ def test_import(labelled, tmp_path):
     def check(study, finished):
         assert len(table_rows(study)) - 36 in ((7200,) if finished else (0, 7200))
 
-    survive(40, labelled, tmp_path, ["import", table, "--origin", "scripted"], check)
+    survive(40, labelled, tmp_path, cli, ["import", table, "--origin", "scripted"], check)
 
 
 @pytest.mark.soak_only  # test_videos.py kills a render in every run.
-def test_render(labelled, tmp_path):
+def test_render(labelled, tmp_path, cli):
     def check(study, finished):
         videos = [video_path(study, pair.key) for pair in all_pairs(study)[:3]]
         frames = [imageio_ffmpeg.count_frames_and_secs(video)[0] for video in videos if video.exists()]
         assert frames == [50] * (3 if finished else len(frames))
 
-    survive(30, labelled, tmp_path, ["render", "--pair", 1, "--pair", 2, "--pair", 3], check)
+    survive(30, labelled, tmp_path, cli, ["render", "--pair", 1, "--pair", 2, "--pair", 3], check)
 
 
-def test_train(labelled, tmp_path):
+@pytest.mark.soak_only  # test_training_page.py stops and resumes one in every run.
+def test_train(labelled, tmp_path, cli):
     def check(study, finished):
         assert list_models(study) or not finished
         for model in list_models(study):
             assert load_report(study, model.name).label_origin == "scripted"
             assert load_model(study.models / f"{model.name}.safetensors").trained_on
 
-    survive(20, labelled, tmp_path, ["train", "--labels", "scripted", "--set", "epochs=3"], check)
+    survive(20, labelled, tmp_path, cli, ["train", "--labels", "scripted", "--set", "epochs=3"], check)
 
 
 @pytest.mark.parametrize("name", ["labels.parquet", "hf"])
-def test_export(labelled, tmp_path, name):
+def test_export(labelled, tmp_path, cli, name):
     out = tmp_path / "study" / name
 
     def check(_, finished):
         assert out.exists() or not finished
         if name == "hf" and out.exists():
-            run("import", out, "-w", out.with_name("imported"))
+            cli("import", out, "-w", out.with_name("imported"))
             assert len(table_rows(Workspace(out.with_name("imported")))) == 36
         elif out.exists():
             assert pyarrow.parquet.read_table(out).num_rows == 36
 
     arguments = ["export", out, "--format", name.rpartition(".")[2], "--labels", "scripted", "--force"]
-    survive(15, labelled, tmp_path, arguments, check)
+    survive(15, labelled, tmp_path, cli, arguments, check)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import humanscore
 from tests.render.pictures import decoded
@@ -11,6 +12,7 @@ from tests.render.pictures import decoded
 VARIANTS = {"plain": [], "noisy": ["--noise", 0.15], "late": ["--delay", 40, "--friction", 0.3]}
 
 
+@pytest.mark.usefixtures("brief_training")
 def test_from_simulate_to_a_leaderboard(real_data, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     k1 = real_data / "robots/k1"

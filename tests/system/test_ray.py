@@ -32,6 +32,7 @@ class Waits:
 """
 
 
+@pytest.mark.soak_only
 def test_simulate_render_and_score_on_a_cluster_that_loses_a_node(tmp_path, cli):
     pytest.importorskip("ray")
     (tmp_path / "tracker.py").write_text(TRACKER)

@@ -90,6 +90,7 @@ def test_a_full_disk_leaves_the_old_file(files, tmp_path):
     assert [path.read_bytes() for path in out.parent.iterdir()] == [old]
 
 
+@pytest.mark.soak_only
 def test_it_needs_no_opengl_and_no_writable_cache(files, tmp_path):
     blocked = tmp_path / "render" / "__pycache__"
     shutil.copytree(Path(render.__file__).parent, blocked.parent, ignore=shutil.ignore_patterns(blocked.name))

@@ -5,13 +5,13 @@ import csv
 from sqlalchemy import text
 
 from db.labels import retract_label
-from db.workspace import Workspace
 from humanscore.datasets.exports import export_labels
 from humanscore.datasets.imports import import_labels
 from humanscore.datasets.options import ExportOptions
 from humanscore.study.additions import add_rollouts
 from rollouts.files import find_rollouts
 from tests.labelling import table_rows
+from tests.support import empty_workspace
 
 HEADER = "motion,start_frame,left,right,choice,annotator"
 _STANDING = """
@@ -67,7 +67,7 @@ def write_csv(path, rows):
 
 def twin(workspace, name="twin"):
     """Another workspace with the same rollouts, added in the opposite order so that their ids differ."""
-    other = Workspace(workspace.root.parent / name, create=True)
+    other = empty_workspace(workspace.root.parent / name)
     add_rollouts(other, find_rollouts([workspace.root.parent / "rollouts"])[::-1])
     return other
 

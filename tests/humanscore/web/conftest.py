@@ -11,7 +11,7 @@ from tests.annotate.desk_support import add_numbered_videos
 from tests.humanscore.web.using import MARKUP, SHAKY, assert_sound
 from tests.labelling import label_pairs, prefer
 from tests.serving import serving_eagerly, signed_in_page
-from tests.support import make_study
+from tests.support import BRIEF, make_study
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +26,7 @@ def server(tmp_path_factory):
         connection.execute(update(motions).values(family=MARKUP, name=motions.c.name + MARKUP))
     add_numbered_videos(workspace)
     prefer(workspace, ["steady", "wobbly", SHAKY], annotator="script")
-    tiny = {"members": 1, "epochs": 2, "min_steps": 2}
+    tiny = BRIEF | {"members": 1}
     train_model(workspace, labels="scripted", overrides=tiny, workers=THIS_PROCESS)
     label_pairs(workspace, {1: "a", 2: "a", 3: "a", 4: "b"}, "amy", "human")
     label_pairs(workspace, {1: "b", 2: "both_bad", 3: "a", 4: "b"}, MARKUP, "human")

@@ -13,7 +13,7 @@ from rollouts.metrics import measure
 from tests.labelling import prefer
 from tests.rates import logged_at, poses_of
 from tests.rm.models import random_model
-from tests.support import make_reference, make_rollout
+from tests.support import empty_workspace, make_reference, make_rollout
 
 
 @pytest.fixture
@@ -22,7 +22,8 @@ def rank(tmp_path):
     folders = count()
 
     def rank(*batches, **options):
-        with Study(tmp_path / str(next(folders))) as study:
+        empty_workspace(root := tmp_path / str(next(folders))).close()
+        with Study(root) as study:
             for batch in batches:
                 assert not study.add(batch, jobs=1).refused
             return study.leaderboard(jobs=1, **options)

@@ -27,12 +27,13 @@ from rollouts.robots.rotations import mirror_qpos
 from rollouts.utils.errors import HumanScoreError
 from tests.labelling import all_pairs, label_pairs, prefer, table_rows
 from tests.rm.models import SMALL, driven
-from tests.support import command, make_rollout, make_study, save_rollout
+from tests.support import BRIEF, command, make_rollout, make_study, save_rollout
 
 pytestmark = pytest.mark.xdist_group("model")
 
 NOISES = {"steady": 0.002, "wobbly": 0.006, "shaky": 0.015, "wild": 0.04}
-QUICK = SMALL | {"members": 2, "epochs": 2, "batch": 16}
+ANY_PRESET = SMALL | {"members": 2, "epochs": 2, "batch": 16}
+QUICK = ANY_PRESET | BRIEF
 
 
 def add(workspace, folder, rollouts):
@@ -118,6 +119,7 @@ def test_a_test_split_of_ties_gives_no_number(trained, cli):
     assert "No test pair" in cli("ablate", "-w", trained.root, ok=False).stderr
 
 
+@pytest.mark.usefixtures("brief_training")
 def test_nothing_is_fitted_or_chosen_on_test(trained, tmp_path):
     before, scale = weights(trained), load_report(trained).scale
     test = load_report(trained).split["test"]
@@ -150,6 +152,7 @@ def test_copies_stay_in_their_originals_split(trained, tmp_path):
         assert set(later[part]) == {*split[part], f"other_{int(name[-3:])}", f"renamed_{int(name[-3:])}"}
 
 
+@pytest.mark.usefixtures("brief_training")
 def test_shuffled_labels_score_about_a_half(tmp_path):
     workspace = make_study(tmp_path, 2000, motions=20, frames=50, trackers="abcdefghijkl")
     rng = Random(0)
@@ -161,6 +164,7 @@ def test_shuffled_labels_score_about_a_half(tmp_path):
     assert "beats every baseline" not in report.verdict
 
 
+@pytest.mark.usefixtures("brief_training")
 def test_an_interrupted_run_resumes_and_ends_as_a_whole_one(trained, monkeypatch):
     whole, steps = weights(trained, dropout=0.1), []
 
@@ -203,7 +207,7 @@ def test_caches_and_memory_limits_change_nothing(trained, monkeypatch):
 def test_accumulated_gradients_equal_one_batch(trained):
     losses = []
     for size in (3, 16):
-        overrides = QUICK | {"members": 1, "dropout": 0, "learning_rate": 1e-3, "micro_batch": size}
+        overrides = ANY_PRESET | {"members": 1, "dropout": 0, "learning_rate": 1e-3, "micro_batch": size}
         history = train_model(trained, "paper", "scripted", overrides=overrides).history
         losses.append([entry["validation_loss"] for entry in history])
     assert losses[0] == pytest.approx(losses[1], abs=1e-5)
@@ -212,7 +216,8 @@ def test_accumulated_gradients_equal_one_batch(trained):
 
 def test_two_runs_at_once_both_finish(trained):
     shutil.rmtree(trained.features)
-    arguments = command("train", "--labels", "scripted", "--set", "epochs=2", "-w", trained.root)
+    brief = [f"--set={name}={value}" for name, value in BRIEF.items()]
+    arguments = command("train", "--labels", "scripted", *brief, "-w", trained.root)
     runs = [subprocess.Popen(arguments, stdout=subprocess.DEVNULL) for _ in range(2)]
     assert [run.wait() for run in runs] == [0, 0]
     first, second, _ = (load_report(trained, row.name) for row in list_models(trained))
@@ -221,13 +226,14 @@ def test_two_runs_at_once_both_finish(trained):
     assert first.history == [pytest.approx(entry, rel=1e-3) for entry in second.history]
 
 
+@pytest.mark.usefixtures("brief_training")
 def test_forces_are_read_only_when_asked_for(tmp_path, cli):
     workspace = Workspace(tmp_path / "study", create=True)
     add(workspace, tmp_path, [driven(each) for seed in range(5) for each in attempts(seed)])
     add_balanced_pairs(workspace, 1000)
     add_scripted_labels(workspace)
     options = {"labels": "scripted", "overrides": QUICK}
-    assert "action" in train_model(workspace, "released", **options).signals
+    assert "action" in train_model(workspace, "released", "scripted", overrides=ANY_PRESET).signals
     assert "foot_force" not in train_model(workspace, **options).signals
     assert "foot_force" in train_model(workspace, forces=True, **options).signals
 
@@ -239,7 +245,7 @@ def test_forces_are_read_only_when_asked_for(tmp_path, cli):
     with pytest.raises(HumanScoreError, match=r"'stops' on motion 'motion_000'.*foot_force"):
         train_model(workspace, forces=True, **options)
     with pytest.raises(HumanScoreError, match=r"'stops' on motion 'motion_000'.*--without action"):
-        train_model(workspace, "released", **options)
+        train_model(workspace, "released", "scripted", overrides=ANY_PRESET)
     workspace.close()
 
 
