@@ -20,6 +20,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 soak: $(VENV)/.installed-dev
+	$(PIP) --editable '.[ray]'
 	HUMANSCORE_SOAK=1 $(BIN)/pytest -m "soak or soak_only" --timeout 3600
 
 $(BIN)/pip:
