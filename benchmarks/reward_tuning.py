@@ -8,11 +8,11 @@ default model learnt from `smoothness` alone. No model has learnt from `spectato
 
 import argparse
 import hashlib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from joblib import Parallel, delayed
 from model_study import policy_file
 from model_trials import ALL_JUDGES
 from reward_study import CACHE, default_model, panel_model, range_of_motion, split_rollouts
@@ -25,6 +25,8 @@ from rollouts.metrics import diagnostics, measure
 from rollouts.rollout import Rollout
 from rollouts.simulation.conditions import Conditions, Variation
 from rollouts.simulation.tracker import TrackerSource
+from rollouts.utils.errors import HumanScoreError
+from rollouts.utils.parallel import parallel_map
 from rollouts.windows import windows
 
 EPISODES = [Conditions(repeat=repeat, variation=Variation(push=0)) for repeat in range(8)]
@@ -74,7 +76,12 @@ def trial(path: Path, tracker: str, seed: int | None) -> dict[str, np.ndarray]:
 
 
 def benchmark(path: Path, tracker: str, seeds: int) -> None:
-    *after, before = Parallel(-1)(delayed(trial)(path, tracker, seed) for seed in [*range(seeds), None])
+    trials = []
+    for _, found in parallel_map(partial(trial, path, tracker), [*range(seeds), None]):
+        if isinstance(found, HumanScoreError):
+            raise found
+        trials.append(found)
+    *after, before = trials
     print(f"\n{tracker} against {path.name}, on {len(before['HumanScore'])} unseen motions")
     for seed in range(seeds):
         numbers = zip(LIMITS, tuned_numbers(path, tracker, seed), strict=True)
