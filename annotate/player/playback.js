@@ -126,8 +126,8 @@ export class Playback {
     if (!this.clip.video.ended) return;
     this.#count();
     this.frame = this.frames - 1;
-    this.playing &&= this.loop;
-    if (this.playing) this.play();
+    if (this.playing && this.loop) this.play();
+    else this.pause(); // It seeks, since a busy browser may have dropped the last frames.
     this.onChange();
   }
 

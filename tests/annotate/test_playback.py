@@ -26,6 +26,13 @@ URL.createObjectURL = (file) => {
     return url;
 };
 URL.revokeObjectURL = (url) => (files.delete(url), revokeObjectURL(url));"""
+DROP_LAST_FRAMES = """{
+    const video = HTMLVideoElement.prototype, ask = video.requestVideoFrameCallback;
+    video.requestVideoFrameCallback = function (then) {
+        const early = (now, shown) => (shown.mediaTime < 1 ? then(now, shown) : ask.call(this, early));
+        return ask.call(this, early);
+    };
+}"""
 
 
 def comes_to(page, frame):
@@ -65,6 +72,16 @@ def test_both_panes_show_the_frame_asked_for_after_loops_seeks_and_steps(page):
     assert page.evaluate("drawn.length > 10 && drawn.every(([left, right]) => left === right)")
     press(page, "o", *["ArrowUp"] * 4, "Space")
     comes_to(page, FRAMES - 1)
+
+
+def test_a_clip_ends_on_its_last_frame_though_a_busy_browser_drops_it(browser, server, name):
+    with signed_in_page(browser, "about:blank") as page:
+        page.add_init_script(DROP_LAST_FRAMES)
+        page.goto(server.link(name))
+        wait_until(page, state="ready")
+        press(page, "o")
+        wait_until(page, playing="false", frame=FRAMES - 1)
+        comes_to(page, FRAMES - 1)
 
 
 def test_zoom_moves_both_panes_alike_and_ends_with_the_pair(page):
